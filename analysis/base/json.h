@@ -1,0 +1,28 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+namespace wbt {
+
+using Json = nlohmann::ordered_json;
+
+// Every JSON document of ours starts with "schema": this number.
+constexpr int json_schema = 1;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+    return value ? Json(*value) : Json(nullptr);
+}
+
+inline Json or_null(const std::string& text) {
+    return text.empty() ? Json(nullptr) : Json(text);
+}
+
+// ASCII only, so that no name can steer the terminal that shows the document.
+inline std::string dump_json(const Json& document, int indent = 2) {
+    return document.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+}  // namespace wbt

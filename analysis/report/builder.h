@@ -1,0 +1,40 @@
+// The streaming analysis that live output and `report` share.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "analysis/report/report.h"
+#include "analysis/trace/reader.h"
+
+namespace wbt {
+
+struct ReportOptions {
+    std::optional<Micros> slower_than;  // overrides the trace's
+    VictimFilter victims;               // overrides the trace's unless empty
+    std::optional<Micros> from, to;     // counted from Metadata::start
+    // Called shortly after each interval ends, with waits still in progress counted provisionally.
+    std::function<void(const Interval&)> on_interval;
+    std::function<void(const Stall&)> on_stall;
+};
+
+class ReportBuilder {
+  public:
+    ReportBuilder(const Metadata& metadata, ReportOptions options);
+    ~ReportBuilder();
+
+    // Events must come in time order.
+    void add(const Event& event);
+
+    Report finish(const TraceCondition& condition = {.complete = true});
+
+  private:
+    class State;
+    std::unique_ptr<State> state_;
+};
+
+Result<Report> report_of_trace(const std::string& path, const ReportOptions& options = {});
+
+}  // namespace wbt

@@ -1,0 +1,167 @@
+// The result of an analysis. Renderers take one Report and compute nothing from the trace.
+// Times named *_s count from Metadata::start.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/stats/histogram.h"
+#include "analysis/trace/event.h"
+#include "analysis/trace/metadata.h"
+
+namespace wbt {
+
+// A share of some waiting. Lists of parts are sorted, largest first, and add up to that waiting.
+struct Part {
+    OriginRef origin;  // never null
+    bool own = false;  // the origin's process is the victim's
+    bool inferred = false;
+    double ms = 0;
+    std::uint64_t bytes = 0;  // what the disk served for the origin meanwhile; filled in for stalls only
+};
+
+// Where a task waited. docs/method.md lists the kinds.
+struct WaitShare {
+    std::string kind;
+    double ms = 0;
+};
+
+struct Advice {
+    std::string action;    // "checkpoint_flush_after=256kB"
+    std::string evidence;  // "the checkpointer left 412 MiB for its final fsync"
+};
+
+struct Stall {
+    double start_s = 0;
+    double duration_ms = 0;
+    SiteRef site;
+    bool inferred = false;    // no hook marked the call's start and end
+    bool unfinished = false;  // still in progress when the trace ended
+    std::vector<WaitShare> waits;
+    std::vector<Part> blame;
+    StackRef stack;  // of its longest sleep; may be null
+    std::vector<Advice> advice;
+};
+
+// Counts of latencies: row n holds those under 2^n * 16 us, and the last all that are longer.
+using HeatColumn = std::array<std::uint32_t, 22>;
+
+// One second, or one reporting interval of the load.
+struct Interval {
+    double start_s = 0;
+    double end_s = 0;
+    std::optional<LoadSample> load;  // `latency` is filled in and `histogram` left empty
+    std::uint64_t syncs = 0;         // the victims' sync calls
+    Latency sync_ms;
+    HeatColumn heat{};  // of the load where it has a histogram, else of the sync calls
+    double waited_ms = 0;
+    std::vector<Part> blame;
+    double longest_stall_ms = 0;  // the whole length of the longest stall that touches the interval
+    double ongoing_ms = 0;        // the age at end_s of the oldest wait still in progress
+    bool spike = false;
+    // What a spike is put down to, with its share of the waiting that counts. Empty when waiting on
+    // the file system does not explain the spike, or when there is no trace.
+    std::optional<Part> culprit;
+    double culprit_share = 0;
+    std::string phase;  // "write" or "sync" when it overlaps a checkpoint
+    PerCause<std::uint64_t> disk_bytes{};
+    std::uint64_t flushes = 0;
+    std::optional<DirtyMemory> dirty;
+
+    std::optional<double> tps() const {
+        if (!load || load->duration <= 0) return std::nullopt;
+        return load->transactions / to_seconds(load->duration);
+    }
+};
+
+struct ProcessWaiting {
+    ProcessRef process;
+    double waited_ms = 0;
+    std::vector<Part> blame;
+};
+
+// The victims' calls of one name.
+struct CallTotals {
+    std::string call;
+    Histogram latency;
+    std::uint64_t failed = 0;
+    std::vector<WaitShare> waits;
+};
+
+struct DiskTotals {
+    std::string name;
+    std::uint64_t reads = 0, writes = 0, discards = 0, flushes = 0, fua_writes = 0, errors = 0;
+    std::uint64_t read_bytes = 0, written_bytes = 0;
+};
+
+// Something wrong that took no time: a failed sync, a flush that never reached the disk.
+struct Finding {
+    std::string kind;
+    SiteRef site;  // the first case; may be null
+    std::uint64_t count = 0;
+    double first_s = 0;
+    std::string meaning;  // holds no names from the trace
+};
+
+struct Checkpoint {
+    double start_s = 0;
+    double end_s = 0;
+    double write_s = 0;  // the write phase's length
+    double sync_start_s = 0;
+    double sync_s = 0;  // the sync phase's length
+    bool finished = false;
+    bool approximate = false;
+    std::string reason;
+    std::optional<std::uint64_t> bytes;
+    // Who sent data files to the disk meanwhile. These four are 0 without a trace.
+    std::uint64_t range_sync_bytes = 0, fsync_bytes = 0, kernel_bytes = 0;
+    double commit_stall_ms = 0;  // what it cost the commits
+    double worst_commit_ms = 0;
+};
+
+struct LoadTotals {
+    double transactions = 0;
+    double duration_s = 0;
+    double tps = 0;
+    Latency latency;
+    Histogram histogram;  // empty when the source has none
+    std::uint64_t failed = 0;
+    std::optional<std::uint64_t> skipped, late;
+};
+
+struct Report {
+    Metadata metadata;
+    double duration_s = 0;
+    bool complete = true;
+    std::uint64_t events = 0;
+    std::uint64_t lost_events = 0;
+    std::map<std::string, std::uint64_t> losses;  // by counter
+    std::vector<std::string> warnings;
+
+    std::string verdict;   // one sentence; holds no names from the trace
+    double waited_ms = 0;  // all of the victims' waiting, short waits included
+    PerCause<double> waited_by_cause{};
+    double stalled_ms = 0;  // the part of it that was in stalls
+    PerCause<double> stalled_by_cause{};
+    std::vector<Part> blame;          // of waited_ms
+    std::vector<Part> stalled_blame;  // of stalled_ms
+    std::vector<WaitShare> waits;     // of waited_ms
+
+    std::vector<Interval> intervals;
+    std::uint64_t stall_count = 0;
+    std::vector<Stall> stalls;              // the worst overall and the worst of each spike, longest first
+    std::vector<ProcessWaiting> processes;  // longest first
+    std::vector<CallTotals> calls;
+    std::vector<DiskTotals> disks;
+    std::uint64_t journal_commits = 0;
+    std::vector<Finding> findings;
+    std::vector<Checkpoint> checkpoints;
+    std::optional<LoadTotals> load;
+    std::vector<Advice> advice;
+};
+
+}  // namespace wbt

@@ -1,0 +1,1 @@
+wbtrace_library(stats wbt_base)

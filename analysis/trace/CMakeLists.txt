@@ -1,0 +1,2 @@
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+wbtrace_library(trace wbt_stats PkgConfig::zstd)

@@ -1,0 +1,150 @@
+// The raw facts of a trace. Each event's `time` is when it ended, on the trace's clock, and a trace
+// holds them in that order.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "analysis/base/units.h"
+#include "analysis/stats/histogram.h"
+#include "analysis/trace/names.h"
+
+namespace wbt {
+
+enum class Operation : std::uint8_t { write, read, flush, discard };
+
+// A block request that a disk completed. One that merged several origins is stored as consecutive
+// pieces, of which all but the last have `more` set.
+struct Request {
+    Micros time = 0;
+    Micros in_device = 0;  // from issue to completion
+    Micros queued = 0;     // in the block layer before that
+    std::uint32_t disk = 0;
+    Operation operation = Operation::write;
+    std::uint64_t bytes = 0;
+    OriginRef origin;            // never null
+    std::string limited_cgroup;  // the cgroup whose I/O limit held it back before it was queued
+    bool fua = false;            // sent to the disk as a write that is durable on completion
+    bool failed = false;
+    bool more = false;
+    bool unfinished = false;  // a sighting: still in the disk at `time`
+};
+
+// A thread was off the CPU inside a call on a traced file system.
+struct Sleep {
+    Micros time = 0;  // when it ran again
+    Micros duration = 0;
+    Micros run_queue = 0;  // the last part of `duration`, in which it was runnable
+    SiteRef site;          // never null
+    StackRef stack;        // kernel stack; null for short sleeps
+    ProcessRef waker;      // who woke it, for long sleeps; null for an interrupt
+    std::uint32_t waker_tid = 0;
+    bool io_wait = false;     // the kernel counted it as waiting for I/O
+    bool continues = false;   // same call as the thread's previous sleep
+    bool bracketed = false;   // a Call event will close the call
+    bool unfinished = false;  // a sighting: still asleep at `time`
+};
+
+// A hooked system call returned. Every sync call is stored, other calls only when they were slow.
+struct Call {
+    Micros time = 0;
+    Micros duration = 0;
+    SiteRef site;             // never null
+    std::int64_t result = 0;  // 0 or minus errno
+    std::uint32_t flags = 0;  // flags, offset and length are sync_file_range's
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+    std::uint64_t submitted_bytes = 0;  // file data that the thread itself sent to the disk
+    bool had_dirty_pages = false;       // the file, on entry
+    bool on_overlay = false;
+    bool needed_commit = false;  // it waited for a journal commit or forced the log
+    bool file_grew = false;      // since its previous sync
+};
+
+// The journal of a traced file system committed, or its log was written.
+struct Commit {
+    Micros time = 0;
+    Micros duration = 0;
+    std::uint32_t disks = 0;
+    std::uint32_t tid = 0;
+};
+
+// One round of the kernel's flusher.
+struct FlusherWork {
+    Micros time = 0;
+    Micros duration = 0;
+    OriginRef origin;  // never null
+    std::uint64_t bytes = 0;
+};
+
+// Events were lost somewhere in (time - duration, time].
+struct Loss {
+    Micros time = 0;
+    Micros duration = 0;
+    std::uint64_t count = 0;
+    std::string counter;  // which limit was hit
+};
+
+// Machine-wide dirty memory, in bytes.
+struct DirtyMemory {
+    Micros time = 0;
+    std::uint64_t dirty = 0;
+    std::uint64_t writeback = 0;
+    std::uint64_t background_threshold = 0;
+    std::uint64_t threshold = 0;
+};
+
+struct Latency {
+    std::optional<double> mean, stddev, p50, p95, p99, p999, max;  // milliseconds
+};
+
+// What the load completed in (time - duration, time]: from the driver, or from another tool's output.
+struct LoadSample {
+    Micros time = 0;
+    Micros duration = 0;
+    double transactions = 0;
+    Latency latency;      // for a source without a histogram; all empty when nothing completed
+    Histogram histogram;  // of every transaction, where the source has them
+    std::uint64_t failed = 0;
+    std::optional<std::uint64_t> skipped, late;
+    std::optional<double> lag_ms;
+    std::optional<double> oldest_waiting_ms;  // the age at `time` of the oldest open transaction
+    std::string line;                         // the other tool's own progress line
+};
+
+enum class PhaseKind : std::uint8_t { checkpoint_start, sync_start, sync_end, checkpoint_end };
+
+// A checkpoint of the driver or of the database entered a phase.
+struct Phase {
+    Micros time = 0;
+    PhaseKind kind = PhaseKind::checkpoint_start;
+    std::optional<std::uint64_t> bytes;  // written by the checkpoint; on checkpoint_end
+    std::string reason;                  // "time", "wal", "immediate force wait"; on checkpoint_start
+    bool approximate = false;
+};
+
+// A process waited inside the database for another one's log flush.
+struct LogWait {
+    Micros time = 0;
+    Micros duration = 0;
+    ProcessRef process;  // never null
+};
+
+// Nothing happened up to `time`. It lets the analysis finish seconds in which all was idle.
+struct Tick {
+    Micros time = 0;
+};
+
+// The position of each alternative is stored in traces: append only.
+using Event = std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory, LoadSample,
+                           Phase, LogWait>;
+using EventSink = std::function<void(const Event&)>;
+
+inline Micros time_of(const Event& event) {
+    return std::visit([](const auto& fact) { return fact.time; }, event);
+}
+
+}  // namespace wbt

@@ -1,0 +1,61 @@
+// Runs the BPF programs, puts their events in time order, and stores and forwards them.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/base/result.h"
+#include "analysis/trace/event.h"
+#include "analysis/trace/metadata.h"
+
+namespace wbt {
+
+struct RecorderOptions {
+    std::string command;  // for Metadata::command
+    std::vector<std::string> paths;
+    std::string output;        // the trace file, which must not exist; empty keeps none
+    bool trace_kernel = true;  // without it no root is needed, and only submitted events flow
+    bool hook_calls = true;
+    bool user_stacks = false;
+    Micros slower_than = 10 * millisecond;
+    VictimFilter victims;
+    std::map<std::string, std::string> settings;  // added to Metadata::settings
+    std::vector<std::string> limitations;         // added to Metadata::limitations
+    // Gives Process::role. Called on the recorder's thread, soon after the process's first event.
+    std::function<std::string(const Process&)> role_of;
+};
+
+class Recorder {
+  public:
+    // Does all that can fail, and starts no thread: the caller may still fork.
+    static Result<std::unique_ptr<Recorder>> open(RecorderOptions options);
+
+    // Removes the trace file if the recording never started.
+    ~Recorder();
+
+    // Its `start` and `start_unix` are set by start().
+    const Metadata& metadata() const;
+
+    // Starts the clock. `make_sink` is called once, before this returns. Its sink then gets every event
+    // in time order on the recorder's thread, about 0.1 s late, with a Tick at least every 0.1 s.
+    Result<void> start(const std::function<EventSink(const Metadata&)>& make_sink);
+
+    // Adds an event from any thread. Its time should be under 50 ms old, or it is moved up.
+    void submit(Event event);
+
+    // True once the recording cannot go on; stop() then says why.
+    bool broken() const;
+
+    // Delivers the remaining events and ends the trace file.
+    Result<void> stop();
+
+  private:
+    class State;
+    explicit Recorder(std::unique_ptr<State> state);
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace wbt

@@ -1,0 +1,117 @@
+#include "userspace/sys/child_process.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <map>
+
+#include "userspace/sys/files.h"
+
+namespace wbt {
+namespace {
+
+std::vector<std::string> environment_for(const ChildOptions& options) {
+    std::map<std::string, std::string> by_name;
+    const auto set = [&](const std::string& entry) { by_name[entry.substr(0, entry.find('='))] = entry; };
+    for (char** entry = environ; *entry != nullptr; ++entry) set(*entry);
+    if (options.user && !options.user->name.empty()) {
+        set("USER=" + options.user->name);
+        set("LOGNAME=" + options.user->name);
+        set("HOME=" + options.user->home);
+    }
+    for (const std::string& entry : options.environment) set(entry);
+    std::vector<std::string> entries;
+    for (auto& [name, entry] : by_name) entries.push_back(std::move(entry));
+    return entries;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+bool become(const User& user) {
+    if (user.uid == geteuid()) return true;
+    return setgroups(user.groups.size(), user.groups.data()) == 0 && setgid(user.gid) == 0 &&
+           setuid(user.uid) == 0;
+}
+
+// Runs between fork and exec, so it must not allocate.
+bool prepare_child(const ChildOptions& options) {
+    const std::array streams{options.stdin_fd, options.stdout_fd, options.stderr_fd};
+    for (int fd = 0; fd < 3; ++fd) {
+        if (streams[fd] >= 0 && dup2(streams[fd], fd) < 0) return false;
+    }
+    if (!options.directory.empty() && chdir(options.directory.c_str()) != 0) return false;
+    if (options.user && !become(*options.user)) return false;
+    return !options.dies_with_us || prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;
+}
+
+}  // namespace
+
+Result<ChildProcess> ChildProcess::start(const ChildOptions& options) {
+    const std::string what = "cannot run " + options.argv.at(0);
+    const std::vector<std::string> environment = environment_for(options);
+    const std::vector<char*> argv = pointers_to(options.argv);
+    const std::vector<char*> envp = pointers_to(environment);
+
+    // exec closes this pipe; a child that fails first writes its errno to it.
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno(errno, what);
+    const UniqueFd from_child(ends[0]);
+    UniqueFd to_parent(ends[1]);
+
+    const pid_t pid = fork();
+    if (pid < 0) return fail_errno(errno, what);
+    if (pid == 0) {
+        if (prepare_child(options)) execvpe(argv[0], argv.data(), envp.data());
+        const int code = errno;
+        std::ignore = write(to_parent.get(), &code, sizeof code);
+        _exit(127);
+    }
+    ChildProcess child(pid);
+    to_parent = UniqueFd();
+    int code = 0;
+    if (TEMP_FAILURE_RETRY(read(from_child.get(), &code, sizeof code)) > 0) {
+        return fail_errno(code, what, code == ENOENT ? "give its full path; sudo has a PATH of its own" : "");
+    }
+    return child;
+}
+
+ChildProcess::ChildProcess(ChildProcess&& other) noexcept
+    : pid_(other.pid_), status_(std::exchange(other.status_, 0)) {}
+
+ChildProcess::~ChildProcess() {
+    if (!status_) stop(SIGKILL, 0);
+}
+
+std::optional<int> ChildProcess::wait_for(Micros timeout) {
+    if (status_) return status_;
+    const UniqueFd handle(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    pollfd exited{handle.get(), POLLIN, 0};
+    const Micros span = std::max<Micros>(timeout, 0);
+    const timespec limit{span / second, span % second * 1000};
+    ppoll(&exited, 1, &limit, nullptr);
+    int status = 0;
+    if (waitpid(pid_, &status, WNOHANG) == pid_) {
+        status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    }
+    return status_;
+}
+
+int ChildProcess::stop(int signal, Micros grace) {
+    if (!status_) kill(pid_, signal);
+    for (wait_for(grace); !status_; wait_for(second)) kill(pid_, SIGKILL);
+    return *status_;
+}
+
+}  // namespace wbt

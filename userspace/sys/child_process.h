@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/base/result.h"
+#include "analysis/base/units.h"
+#include "userspace/sys/user.h"
+
+namespace wbt {
+
+struct ChildOptions {
+    std::vector<std::string> argv;  // the program is looked up in PATH; no shell reads these
+    std::optional<User> user;
+    int stdin_fd = -1, stdout_fd = -1, stderr_fd = -1;  // -1 keeps ours
+    std::vector<std::string> environment;               // NAME=VALUE, added to ours
+    std::string directory;                              // empty keeps ours
+    bool dies_with_us = false;                          // killed when the starting thread ends
+};
+
+class ChildProcess {
+  public:
+    static Result<ChildProcess> start(const ChildOptions& options);
+
+    ChildProcess(ChildProcess&& other) noexcept;
+    // Kills the child if it still runs.
+    ~ChildProcess();
+
+    pid_t pid() const { return pid_; }
+
+    // Its exit status as a shell gives it (128 + signal), or nothing if it still runs after `timeout`.
+    std::optional<int> wait_for(Micros timeout);
+
+    // Sends `signal`, and SIGKILL if that has not ended it after `grace`.
+    int stop(int signal, Micros grace);
+
+  private:
+    explicit ChildProcess(pid_t pid) : pid_(pid) {}
+
+    pid_t pid_;
+    std::optional<int> status_;
+};
+
+}  // namespace wbt

@@ -1,0 +1,56 @@
+#include "userspace/sys/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "analysis/base/text.h"
+#include "userspace/sys/user.h"
+
+namespace wbt {
+
+std::optional<std::string> read_kernel_file(const std::string& path) {
+    const std::ifstream file(path);
+    if (!file) return std::nullopt;
+    std::ostringstream content;
+    content << file.rdbuf();
+    return std::string(trim(content.view()));
+}
+
+Result<UniqueFd> create_output_file(const std::string& path) {
+    UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    if (!file) {
+        const int code = errno;
+        if (code == EEXIST) {
+            return fail(fmt::format("{} already exists, and wbtrace overwrites nothing", path),
+                        "name another file, or remove this one");
+        }
+        return fail_errno(code, "cannot create " + path, "name a file in a directory that you can write to");
+    }
+    // Some file systems have no owners, and the file is then no less private.
+    if (const auto caller = sudo_caller()) std::ignore = fchown(file.get(), caller->uid, caller->gid);
+    return file;
+}
+
+Result<void> write_all(int fd, std::string_view bytes, const std::string& name) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(fd, bytes.data(), bytes.size());
+        const int code = errno;
+        if (written < 0 && code == EINTR) continue;
+        if (written < 0) {
+            return fail_errno(code, "cannot write " + name,
+                              code == ENOSPC ? "free some space, or write to another disk" : "");
+        }
+        bytes.remove_prefix(written);
+    }
+    return {};
+}
+
+Result<void> write_new_file(const std::string& path, std::string_view bytes) {
+    WBT_TRY(file, create_output_file(path));
+    return write_all(file.get(), bytes, path);
+}
+
+}  // namespace wbt

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/base/result.h"
+
+namespace wbt {
+
+struct User {
+    uid_t uid = 0;
+    gid_t gid = 0;
+    std::vector<gid_t> groups;
+    std::string name;
+    std::string home;
+};
+
+// The user who called sudo, when this process is root because of it.
+std::optional<User> sudo_caller();
+
+Result<User> find_user(const std::string& name_or_uid);
+
+}  // namespace wbt
