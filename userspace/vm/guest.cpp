@@ -1,0 +1,131 @@
+#include "userspace/vm/guest.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <charconv>
+#include <csignal>
+
+#include "userspace/sys/child_process.h"
+#include "userspace/sys/clock.h"
+#include "userspace/sys/files.h"
+#include "userspace/sys/signals.h"
+#include "userspace/vm/qemu.h"
+
+namespace wbt {
+namespace {
+
+// A file that another process appends to. It is opened first, so the guest cannot put a link there.
+class GrowingFile {
+  public:
+    explicit GrowingFile(const std::filesystem::path& path)
+        : file_(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600)) {}
+
+    int fd() const { return file_.get(); }
+
+    std::string news() {
+        std::string text;
+        std::array<char, 16 * kib> block{};
+        for (ssize_t got = 0; (got = pread(file_.get(), block.data(), block.size(), offset_)) > 0;) {
+            text.append(block.data(), got);
+            offset_ += got;
+        }
+        return text;
+    }
+
+    void pass_on(const std::function<void(std::string_view)>& sink) {
+        if (const std::string text = news(); sink && !text.empty()) sink(text);
+    }
+
+  private:
+    UniqueFd file_;
+    off_t offset_ = 0;
+};
+
+Result<void> lay_out(const BootFiles& boot, const GuestJob& job, const BootPlaces& places) {
+    WBT_CHECK(make_directories(places.job()));
+    for (std::size_t i = 0; i < job.disks.size(); ++i) WBT_CHECK(create_disk(job.disks[i], places.disk(i)));
+    return write_new_file(places.job() / "job.sh", job_script(boot, job));
+}
+
+GuestResult judge_end(std::string_view status, std::string console, bool timed_out) {
+    GuestResult result{.console = std::move(console)};
+    const bool has_status = std::from_chars(status.begin(), status.end(), result.status).ec == std::errc{};
+    if (result.console.find("Kernel panic") != std::string::npos) {
+        result.end = GuestEnd::panicked;
+    } else if (!has_status) {
+        result.end = stop_signal() != 0 ? GuestEnd::interrupted
+                     : timed_out        ? GuestEnd::hung
+                                        : GuestEnd::stopped_early;
+    }
+    return result;
+}
+
+}  // namespace
+
+Result<GuestResult> run_guest(const BootFiles& boot, const GuestJob& job) {
+    WBT_TRY(program, find_program("qemu-system-x86_64", "qemu-system-x86"));
+    WBT_TRY(scratch, ScratchDirectory::create());
+    const BootPlaces places{scratch.path()};
+    WBT_CHECK(lay_out(boot, job, places));
+    GrowingFile out(places.job() / "stdout"), errors(places.job() / "stderr"),
+        status(places.job() / "status");
+    GrowingFile console(places.console()), log(places.qemu_log());
+
+    std::vector<std::string> argv = qemu_arguments(boot, job, places);
+    argv.insert(argv.begin(), program);
+    WBT_TRY(qemu, ChildProcess::start(
+                      {.argv = argv, .stdout_fd = log.fd(), .stderr_fd = log.fd(), .dies_with_us = true}));
+    const Micros deadline = trace_now() + job.timeout;
+    std::optional<int> exited;
+    std::string complaints, answer;
+    // On an error of KVM, QEMU pauses the guest for ever.
+    while (!exited && answer.empty() && trace_now() < deadline && stop_signal() == 0 &&
+           complaints.find("KVM internal error") == std::string::npos) {
+        exited = qemu.wait_for(100 * millisecond);
+        answer = status.news();
+        complaints += log.news();
+        out.pass_on(job.on_stdout);
+        errors.pass_on(job.on_stderr);
+        if (job.on_tick) job.on_tick();
+    }
+    qemu.stop(SIGKILL, 0);
+
+    const std::string messages = console.news();
+    if (exited.value_or(0) != 0 && messages.empty() && stop_signal() == 0) {
+        return fail("QEMU did not start the guest: " + complaints.substr(0, complaints.find('\n')));
+    }
+    return judge_end(answer, messages + complaints, trace_now() >= deadline);
+}
+
+std::string_view describe(GuestEnd end) {
+    switch (end) {
+        case GuestEnd::finished:
+            return "the guest finished";
+        case GuestEnd::panicked:
+            return "the guest's kernel panicked";
+        case GuestEnd::hung:
+            return "the guest hung, or needed more than its time limit";
+        case GuestEnd::stopped_early:
+            return "the guest stopped before its work was done";
+        case GuestEnd::interrupted:
+            break;
+    }
+    return "the guest was interrupted";
+}
+
+bool boots_with_kvm(const BootFiles& boot) {
+    if (access("/dev/kvm", R_OK | W_OK) != 0) return false;
+    // Without hardware support KVM can only interpret a guest, which is far slower than QEMU's emulation.
+    const std::string cpus = read_kernel_file("/proc/cpuinfo").value_or("");
+    if (cpus.find(" vmx") == std::string::npos && cpus.find(" svm") == std::string::npos) return false;
+    const auto out = ScratchDirectory::create();
+    if (!out) return false;
+    const auto result = run_guest(boot, {.command = {"true"},
+                                         .out_directory = out->path(),
+                                         .accelerator = Accelerator::kvm,
+                                         .timeout = 10 * second});
+    return result && result->end == GuestEnd::finished;
+}
+
+}  // namespace wbt

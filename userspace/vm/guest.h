@@ -1,0 +1,60 @@
+// Runs one command in a QEMU guest that has no network and the host's files, read-only, as its root.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/base/result.h"
+#include "analysis/base/units.h"
+#include "userspace/vm/boot_files.h"
+
+namespace wbt {
+
+// Where the guest finds GuestJob::out_directory, which is also $OUT.
+constexpr std::string_view guest_out_directory = "/run/out";
+
+enum class Accelerator { kvm, emulation };
+
+// They appear as /dev/vda, /dev/vdb, ... and are gone after the run.
+struct GuestDisk {
+    std::uint64_t bytes = 2 * gib;
+    std::uint64_t write_bytes_per_s = 0;  // 0 is no limit
+    std::uint64_t writes_per_s = 0;
+    std::string file_system;  // "ext4", "xfs" or "btrfs"; empty leaves it blank
+};
+
+struct GuestJob {
+    std::vector<std::string> command;  // runs as root, with a writable $TMPDIR
+    std::string directory = "/";
+    std::string out_directory;  // the only one of the host that it can write to
+    std::vector<GuestDisk> disks;
+    std::uint64_t memory_bytes = gib;
+    unsigned cpus = 2;
+    Accelerator accelerator = Accelerator::emulation;
+    Micros timeout = 300 * second;  // from power-on
+    // Called with the command's output as it comes.
+    std::function<void(std::string_view)> on_stdout, on_stderr;
+    std::function<void()> on_tick;  // several times a second
+};
+
+enum class GuestEnd { finished, panicked, hung, stopped_early, interrupted };
+
+struct GuestResult {
+    GuestEnd end = GuestEnd::finished;
+    int status = 0;       // the command's, when it finished
+    std::string console;  // the kernel's messages, then QEMU's
+};
+
+// Fails when the host cannot start the guest. What goes wrong inside is in the result.
+Result<GuestResult> run_guest(const BootFiles& boot, const GuestJob& job);
+
+// "the guest's kernel panicked"
+std::string_view describe(GuestEnd end);
+
+// Boots the kernel to find out: /dev/kvm can exist, and even open, where no guest runs.
+bool boots_with_kvm(const BootFiles& boot);
+
+}  // namespace wbt

@@ -1,0 +1,110 @@
+#include "userspace/vm/qemu.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "userspace/sys/files.h"
+
+namespace wbt {
+namespace {
+
+// Commas separate QEMU's options.
+std::string escaped(const std::string& path) {
+    std::string text;
+    for (const char c : path) text.append(c == ',' ? 2 : 1, c);
+    return text;
+}
+
+std::string accelerator_option(const GuestJob& job) {
+    if (job.accelerator == Accelerator::kvm) return "kvm";
+    // Emulated CPUs that compete for a host core spin on each other's locks.
+    return std::thread::hardware_concurrency() > job.cpus ? "tcg,thread=multi" : "tcg,thread=single";
+}
+
+std::string kernel_options(const GuestJob& job) {
+    // An oops ends the guest like a panic, since what it measured afterwards would mean nothing.
+    std::string options = "console=ttyS0 loglevel=5 panic=-1 oops=panic cryptomgr.notests tsc=reliable";
+    // Both only slow the emulator down, which translates code anew at every new address.
+    if (job.accelerator == Accelerator::emulation) options += " mitigations=off norandmaps";
+    return options;
+}
+
+std::string drive_option(const GuestDisk& disk, const std::string& image) {
+    // With cache=unsafe the host's own disk has no part in the timing.
+    return fmt::format(
+        "file={},format=raw,if=virtio,cache=unsafe,throttling.bps-write={},throttling.iops-write={}",
+        escaped(image), disk.write_bytes_per_s, disk.writes_per_s);
+}
+
+}  // namespace
+
+Result<void> create_disk(const GuestDisk& disk, const std::filesystem::path& image) {
+    WBT_TRY(file, create_output_file(image));
+    if (ftruncate(file.get(), static_cast<off_t>(disk.bytes)) != 0) {
+        return fail_errno(errno, "cannot create " + image.string());
+    }
+    if (disk.file_system.empty()) return {};
+    const bool ext4 = disk.file_system == "ext4";
+    const char* package = ext4 ? "e2fsprogs" : disk.file_system == "xfs" ? "xfsprogs" : "btrfs-progs";
+    WBT_TRY(mkfs, find_program("mkfs." + disk.file_system, package));
+    std::vector<std::string> argv{mkfs, "-q", image};
+    // Left lazy, the inode tables would be zeroed in the guest, during the measurement.
+    if (ext4) argv.insert(argv.end() - 1, {"-b", "4096", "-E", "lazy_itable_init=0,lazy_journal_init=0"});
+    WBT_CHECK(output_of(argv));
+    return {};
+}
+
+std::string job_script(const BootFiles& boot, const GuestJob& job) {
+    std::string script = fmt::format(
+        "export PATH=/run/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\n"
+        "export OUT={} TMPDIR=/run/tmp HOME=/run/tmp LANG=C.UTF-8\n",
+        guest_out_directory);
+    if (!boot.module_root.empty()) {
+        const std::string wrapper = fmt::format("#!/bin/sh\nexec /sbin/modprobe -C /dev/null -d {} \"$@\"\n",
+                                                shell_quoted(boot.module_root.string()));
+        script += fmt::format(
+            "printf %s {} >/run/bin/modprobe\n"
+            "/run/busybox chmod 755 /run/bin/modprobe\n"
+            "echo /run/bin/modprobe >/proc/sys/kernel/modprobe\n",
+            shell_quoted(wrapper));
+    }
+    return script + fmt::format(
+                        "(cd {} && exec {}) </dev/null >>/run/job/stdout 2>>/run/job/stderr\n"
+                        "echo $? >/run/job/status\n"
+                        "exec /run/busybox poweroff -nf\n",
+                        shell_quoted(job.directory), shell_line(job.command));
+}
+
+std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job,
+                                        const BootPlaces& places) {
+    std::vector<std::string> words{"-nodefaults", "-no-user-config", "-no-reboot"};
+    const auto add = [&](const char* option, const std::string& value) {
+        words.insert(words.end(), {option, value});
+    };
+    const auto share = [&](const std::string& tag, const std::string& path, const char* more) {
+        add("-fsdev", fmt::format("local,id={},path={},security_model=none,multidevs=remap{}", tag,
+                                  escaped(path), more));
+        add("-device", fmt::format("virtio-9p-pci,fsdev={0},mount_tag={0}", tag));
+    };
+    add("-nic", "none");
+    add("-display", "none");
+    add("-accel", accelerator_option(job));
+    // Without rdrand the guest waits seconds for its random pool.
+    add("-cpu", job.accelerator == Accelerator::kvm ? "host" : "qemu64,+rdrand");
+    add("-smp", std::to_string(job.cpus));
+    add("-m", std::to_string(job.memory_bytes / mib));
+    add("-chardev", "file,id=console,append=on,path=" + escaped(places.console()));
+    add("-serial", "chardev:console");
+    add("-kernel", boot.kernel.image);
+    add("-initrd", boot.initramfs);
+    add("-append", kernel_options(job));
+    share("root", "/", ",readonly=on");
+    share("job", places.job(), "");
+    share("out", job.out_directory, "");
+    for (std::size_t i = 0; i < job.disks.size(); ++i)
+        add("-drive", drive_option(job.disks[i], places.disk(i)));
+    return words;
+}
+
+}  // namespace wbt
