@@ -1,0 +1,232 @@
+#include "analysis/import/import.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <set>
+
+#include "analysis/import/fio_log.h"
+#include "analysis/import/load_output.h"
+#include "analysis/import/pgbench_log.h"
+#include "analysis/import/scanner.h"
+#include "analysis/import/server_log.h"
+
+namespace wbt {
+namespace {
+
+// Only logged SQL is longer, and its start is enough to skip it.
+constexpr std::size_t longest_line = 16 * mib;
+constexpr int most_folds = 4;
+
+// Takes off mail quoting, indentation, a byte order mark and the line's end.
+std::string_view unquote(std::string_view line) {
+    if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+    const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; };
+    while (!line.empty() && (is_blank(line.front()) || line.front() == '>' || line.front() == '|')) {
+        line.remove_prefix(1);
+    }
+    while (!line.empty() && is_blank(line.back())) line.remove_suffix(1);
+    return line;
+}
+
+// Mail programs keep runs of spaces by making them non-breaking.
+std::string with_plain_spaces(std::string_view line) {
+    std::string plain;
+    for (std::size_t at = 0; (at = line.find("\xc2\xa0")) != std::string_view::npos;
+         line.remove_prefix(at + 2)) {
+        plain.append(line.substr(0, at)) += ' ';
+    }
+    return plain.append(line);
+}
+
+Result<void> require_text(std::string_view start, const std::string& file) {
+    for (const std::string_view magic :
+         {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd\x37zXZ", "BZh9", "PK\x03\x04"}) {
+        if (start.starts_with(magic)) {
+            return fail(file + " is compressed", "unpack it first, or pipe it in and give - as the file");
+        }
+    }
+    if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+        return fail(file + " is in UTF-16", "convert it with: iconv -f UTF-16 -t UTF-8");
+    }
+    return {};
+}
+
+// Hands each line to the reader that knows it.
+class Importer {
+  public:
+    explicit Importer(const ImportOptions& options)
+        : transactions_(options), fio_(options), server_(options) {}
+
+    void begin_file(const std::string& name) { file_ = {.name = name}; }
+    Result<void> read(std::string_view bytes);
+    Result<void> end_file();
+    Result<Logs> finish();
+
+  private:
+    struct File {
+        std::string name;
+        char line_end = 0;  // 0 before the first bytes
+        std::string partial_line;
+        std::string folded;  // a line whose rest should follow
+        int folds = 0;
+        std::size_t lines = 0, rows = 0, known_lines = 0, strange_rows = 0, first_strange_row = 0;
+    };
+
+    void read_line(std::string_view raw);
+    bool read_row(std::string_view line);
+    void read_text(std::string_view raw);
+    void dispatch(std::string_view line, bool indented);
+
+    File file_;
+    Logs logs_;
+    TransactionLogReader transactions_;
+    AggregateLogReader aggregates_;
+    FioLogReader fio_;
+    LoadOutputReader output_;
+    ServerLogReader server_;
+};
+
+Result<void> Importer::read(std::string_view bytes) {
+    if (file_.line_end == 0) {
+        WBT_CHECK(require_text(bytes, file_.name));
+        file_.line_end = contains(bytes, "\r") && !contains(bytes, "\n") ? '\r' : '\n';
+    }
+    for (std::size_t end = 0; (end = bytes.find(file_.line_end)) != std::string_view::npos;
+         bytes.remove_prefix(end + 1)) {
+        if (file_.partial_line.empty()) {
+            read_line(bytes.substr(0, end));
+        } else {
+            read_line(file_.partial_line.append(bytes.substr(0, end)));
+            file_.partial_line.clear();
+        }
+    }
+    if (file_.partial_line.size() < longest_line) {
+        file_.partial_line += bytes;
+    } else if (file_.lines == 0) {
+        return fail(file_.name + " is not a log: its first line is over 16 MiB long");
+    }
+    return {};
+}
+
+void Importer::read_line(std::string_view raw) {
+    ++file_.lines;
+    const std::string_view line = unquote(raw);
+    if (line.empty()) return;
+    if (is_digit(line.front()) && read_row(line)) return;
+    read_text(raw);
+}
+
+bool Importer::read_row(std::string_view line) {
+    Row row;
+    if (row.parse(line) && (fio_.read(row, file_.name) || transactions_.read(row, file_.name) ||
+                            aggregates_.read(row, file_.name))) {
+        ++file_.rows;
+        return true;
+    }
+    if (file_.rows > 0 && file_.strange_rows++ == 0) file_.first_strange_row = file_.lines;
+    return false;
+}
+
+void Importer::read_text(std::string_view raw) {
+    const std::string plain = with_plain_spaces(raw);
+    const std::string_view line = unquote(plain);
+    const auto is_cut = [](std::string_view text) {
+        return is_cut_progress_line(text) || is_cut_checkpoint_line(text);
+    };
+    if (!file_.folded.empty()) {
+        const bool continues =
+            !starts_progress_line(line) && !contains(line, "LOG:") && !contains(line, ",LOG,");
+        if (continues) (file_.folded += ' ') += line;
+        if (continues && is_cut(file_.folded) && ++file_.folds < most_folds) return;
+        dispatch(std::exchange(file_.folded, {}), false);
+        if (continues) return;
+    }
+    const bool indented = raw.starts_with('\t');
+    if (indented || !is_cut(line)) return dispatch(line, indented);
+    file_.folded = line;
+    file_.folds = 0;
+}
+
+void Importer::dispatch(std::string_view line, bool indented) {
+    if (line.empty()) return;
+    if (server_.read(line, indented, file_.name) || output_.read(line, file_.name)) {
+        ++file_.known_lines;
+    } else if (starts_progress_line(line) && file_.strange_rows++ == 0) {
+        file_.first_strange_row = file_.lines;
+    }
+}
+
+Result<void> Importer::end_file() {
+    read_line(file_.partial_line);
+    dispatch(file_.folded, false);
+    server_.end_file(file_.name, logs_);
+    if (file_.rows + file_.known_lines == 0) {
+        return fail(file_.name + " holds no lines of pgbench, sysbench, fio or a PostgreSQL log",
+                    "give pgbench's output or --log files, sysbench's --report-interval lines, fio's "
+                    "--write_lat_log files, or a server log in English, each as the tool wrote it");
+    }
+    if (file_.strange_rows > 0) {
+        logs_.warnings.push_back(fmt::format("{}: damaged lines left out: {}, the first near line {}",
+                                             file_.name, file_.strange_rows, file_.first_strange_row));
+    }
+    return {};
+}
+
+Result<Logs> Importer::finish() {
+    WBT_CHECK(transactions_.finish(logs_));
+    WBT_CHECK(aggregates_.finish(logs_));
+    WBT_CHECK(fio_.finish(logs_));
+    output_.finish(logs_);
+    WBT_CHECK(server_.finish(logs_));
+    if (!logs_.runs.empty() || !logs_.phases.empty()) return std::move(logs_);
+    if (!logs_.warnings.empty()) return fail(logs_.warnings.back());
+    return fail(file_.name + " has the start of a pgbench summary, but no result", "include its tps line");
+}
+
+Result<void> read_file(const std::string& path, Importer& importer) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+        path == "-" ? stdin : std::fopen(path.c_str(), "rbe"),
+        [](std::FILE* stream) { return stream == stdin ? 0 : std::fclose(stream); });
+    if (!file) return fail_errno(errno, "cannot open " + path);
+    importer.begin_file(path == "-" ? "standard input" : path);
+    std::string buffer(256 * kib, '\0');
+    while (const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), file.get())) {
+        WBT_CHECK(importer.read({buffer.data(), size}));
+    }
+    if (std::ferror(file.get()) != 0) return fail_errno(errno, "cannot read " + path);
+    return importer.end_file();
+}
+
+}  // namespace
+
+std::string_view label_of(LoadKind kind) {
+    constexpr std::array labels{
+        "pgbench transaction log", "fio latency log",         "pgbench aggregate log", "fio windowed log",
+        "pgbench progress lines",  "sysbench interval lines", "pgbench summary"};
+    return labels.at(static_cast<std::size_t>(kind));
+}
+
+Result<Logs> read_logs(const std::vector<std::string>& paths, const ImportOptions& options) {
+    Importer importer(options);
+    std::set<std::filesystem::path> seen;
+    for (const std::string& path : paths) {
+        std::error_code error;
+        const auto real = std::filesystem::canonical(path, error);
+        if (error || seen.insert(real).second) WBT_CHECK(read_file(path, importer));
+    }
+    return importer.finish();
+}
+
+Result<Logs> parse_log(std::string_view text, const std::string& name, const ImportOptions& options) {
+    Importer importer(options);
+    importer.begin_file(name);
+    WBT_CHECK(importer.read(text));
+    WBT_CHECK(importer.end_file());
+    return importer.finish();
+}
+
+}  // namespace wbt

@@ -1,0 +1,78 @@
+// Reads other tools' output: pgbench, sysbench, fio and PostgreSQL's log. The kind is told from the content.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/base/result.h"
+#include "analysis/trace/event.h"
+
+namespace wbt {
+
+// Most detailed first.
+enum class LoadKind : std::uint8_t {
+    pgbench_transactions,
+    fio_latencies,
+    pgbench_aggregates,
+    fio_windows,  // has no counts: a sample's `transactions` is 1, or 0 when nothing completed
+    pgbench_progress,
+    sysbench_intervals,
+    pgbench_summary,  // has no samples
+};
+
+std::string_view label_of(LoadKind kind);  // "pgbench progress lines"
+
+// What a log's times count from.
+enum class LogClock : std::uint8_t {
+    relative,            // the load's start
+    unix_epoch,          // 1970 in UTC
+    local,               // 1970 in a zone that the log does not settle
+    local_without_year,  // the same, with the year taken to be 2000
+};
+
+struct PgbenchSummary {
+    std::optional<double> tps;  // without connection time, where pgbench gives both
+    std::optional<double> latency_mean_ms, latency_stddev_ms;
+    std::optional<double> transactions, failed, skipped, late;
+    std::optional<double> clients, threads, scale, duration_s;
+    std::map<std::string, std::string> facts;  // every line, by pgbench's own key: "query mode" -> "prepared"
+
+    bool operator==(const PgbenchSummary&) const = default;
+};
+
+// One run of one load generator.
+struct LoadRun {
+    LoadKind kind = LoadKind::pgbench_summary;
+    std::string file;                     // the first that it came from
+    LogClock clock = LogClock::relative;  // or unix_epoch
+    std::vector<LoadSample> samples;      // in time order; an excerpt can have gaps
+    std::optional<PgbenchSummary> summary;
+};
+
+struct Logs {
+    std::vector<LoadRun> runs;  // a file can hold several
+    std::vector<Phase> phases;  // in time order
+    LogClock phase_clock = LogClock::unix_epoch;
+    std::string phase_zone;             // the abbreviation that left phase_clock local, if there is one
+    std::vector<std::string> warnings;  // may hold file names
+};
+
+// Each settles something that a file can leave open. Empty means not given.
+struct ImportOptions {
+    std::string log_timezone;    // --log-timezone
+    std::string fio_unit;        // --fio-unit: "us" or "ns"
+    std::string seventh_column;  // --seventh-column: "lag" or "retries"
+};
+
+// Reads the files as parts of one whole: the logs of a load's threads are added up, and rotated server
+// logs are joined. "-" is standard input. Fails for a file in which nothing is recognised.
+Result<Logs> read_logs(const std::vector<std::string>& paths, const ImportOptions& options = {});
+
+// The same for the content of one file.
+Result<Logs> parse_log(std::string_view text, const std::string& name, const ImportOptions& options = {});
+
+}  // namespace wbt

@@ -1,0 +1,178 @@
+#include "analysis/import/load_output.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "analysis/base/text.h"
+#include "analysis/import/scanner.h"
+#include "analysis/import/series.h"
+
+namespace wbt {
+namespace {
+
+using Facts = std::map<std::string, std::string>;
+
+constexpr auto summary_keys = std::to_array<std::string_view>({
+    "transaction type",
+    "scaling factor",
+    "partition method",
+    "partitions",
+    "query mode",
+    "number of clients",
+    "number of threads",
+    "maximum number of tries",
+    "duration",
+    "number of transactions per client",
+    "number of transactions actually processed",
+    "number of failed transactions",
+    "number of serialization failures",
+    "number of deadlock failures",
+    "number of transactions retried",
+    "total number of retries",
+    "number of transactions skipped",
+    "latency average",
+    "latency stddev",
+    "rate limit schedule lag",
+    "initial connection time",
+    "average connection time",
+    "tps",
+});
+constexpr std::string_view late_key = "number of transactions above the ";
+const std::string tps_with_connections = "tps including connections";
+
+PgbenchSummary summary_of(const Facts& facts) {
+    const auto number = [&](const std::string& key) {
+        const auto fact = facts.find(key);
+        return fact == facts.end() ? std::nullopt : Scanner(fact->second).number();
+    };
+    PgbenchSummary summary{.tps = number("tps") ? number("tps") : number(tps_with_connections),
+                           .latency_mean_ms = number("latency average"),
+                           .latency_stddev_ms = number("latency stddev"),
+                           .transactions = number("number of transactions actually processed"),
+                           .failed = number("number of failed transactions"),
+                           .skipped = number("number of transactions skipped"),
+                           .clients = number("number of clients"),
+                           .threads = number("number of threads"),
+                           .scale = number("scaling factor"),
+                           .duration_s = number("duration"),
+                           .facts = facts};
+    // pgbench 9.4 prints an average of zero when it did not measure one.
+    if (summary.latency_mean_ms == 0) summary.latency_mean_ms.reset();
+    for (const auto& [key, value] : facts) {
+        if (key.starts_with(late_key)) summary.late = number(key);
+    }
+    return summary;
+}
+
+void add_worker(ProgressLine& total, const ProgressLine& worker) {
+    const auto moment = [&](auto of) {
+        return (total.tps * of(total.latency) + worker.tps * of(worker.latency)) / (total.tps + worker.tps);
+    };
+    if (worker.tps > 0) {
+        const double mean = moment([](const Latency& latency) { return latency.mean.value_or(0); });
+        const double square = moment([](const Latency& latency) {
+            return std::pow(latency.mean.value_or(0), 2) + std::pow(latency.stddev.value_or(0), 2);
+        });
+        total.latency = {.mean = mean, .stddev = std::sqrt(std::max(square - mean * mean, 0.0))};
+    }
+    total.tps += worker.tps;
+    total.text.clear();
+}
+
+bool same_figures(const ProgressLine& one, const ProgressLine& other) {
+    return one.tps == other.tps && one.latency.mean == other.latency.mean;
+}
+
+}  // namespace
+
+bool LoadOutputReader::read(std::string_view line, const std::string& file) {
+    if (auto progress = parser_.parse(line)) {
+        add_progress(std::move(*progress), file);
+        saw_other_text_ = false;
+        return true;
+    }
+    saw_other_text_ = saw_other_text_ || !contains(line, "queue length:");
+    return add_fact(line, file);
+}
+
+void LoadOutputReader::add_progress(ProgressLine line, const std::string& file) {
+    if (!line.caveat.empty()) caveats_.insert(line.caveat);
+    if (line.one_worker) line.time = (line.time + second / 2) / second * second;
+    if (runs_.empty()) runs_.push_back({.file = file});
+    if (Run& run = runs_.back(); !run.rows.empty()) {
+        const ProgressLine& last = run.rows.rbegin()->second.line;
+        const auto earlier = run.rows.find(line.time);
+        if (earlier != run.rows.end() && line.one_worker && !run.closed) {
+            return add_worker(earlier->second.line, line);
+        }
+        if (run.closed || line.time <= last.time || line.kind != last.kind || line.clock() != last.clock()) {
+            runs_.push_back({.file = file});
+        }
+    }
+    const Micros time = line.time;
+    runs_.back().rows[time] = {std::move(line), saw_other_text_};
+}
+
+bool LoadOutputReader::add_fact(std::string_view line, const std::string& file) {
+    const std::size_t separator = line.find_first_of(":=");
+    if (separator == std::string_view::npos) return false;
+    std::string key = to_lower(trim(line.substr(0, separator)));
+    const std::string_view value = trim(line.substr(separator + 1));
+    if (std::ranges::count(summary_keys, key) == 0 && !key.starts_with(late_key)) return false;
+    if (key == "duration" && !value.ends_with(" s")) return false;  // the server logs durations too
+    if (key == "tps" && contains(value, "including connections")) key = tps_with_connections;
+    if (runs_.empty() || runs_.back().facts.contains(key)) runs_.push_back({.file = file});
+    runs_.back().facts[key] = value;
+    if (key.starts_with("tps")) runs_.back().closed = !runs_.back().rows.empty();
+    return true;
+}
+
+// A reply quotes lines that the mail also has in full.
+bool LoadOutputReader::repeats(const Run& part, const Run& whole) {
+    const auto in_whole = [&](const auto& entry) {
+        const auto row = whole.rows.find(entry.first);
+        return row != whole.rows.end() && same_figures(row->second.line, entry.second.line);
+    };
+    return std::ranges::includes(whole.facts, part.facts) && std::ranges::all_of(part.rows, in_whole);
+}
+
+LoadRun LoadOutputReader::to_load_run(const Run& run) {
+    LoadRun load{.file = run.file};
+    if (auto summary = summary_of(run.facts); summary.tps || summary.transactions) {
+        load.summary = std::move(summary);
+    }
+    std::vector<Micros> times;
+    for (const auto& [time, row] : run.rows) times.push_back(time);
+    const Micros step = typical_step(times).value_or(second);
+    load.samples.reserve(times.size());
+    Micros previous = 0;
+    for (const auto& [time, row] : run.rows) {
+        if (time == 0) continue;
+        // A line after a missed report covers the whole gap. One after "[...]" does not.
+        const Micros gap = time - previous;
+        const bool excerpt =
+            previous == 0 || (row.after_other_text && gap > step * 3 / 2) || gap > longest_stall;
+        load.samples.push_back(row.line.sample(time, excerpt ? std::min(gap, step) : gap));
+        load.kind = row.line.kind;
+        load.clock = row.line.clock();
+        previous = time;
+    }
+    return load;
+}
+
+void LoadOutputReader::finish(Logs& logs) {
+    std::vector<const Run*> distinct;
+    for (const Run& run : runs_) {
+        if (!distinct.empty() && repeats(run, *distinct.back())) continue;
+        if (!distinct.empty() && repeats(*distinct.back(), run)) distinct.pop_back();
+        distinct.push_back(&run);
+    }
+    for (const Run* run : distinct) {
+        LoadRun load = to_load_run(*run);
+        if (load.summary || !load.samples.empty()) logs.runs.push_back(std::move(load));
+    }
+    logs.warnings.insert(logs.warnings.end(), caveats_.begin(), caveats_.end());
+}
+
+}  // namespace wbt

@@ -1,0 +1,43 @@
+// The line that pgbench -P or sysbench --report-interval prints for each interval.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "analysis/import/import.h"
+
+namespace wbt {
+
+struct ProgressLine {
+    LoadKind kind = LoadKind::pgbench_progress;
+    Micros time = 0;  // the interval's end, by the tool's clock
+    double tps = 0;
+    Latency latency;
+    double failed = 0;
+    double failed_per_s = 0;
+    std::optional<double> lag_ms, skipped;
+    bool one_worker = false;  // pgbench 9.4 without threads prints a line for each process
+    std::string text;
+    std::string_view caveat;  // what a reader of the figures should be told
+
+    LogClock clock() const;
+    LoadSample sample(Micros end, Micros duration) const;
+};
+
+class ProgressParser {
+  public:
+    // Give it every line: sysbench's header says how to count fileio's operations.
+    std::optional<ProgressLine> parse(std::string_view line);
+
+  private:
+    double block_bytes_ = 16 * kib;
+};
+
+// Whether the line begins as a progress line does, be the rest whole or not.
+bool starts_progress_line(std::string_view line);
+
+// Whether it is a progress line that lacks its end, as when a mail program folded it.
+bool is_cut_progress_line(std::string_view line);
+
+}  // namespace wbt
