@@ -66,7 +66,10 @@ Result<void> FioLogReader::check_file_names() const {
 
 Result<void> FioLogReader::finish_windows(LoadRun run, Logs& logs) {
     std::ranges::stable_sort(windows_, {}, &Window::end);
-    const Micros window = typical_step(window_ends_).value_or(second);
+    Micros window = typical_step(window_ends_).value_or(second);
+    // The rows' times jitter by a millisecond or two around a round log_avg_msec.
+    constexpr Micros round = 10 * millisecond;
+    if (window >= 5 * round) window = (window + round / 2) / round * round;
     // A row comes a little after its window ends. Short windows are joined into about a second.
     const Micros step = window * std::max<Micros>(1, (second + window / 2) / window);
     const Micros origin = clock_ == LogClock::relative ? 0 : windows_.front().end - window;
