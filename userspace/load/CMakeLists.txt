@@ -1,0 +1,1 @@
+wbtrace_library(load wbt_sys wbt_trace)

@@ -1,0 +1,61 @@
+// The load's processes, as their parent sees them. Blame names processes, so the clients and the
+// checkpointer each have their own.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <vector>
+
+#include "userspace/load/options.h"
+#include "userspace/load/shared_state.h"
+#include "userspace/load/workspace.h"
+
+namespace wbt::load {
+
+constexpr const char* clients_comm = "wbt-clients";
+constexpr const char* checkpointer_comm = "wbt-checkpoint";
+
+class Processes {
+  public:
+    // Forks, and returns when the children are ready to begin. They die with the calling thread.
+    static Result<std::unique_ptr<Processes>> prepare(const LoadOptions& options, const Workspace& workspace);
+    ~Processes();
+
+    void begin(Micros start);
+
+    // No transaction is due from `end` on. Those due before it still run.
+    void end_at(Micros end);
+
+    // Fails once a child has failed or died.
+    Result<void> check();
+    bool clients_finished() const { return clients_.pid == 0; }
+
+    // The children end as soon as their calls in progress return.
+    void ask_to_stop();
+
+    // Asks, and waits for them.
+    Result<void> stop();
+
+    const LoadOptions& options() const { return options_; }
+    SharedState& shared() const { return memory_->state(); }
+
+  private:
+    using Work = Result<void> (*)(const LoadOptions&, const Workspace&, const SharedMemory&);
+    struct Child {
+        const char* comm;
+        pid_t pid = 0;  // 0 when it is not running
+    };
+
+    Processes(const LoadOptions& options, std::unique_ptr<SharedMemory> memory)
+        : options_(options), memory_(std::move(memory)) {}
+
+    Result<void> fork_child(Child& child, Work work, const Workspace& workspace);
+    void reap(Child& child, int wait_flags);
+
+    LoadOptions options_;
+    std::unique_ptr<SharedMemory> memory_;
+    Child clients_{clients_comm}, checkpointer_{checkpointer_comm};
+};
+
+}  // namespace wbt::load
