@@ -33,9 +33,10 @@ function(wbtrace_library name)
   target_link_libraries(wbt_all INTERFACE wbt_${name})
 endfunction()
 
-file(GLOB parts CONFIGURE_DEPENDS bpf/CMakeLists.txt analysis/*/CMakeLists.txt userspace/*/CMakeLists.txt
-     packaging/CMakeLists.txt)
-foreach(part IN LISTS parts)
+add_subdirectory(bpf)
+file(GLOB parts CONFIGURE_DEPENDS analysis/*/CMakeLists.txt userspace/*/CMakeLists.txt)
+file(GLOB packaging CONFIGURE_DEPENDS packaging/CMakeLists.txt)
+foreach(part IN LISTS parts packaging)
   cmake_path(GET part PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()

@@ -47,6 +47,11 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return pieces;
 }
 
+bool is_within(std::string_view path, std::string_view directory) {
+    if (directory.ends_with('/')) directory.remove_suffix(1);
+    return path.starts_with(directory) && (path.size() == directory.size() || path[directory.size()] == '/');
+}
+
 std::string valid_utf8(std::string_view text) {
     using nlohmann::json;
     return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();

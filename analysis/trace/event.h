@@ -60,7 +60,6 @@ struct Call {
     std::uint64_t submitted_bytes = 0;  // file data that the thread itself sent to the disk
     bool had_dirty_pages = false;       // the file, on entry
     bool on_overlay = false;
-    bool needed_commit = false;  // it waited for a journal commit or forced the log
     bool file_grew = false;      // since its previous sync
 };
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ struct Mount {
     std::string source;
     std::string options;  // the mount's, then the superblock's
 };
+
+// "8:16", as /proc and /sys write it.
+dev_t parse_device_number(std::string_view text);
 
 std::vector<Mount> parse_mountinfo(std::string_view text);
 std::vector<Mount> read_mounts();

@@ -1,0 +1,46 @@
+"""A throwaway PostgreSQL server that listens on a Unix socket only."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from .disk import Resource
+from .programs import run
+
+USER = "postgres"
+
+
+def newest_bindir() -> Path:
+    return max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3])).parent
+
+
+class Postgres(Resource):
+    """Runs in `parent`/pgdata (`data`) with these settings, logging to `log` on another disk."""
+
+    def __init__(self, parent: Path, **settings: object) -> None:
+        self.data = parent / "pgdata"
+        self.settings = settings
+        self.bindir = newest_bindir()
+
+    def set_up(self) -> None:
+        self.socket = Path(self.undo.enter_context(tempfile.TemporaryDirectory(prefix="wbtrace-pg-")))
+        shutil.chown(self.socket, USER)
+        self.log = self.socket / "server.log"
+        self.as_owner("initdb", "--no-sync", "--auth=trust", "--locale=C", "-D", self.data)
+        settings = {"listen_addresses": "", "unix_socket_directories": self.socket, **self.settings}
+        with (self.data / "postgresql.conf").open("a") as conf:
+            conf.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+        self.as_owner("pg_ctl", "start", "--wait", "-D", self.data, "-l", self.log)
+        self.undo.callback(self.as_owner, "pg_ctl", "stop", "--wait", "-m", "immediate", "-D", self.data)
+
+    def as_owner(self, program: str, *arguments: object) -> None:
+        run(self.bindir / program, *arguments, user=USER, group=USER, extra_groups=[], cwd="/",
+            env={"PATH": os.environ["PATH"]})
+
+    def command(self, program: str, *arguments: object) -> list[str]:
+        """The command line of a client (psql, pgbench) that connects to this server."""
+        return [str(word) for word in (self.bindir / program, "-h", self.socket, "-U", USER, *arguments, "postgres")]
+
+    def sql(self, statement: str) -> str:
+        return run(*self.command("psql", "-XAtq", "-c", statement)).stdout.strip()

@@ -1,0 +1,81 @@
+#include "userspace/sys/mounts.h"
+
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "analysis/base/text.h"
+#include "userspace/sys/files.h"
+
+namespace wbt {
+namespace {
+
+std::uint64_t number_in(std::string_view text, int base = 10) {
+    std::uint64_t number = 0;
+    std::from_chars(text.begin(), text.end(), number, base);
+    return number;
+}
+
+// The kernel writes a space, tab, newline or backslash as three octal digits.
+std::string unescape(std::string_view text) {
+    std::string plain;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const bool escaped = text[at] == '\\' && at + 3 < text.size();
+        plain += escaped ? static_cast<char>(number_in(text.substr(at + 1, 3), 8)) : text[at];
+        if (escaped) at += 3;
+    }
+    return plain;
+}
+
+}  // namespace
+
+dev_t parse_device_number(std::string_view text) {
+    return makedev(number_in(text), number_in(text.substr(text.find(':') + 1)));
+}
+
+std::vector<Mount> parse_mountinfo(std::string_view text) {
+    std::vector<Mount> mounts;
+    for (const std::string_view line : split(text, '\n')) {
+        const std::vector<std::string_view> words = split(line, ' ');
+        const auto dash = std::ranges::find(words, "-");
+        if (dash - words.begin() < 6 || words.end() - dash < 4) continue;
+        std::string options(words[5]);
+        for (const std::string_view option : split(dash[3], ',')) {
+            if (option != "rw" && !mount_option(options, option)) options.append(",").append(option);
+        }
+        mounts.push_back({number_in(words[0]), parse_device_number(words[2]), unescape(words[3]),
+                          unescape(words[4]), std::string(dash[1]), unescape(dash[2]), options});
+    }
+    return mounts;
+}
+
+std::vector<Mount> read_mounts() {
+    return parse_mountinfo(read_kernel_file("/proc/self/mountinfo").value_or(""));
+}
+
+std::optional<std::string> mount_option(std::string_view options, std::string_view name) {
+    for (const std::string_view option : split(options, ',')) {
+        if (option == name) return "";
+        if (option.starts_with(name) && option[name.size()] == '=')
+            return unescape(option.substr(name.size() + 1));
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> mounted_path(const std::vector<Mount>& mounts, dev_t superblock,
+                                        const std::string& inner_path) {
+    const auto bare = [](std::string_view directory) { return directory == "/" ? "" : directory; };
+    // The mount that shows most of the file system is the host's, not a container's bind mount.
+    const Mount* widest = nullptr;
+    for (const Mount& mount : mounts) {
+        if (mount.superblock != superblock || !is_within(inner_path, mount.root)) continue;
+        if (widest == nullptr || mount.root.size() < widest->root.size()) widest = &mount;
+    }
+    if (widest == nullptr) return std::nullopt;
+    const std::string path =
+        std::string(bare(widest->mount_point)).append(bare(inner_path).substr(bare(widest->root).size()));
+    return path.empty() ? "/" : path;
+}
+
+}  // namespace wbt

@@ -1,0 +1,206 @@
+#include "userspace/sys/storage.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analysis/base/text.h"
+#include "userspace/sys/files.h"
+
+namespace wbt {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string attribute(const fs::path& block, const std::string& name) {
+    return read_kernel_file(block / name).value_or("");
+}
+
+std::vector<fs::path> entries_of(const fs::path& directory) {
+    std::vector<fs::path> targets;
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(directory, ignored)) {
+        if (fs::path target = fs::canonical(entry.path(), ignored); !target.empty())
+            targets.push_back(target);
+    }
+    std::ranges::sort(targets);
+    return targets;
+}
+
+bool has(const fs::path& block, const std::string& name) {
+    std::error_code ignored;
+    return fs::exists(block / name, ignored);
+}
+
+// The sysfs directories of the block devices that a mount sits on.
+std::vector<fs::path> blocks_of(const Mount& mount) {
+    dev_t number = mount.superblock;
+    struct stat source {};
+    if (mount.type == "btrfs" && stat(mount.source.c_str(), &source) == 0) number = source.st_rdev;
+    std::error_code missing;
+    const fs::path block =
+        fs::canonical(fmt::format("/sys/dev/block/{}:{}", major(number), minor(number)), missing);
+    if (mount.type == "btrfs") {
+        const fs::path name = missing ? fs::path(mount.source).filename() : block.filename();
+        for (const fs::path& volume : entries_of("/sys/fs/btrfs")) {
+            if (has(volume / "devices", name)) return entries_of(volume / "devices");
+        }
+    }
+    if (missing) return {};
+    return {block};
+}
+
+std::vector<fs::path> lower_blocks(const fs::path& block) {
+    if (has(block, "partition")) return {block.parent_path()};
+    // An NVMe namespace with native multipath takes no requests itself: its hidden paths do.
+    if (has(block, "multipath")) return entries_of(block / "multipath");
+    // Device mapper multipath takes requests, and hands them on without a bio of its own.
+    if (has(block, "mq")) return {};
+    return entries_of(block / "slaves");
+}
+
+std::string layer_name(const fs::path& block) {
+    const std::string name = block.filename();
+    if (has(block, "dm")) return fmt::format("{} ({})", name, attribute(block, "dm/name"));
+    if (has(block, "md")) return fmt::format("{} ({})", name, attribute(block, "md/level"));
+    return name;
+}
+
+Disk describe_disk(const fs::path& block) {
+    const std::string schedulers = attribute(block, "queue/scheduler");
+    const std::size_t chosen = schedulers.find('[') + 1;
+    return {.name = block.filename(),
+            .model = attribute(block, "device/model"),
+            .scheduler = schedulers.substr(chosen, schedulers.find(']') - chosen),
+            .write_cache = attribute(block, "queue/write_cache") == "write back",
+            .fua = attribute(block, "queue/fua") == "1",
+            .rotational = attribute(block, "queue/rotational") == "1",
+            .backing_file = attribute(block, "loop/backing_file")};
+}
+
+class Surveyor {
+  public:
+    Result<void> add_path(const std::string& given) {
+        std::error_code error;
+        const std::string path = fs::canonical(given, error);
+        if (error)
+            return fail_errno(error.value(), "cannot use " + given, "give --path a directory that exists");
+        const Mount* mount = mount_of(path);
+        if (mount == nullptr) return fail("cannot find the mount that holds " + path, "mount /proc");
+
+        FileSystem system{.path = path, .mount_point = mount->mount_point};
+        if (mount->type == "overlay") {
+            system.overlay_options = mount->options;
+            const Mount* upper = mount_of(mount_option(mount->options, "upperdir").value_or(""));
+            if (upper != nullptr) mount = upper;
+        }
+        system.type = mount->type;
+        system.options = mount->options;
+        system.source = mount->source;
+        for (const fs::path& block : blocks_of(*mount)) system.disks |= add_block(block, system.layers);
+        if (storage_.disks.size() > max_disks) {
+            return fail(
+                fmt::format("more than {} disks lie beneath {}, which is wbtrace's limit", max_disks, path));
+        }
+        storage_.superblocks.push_back({mount->superblock, system.disks});
+        storage_.file_systems.push_back(std::move(system));
+        return {};
+    }
+
+    Storage finish() {
+        for (const Mount& mount : mounts_) {
+            const auto same = [&](const DeviceNumber& known) { return known.number == mount.superblock; };
+            if (std::ranges::any_of(storage_.superblocks, same) ||
+                std::ranges::any_of(storage_.neighbours, same))
+                continue;
+            std::uint32_t disks = 0;
+            for (const fs::path& block : blocks_of(mount)) disks |= known_disks_beneath(block);
+            if (disks != 0) storage_.neighbours.push_back({mount.superblock, disks});
+        }
+        for (const fs::path& block : entries_of("/sys/block")) {
+            if (lower_blocks(block).empty()) continue;
+            if (const std::uint32_t disks = known_disks_beneath(block); disks != 0) {
+                storage_.stacked.push_back({parse_device_number(attribute(block, "dev")), disks});
+            }
+        }
+        return std::move(storage_);
+    }
+
+  private:
+    const Mount* mount_of(const std::string& path) const {
+        struct statx status {};
+        if (statx(AT_FDCWD, path.c_str(), 0, STATX_MNT_ID, &status) != 0) return nullptr;
+        const auto mount = std::ranges::find(mounts_, status.stx_mnt_id, &Mount::id);
+        return mount == mounts_.end() ? nullptr : &*mount;
+    }
+
+    std::uint32_t bit_of(const fs::path& block) const {
+        const auto disk = std::ranges::find(storage_.disks, block.filename().string(), &Disk::name);
+        const auto index = static_cast<std::size_t>(disk - storage_.disks.begin());
+        return disk == storage_.disks.end() || index >= max_disks ? 0 : 1U << index;
+    }
+
+    std::uint32_t known_disks_beneath(const fs::path& block) const {
+        std::uint32_t disks = bit_of(block);
+        for (const fs::path& lower : lower_blocks(block)) disks |= known_disks_beneath(lower);
+        return disks;
+    }
+
+    std::uint32_t add_block(const fs::path& block, std::vector<std::string>& layers) {
+        const std::vector<fs::path> lowers = lower_blocks(block);
+        if (lowers.empty()) return add_disk(block);
+        layers.push_back(layer_name(block));
+        std::uint32_t disks = 0;
+        for (const fs::path& lower : lowers) disks |= add_block(lower, layers);
+        return disks;
+    }
+
+    std::uint32_t add_disk(const fs::path& block) {
+        if (const std::uint32_t known = bit_of(block); known != 0) return known;
+        const std::size_t index = storage_.disks.size();
+        storage_.disks.push_back(describe_disk(block));
+        storage_.disk_numbers.push_back(parse_device_number(attribute(block, "dev")));
+        if (const Mount* backing = mount_of(storage_.disks[index].backing_file)) {
+            std::vector<std::string> layers;
+            for (const fs::path& lower : blocks_of(*backing)) {
+                const std::uint32_t beneath = add_block(lower, layers);
+                storage_.disks[index].beneath |= beneath;
+            }
+        }
+        return bit_of(block);
+    }
+
+    std::vector<Mount> mounts_ = read_mounts();
+    Storage storage_;
+};
+
+}  // namespace
+
+Result<Storage> describe_storage(const std::vector<std::string>& paths) {
+    Surveyor surveyor;
+    for (const std::string& path : paths.empty() ? std::vector<std::string>{"."} : paths) {
+        WBT_CHECK(surveyor.add_path(path));
+    }
+    return surveyor.finish();
+}
+
+Result<void> require_block_devices(const Storage& storage) {
+    for (const FileSystem& system : storage.file_systems) {
+        if (system.disks != 0) continue;
+        if (system.type == "overlay") {
+            return fail(system.path + " is on an overlay whose upper directory cannot be reached from here",
+                        "run wbtrace on the host, or give --path a mounted volume");
+        }
+        return fail(
+            fmt::format("{} is on {}, which has no block device to trace", system.path, system.type),
+            "give --path a directory on a local disk (ext4, XFS or btrfs); for a network file system, "
+            "run wbtrace on its server");
+    }
+    return {};
+}
+
+}  // namespace wbt
