@@ -1,8 +1,11 @@
 include(embed.cmake)
-wbtrace_library(export wbt_stats)
+wbtrace_library(export wbt_trace)
 
 find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 find_file(DYGRAPHS_LICENCE copyright PATHS /usr/share/doc/libjs-dygraphs NO_DEFAULT_PATH REQUIRED)
 wbtrace_embed(wbt_export chart_library ${DYGRAPHS_SCRIPT})
 wbtrace_embed(wbt_export chart_licence ${DYGRAPHS_LICENCE})
 wbtrace_embed(wbt_export page_style assets/page.css)
+wbtrace_embed(wbt_export report_style assets/report.css)
+wbtrace_embed(wbt_export report_script
+              assets/common.js assets/bins.js assets/lanes.js assets/paint.js assets/detail.js assets/timeline.js)

@@ -1,0 +1,50 @@
+// The data, and helpers for elements, colours and units. Names reach the page only as text nodes.
+"use strict";
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @type {Data} */
+const data = JSON.parse(byId("data").textContent || "");
+
+/**
+ * @param {string} tag
+ * @param {string} className
+ * @param {...(Node|string)} children
+ */
+function element(tag, className, ...children) {
+    const made = document.createElement(tag);
+    made.className = className;
+    made.append(...children);
+    return made;
+}
+
+/** @param {string} name of a colour in the style sheet */
+const colourOf = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+/** @param {string} colour @param {string} [stroke] "line", "dashed" or "dotted" */
+function swatch(colour, stroke = "") {
+    const made = element("i", `swatch ${stroke}`);
+    made.style[stroke ? "color" : "background"] = `var(--${colour})`;
+    return made;
+}
+
+/** @param {number|null} cause */
+const causeColour = (cause) => (cause === null ? "muted" : data.causes[cause].name);
+
+const grouped = new Intl.NumberFormat("en");
+
+/** @param {number} value */
+const formatNumber = (value) => grouped.format(value >= 100 ? Math.round(value) : +value.toPrecision(3));
+
+/** @param {number} ms */
+const formatMs = (ms) => (ms >= 999.5 ? `${formatNumber(ms / 1000)} s` : `${formatNumber(ms)} ms`);
+
+/** @param {number} mib */
+const formatMib = (mib) => (mib >= 1024 ? `${formatNumber(mib / 1024)} GiB` : `${formatNumber(mib)} MiB`);
+
+/** @param {number} seconds @returns {string} with the wall clock's time, where that is known */
+function formatMoment(seconds) {
+    const clock = new Date((data.start_unix + seconds) * 1000).toISOString().slice(11, 19);
+    return `${+seconds.toFixed(2)} s` + (data.start_unix ? `, ${clock} UTC` : "");
+}
