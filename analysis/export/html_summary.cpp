@@ -48,7 +48,7 @@ std::string notices(const Report& report) {
     };
     for (const Finding& finding : report.findings) {
         const std::string where = finding.site ? fmt::format(": {} {}", process_words(*finding.site->process),
-                                                             call_words(*finding.site))
+                                                             call_words(report.metadata, *finding.site))
                                                : "";
         add(fmt::format("{} ({}×, first at {:.1f} s{})", finding.meaning, finding.count, finding.first_s,
                         where));
@@ -99,7 +99,8 @@ std::string tiles(const Report& report) {
 }
 
 // Each cause with its share and its largest part: a hundred backends should not make a hundred rows.
-std::string blame_html(const PerCause<double>& by_cause, const std::vector<Part>& parts) {
+std::string blame_html(const Report& report, const PerCause<double>& by_cause,
+                       const std::vector<Part>& parts) {
     const double whole_ms = std::accumulate(by_cause.begin(), by_cause.end(), 0.0);
     if (whole_ms <= 0) return {};
     PerCause<std::size_t> order{};
@@ -114,7 +115,7 @@ std::string blame_html(const PerCause<double>& by_cause, const std::vector<Part>
         std::string example;
         if (largest != parts.end()) {
             const std::string& detail = largest->origin->detail;
-            const std::string source = source_words(*largest);
+            const std::string source = source_words(report.metadata, *largest);
             example = detail + (detail.empty() || source.empty() ? "" : ": ") + source;
             if (!example.empty() && largest->ms < 0.9 * by_cause[index]) example = "largest: " + example;
         }
@@ -128,10 +129,10 @@ std::string blame_html(const PerCause<double>& by_cause, const std::vector<Part>
 std::string blame_section(const Report& report) {
     if (report.stalled_ms > 0) {
         return html_section("Whose work the stalls waited for",
-                            blame_html(report.stalled_by_cause, report.stalled_blame));
+                            blame_html(report, report.stalled_by_cause, report.stalled_blame));
     }
     return html_section("Whose work the short waits were for",
-                        blame_html(report.waited_by_cause, report.blame));
+                        blame_html(report, report.waited_by_cause, report.blame));
 }
 
 std::string advice_section(const Report& report) {

@@ -5,6 +5,7 @@
 #include "analysis/export/html_parts.h"
 #include "analysis/export/page.h"
 #include "analysis/export/words.h"
+#include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
@@ -34,7 +35,7 @@ std::string spikes(const Report& report, std::span<const Episode> episodes) {
         if (worst.culprit) {
             culprit = html_swatch(worst.culprit->origin->cause) +
                       html_text(percent_words(worst.culprit_share, 1)) + " " + culprit +
-                      muted(source_words(*worst.culprit));
+                      muted(source_words(report.metadata, *worst.culprit));
         }
         rows.push_back(
             {fmt::format("<a href=\"#timeline\" data-spike=\"{}\">{}</a>", rows.size(), time_words(episode)),
@@ -91,7 +92,7 @@ std::string processes(const Report& report) {
             {html_text(process_words(*waiting.process)), format_ms(waiting.waited_ms),
              html_cause_bar(ms_by_cause(waiting.blame)),
              html_text(percent_words(largest.ms, waiting.waited_ms) + " " + cause_words(*largest.origin)) +
-                 muted(source_words(largest))});
+                 muted(source_words(report.metadata, largest))});
     }
     return html_section(heading_of("Who waited", rows.size(), report.processes.size()),
                         html_table({"Process", ">Waited", "By cause", "Largest part"}, rows));
@@ -136,7 +137,7 @@ std::string system(const Metadata& metadata) {
                                    disk.scheduler, disk.write_cache ? "write back" : "write through"));
     }
     for (const auto& [name, value] : metadata.settings) {
-        if (!name.starts_with("postgres.relation.")) add(name, value);
+        if (!name.starts_with(postgres_relation_prefix)) add(name, value);
     }
     std::string html;
     for (const std::string& limitation : metadata.limitations)

@@ -114,13 +114,13 @@ void add_spikes(PerfettoWriter& writer, const Report& report) {
         const std::optional<Part>& culprit = episode.worst->culprit;
         writer.begin(track, episode.start_s(), culprit_words(report, episode),
                      {{"share", culprit ? percent_words(episode.worst->culprit_share, 1) : ""},
-                      {"source", culprit ? source_words(*culprit) : ""},
+                      {"source", culprit ? source_words(report.metadata, *culprit) : ""},
                       {"during", phase_words(report, episode)}});
         writer.end(track, episode.end_s());
     }
 }
 
-Notes notes_of(const Stall& stall) {
+Notes notes_of(const Report& report, const Stall& stall) {
     Notes notes{{"path", stall.site->path}};
     const auto add = [&](std::string_view list, std::size_t index, const std::string& text) {
         notes.emplace_back(fmt::format("{} {:02}", list, index + 1), text);
@@ -129,7 +129,7 @@ Notes notes_of(const Stall& stall) {
         const Part& part = stall.blame[at];
         add("because of", at,
             fmt::format("{} {} {}", percent_words(part.ms, stall.duration_ms), cause_words(*part.origin),
-                        source_words(part)));
+                        source_words(report.metadata, part)));
     }
     for (std::size_t at = 0; at < stall.waits.size(); ++at) {
         add("waited for", at,
@@ -155,7 +155,7 @@ void add_stalls(PerfettoWriter& writer, const Report& report) {
         if (is_new) thread->second = writer.thread_track(process.pid, thread->first, process.comm);
         const Cause cause = stall->blame.empty() ? Cause::unexplained : stall->blame.front().origin->cause;
         writer.begin(thread->second, stall->start_s,
-                     fmt::format("{}: {}", stall->site->call, label_of(cause)), notes_of(*stall));
+                     fmt::format("{}: {}", stall->site->call, label_of(cause)), notes_of(report, *stall));
         writer.end(thread->second, stall->start_s + stall->duration_ms / 1000);
     }
 }
@@ -167,9 +167,9 @@ void add_verdict(PerfettoWriter& writer, const Report& report) {
     writer.instant(track, report.intervals.empty() ? 0 : report.intervals.front().start_s, report.verdict,
                    advice);
     for (const Finding& finding : report.findings) {
-        writer.instant(
-            track, finding.first_s, finding.kind,
-            {{"meaning", finding.meaning}, {"call", finding.site ? call_words(*finding.site) : ""}});
+        writer.instant(track, finding.first_s, finding.kind,
+                       {{"meaning", finding.meaning},
+                        {"call", finding.site ? call_words(report.metadata, *finding.site) : ""}});
     }
 }
 

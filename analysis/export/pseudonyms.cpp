@@ -15,7 +15,7 @@ constexpr std::string_view common_programs =
     "pgbackrest"
     " mysqld mariadbd mongod etcd redis-server sqlite3 db_bench sysbench fio dd cp mv rm cat tar rsync gzip"
     " zstd sync fstrim fsfreeze mount umount sh bash java python python3 perl node dockerd containerd kubelet"
-    " systemd systemd-journal rsyslogd logrotate dpkg wbtrace wbt-checkpoint ";
+    " systemd systemd-journal rsyslogd logrotate dpkg wbtrace wbt-checkpoint wbt-clients ";
 
 // What follows these is a number or a device.
 constexpr std::string_view kernel_threads =

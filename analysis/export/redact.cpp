@@ -6,6 +6,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/export/pseudonyms.h"
+#include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
@@ -19,7 +20,7 @@ bool is_plain_value(std::string_view value) {
         unit > 0
             ? "b k m g kb mb gb tb kib mib gib us ms s min h d %"
             : "on off true false yes no try local remote_write remote_apply minimal replica logical fsync "
-              "fdatasync open_sync open_datasync pglz lz4 zstd sync worker io_uring";
+              "fdatasync open_sync open_datasync pglz lz4 zstd sync worker io_uring counted";
     const std::vector<std::string_view> words = split(allowed, ' ');
     return rest.empty() || std::ranges::find(words, rest) != words.end();
 }
@@ -79,7 +80,7 @@ class Redactor {
     }
 
     std::pair<std::string, std::string> setting(const std::string& key, const std::string& value) {
-        const std::string relation = "postgres.relation.";
+        const std::string& relation = postgres_relation_prefix;
         if (key.starts_with(relation)) {
             return {relation + names_.path(key.substr(relation.size())), names_.name("table", value)};
         }

@@ -190,18 +190,19 @@ class Texts {
     std::vector<std::string> texts_;
 };
 
-Json parts_data(const std::vector<Part>& parts, double whole_ms, Texts& texts) {
+Json parts_data(const Report& report, const std::vector<Part>& parts, double whole_ms, Texts& texts) {
     Json data = Json::array();
     for (const Part& part : parts) {
         if (data.size() == max_parts || part.ms < whole_ms / 200) break;
         data.push_back({static_cast<int>(part.origin->cause), compact(100 * part.ms / whole_ms),
-                        texts.line(cause_words(*part.origin)), texts.line(source_words(part)),
+                        texts.line(cause_words(*part.origin)),
+                        texts.line(source_words(report.metadata, part)),
                         texts.stack(part.origin->user_stack)});
     }
     return data;
 }
 
-Json stall_data(const Stall& stall, Texts& texts) {
+Json stall_data(const Report& report, const Stall& stall, Texts& texts) {
     std::string waits;
     for (const WaitShare& wait : stall.waits) {
         if (wait.ms < stall.duration_ms / 200) continue;
@@ -215,12 +216,12 @@ Json stall_data(const Stall& stall, Texts& texts) {
     return {{"start", to_the_ms(stall.start_s)},
             {"ms", compact(stall.duration_ms)},
             {"process", texts.line(process_words(*stall.site->process))},
-            {"call", texts.line(call_words(*stall.site))},
+            {"call", texts.line(call_words(report.metadata, *stall.site))},
             {"note", texts.line(stall.unfinished ? "unfinished"
                                 : stall.inferred ? "inferred"
                                                  : "")},
             {"waits", texts.line(waits)},
-            {"blame", parts_data(stall.blame, stall.duration_ms, texts)},
+            {"blame", parts_data(report, stall.blame, stall.duration_ms, texts)},
             {"stack", texts.stack(stall.stack)},
             {"advice", advice}};
 }
@@ -252,7 +253,7 @@ Json spike_data(const Report& report, const Episode& episode, Texts& texts) {
             {"cause", worst.culprit ? Json(static_cast<int>(worst.culprit->origin->cause)) : Json(nullptr)},
             {"share", worst.culprit ? percent_words(worst.culprit_share, 1) : ""},
             {"culprit", texts.line(culprit_words(report, episode))},
-            {"source", texts.line(worst.culprit ? source_words(*worst.culprit) : "")},
+            {"source", texts.line(worst.culprit ? source_words(report.metadata, *worst.culprit) : "")},
             {"phase", texts.line(phase_words(report, episode))}};
 }
 
@@ -285,7 +286,7 @@ std::string timeline_data(const Report& report, std::span<const Episode> episode
     Texts texts;
     for (const Episode& episode : episodes) data["spikes"].push_back(spike_data(report, episode, texts));
     for (const Stall* stall : shown_stalls(report, episodes)) {
-        data["stalls"].push_back(stall_data(*stall, texts));
+        data["stalls"].push_back(stall_data(report, *stall, texts));
     }
     data["texts"] = texts.all();
     return dump_json(data, -1);

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "analysis/trace/postgres_files.h"
+
 namespace wbt {
 
 PerCause<double> ms_by_cause(const std::vector<Part>& parts) {
@@ -21,13 +23,13 @@ std::string cause_words(const Origin& origin) {
     return origin.detail.empty() ? label : fmt::format("{} ({})", label, origin.detail);
 }
 
-std::string source_words(const Part& part) {
+std::string source_words(const Metadata& metadata, const Part& part) {
     const Origin& origin = *part.origin;
     std::string words = part.bytes > 0 ? format_bytes(part.bytes) : "";
     const auto add = [&](std::string_view joint, const std::string& more) {
         if (!more.empty()) words += (words.empty() ? "" : std::string(joint)) + more;
     };
-    add(" of ", origin.path);
+    add(" of ", file_label(metadata, origin.path));
     if (origin.process) {
         const std::string_view verb = origin.cause == Cause::kernel_writeback ? "dirtied by"
                                       : origin.cause == Cause::lock           ? "held by"
@@ -39,8 +41,8 @@ std::string source_words(const Part& part) {
     return words;
 }
 
-std::string call_words(const Site& site) {
-    return site.path.empty() ? site.call : fmt::format("{}({})", site.call, site.path);
+std::string call_words(const Metadata& metadata, const Site& site) {
+    return site.path.empty() ? site.call : fmt::format("{}({})", site.call, file_label(metadata, site.path));
 }
 
 std::string percent_words(double part, double whole) {

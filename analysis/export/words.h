@@ -16,10 +16,10 @@ std::string process_words(const Process& process);
 std::string cause_words(const Origin& origin);
 
 // "412 MiB of base/16384/16397, dirtied by postgres[4230]"; empty when the part names nothing.
-std::string source_words(const Part& part);
+std::string source_words(const Metadata& metadata, const Part& part);
 
 // "fdatasync(pg_wal/000000010000000A00000031)"
-std::string call_words(const Site& site);
+std::string call_words(const Metadata& metadata, const Site& site);
 
 // "94%", or "<1%" for a share that is small but not nothing.
 std::string percent_words(double part, double whole);

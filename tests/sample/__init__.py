@@ -1,11 +1,9 @@
 """Invented reports, and ways to read each export as its users' programs do."""
 
-import os
 import subprocess
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
-BUILD = Path(os.environ.get("WBTRACE", TESTS.parent / "build/wbtrace")).parent
+from rig import BUILD, ROOT
 
 
 def sample(form: str, seconds: int = 60, name: bytes = b"orders.db", traits: tuple[str, ...] = ()) -> bytes:
@@ -15,7 +13,7 @@ def sample(form: str, seconds: int = 60, name: bytes = b"orders.db", traits: tup
 
 
 def decode_perfetto(trace: bytes) -> str:
-    command = ["protoc", f"-I{TESTS / 'data'}", "--decode=Trace", "perfetto.proto"]
+    command = ["protoc", f"-I{ROOT / 'tests/data'}", "--decode=Trace", "perfetto.proto"]
     decoded = subprocess.run(command, input=trace, check=True, capture_output=True)
     assert not decoded.stderr, decoded.stderr  # a missing field, or a string that is not UTF-8
     return decoded.stdout.decode()

@@ -39,7 +39,7 @@ function paintShadows(pen, graph, lane, bins) {
             const column = extremeColumn(lane.stack.peak, bin);
             pen.fillStyle = colours[lane.stack.peak_cause[column]];
             fillBox(pen, graph, bin.start, bin.end, 0, lane.stack.peak?.[column] ?? 0);
-        } else if (lane.worst) {
+        } else if (lane.worst && !(lane.logarithmic && hasHeat)) {
             const [line, worst] = [lineHeight(lane, lane.traces[0], bin), heightOf(lane, lane.worst(bin))];
             if (line !== null && worst !== null) fillBox(pen, graph, bin.start, bin.end, line, worst);
         }
