@@ -76,6 +76,7 @@ class Checkpointer {
             const bool on_timetable = !for_log_volume && began_ - due < options_.interval / 10;
             due = (on_timetable ? due : began_) + options_.interval;
             WBT_CHECK(checkpoint(for_log_volume));
+            if (options_.only_one) break;
         }
         return {};
     }

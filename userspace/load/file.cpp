@@ -62,7 +62,7 @@ Result<void> LoadFile::write(const Payload& payload, std::uint64_t offset, std::
 Result<void> LoadFile::sync(SyncCall call) const {
     if ((call == SyncCall::fsync ? fsync(fd_.get()) : fdatasync(fd_.get())) == 0) return {};
     const int code = errno;
-    return fail_io(code, std::string(sync_call_names[static_cast<std::size_t>(call)]), path_);
+    return fail_io(code, call == SyncCall::fsync ? "fsync" : "fdatasync", path_);
 }
 
 Result<void> LoadFile::sync_range(std::uint64_t offset, std::uint64_t length, unsigned flags) const {

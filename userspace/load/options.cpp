@@ -90,7 +90,9 @@ Result<void> check_checkpoint(const LoadOptions& options) {
 }  // namespace
 
 SyncCall CheckpointOptions::final_sync() const {
-    return sync_call.value_or(windowed() || by_offset() ? SyncCall::fdatasync : SyncCall::fsync);
+    const bool data_only =
+        data_sync == DataSync::automatic ? windowed() || by_offset() : data_sync == DataSync::fdatasync;
+    return data_only ? SyncCall::fdatasync : SyncCall::fsync;
 }
 
 // As PostgreSQL's CalculateCheckpointSegments: the log must also hold what is written meanwhile.

@@ -36,8 +36,10 @@ enum class Pacing { none, postgres, rocksdb, rocksdb_strict, bounded, adaptive }
 constexpr std::array<std::string_view, 6> pacing_names{"none",           "postgres", "rocksdb",
                                                        "rocksdb-strict", "bounded",  "adaptive"};
 
+enum class DataSync { automatic, fsync, fdatasync };
+constexpr std::array<std::string_view, 3> data_sync_names{"auto", "fsync", "fdatasync"};
+
 enum class SyncCall { fsync, fdatasync };
-constexpr std::array<std::string_view, 2> sync_call_names{"fsync", "fdatasync"};
 
 struct ClientOptions {
     int count = 16;
@@ -82,14 +84,15 @@ struct CheckpointOptions {
     Pacing pacing = Pacing::postgres;
     std::uint64_t flush_after = 256 * kib;
     std::uint64_t bytes_per_sync = mib;
-    std::uint64_t window = 256 * kib;
+    std::uint64_t window = 128 * kib;
     Micros target_latency = 20 * millisecond;
     std::optional<unsigned> forced_flags;
-    std::optional<SyncCall> sync_call;  // by default that of the pacing's database
+    DataSync data_sync = DataSync::automatic;
 
     // For tune and syncbench, which need checkpoints of a known size whatever the clients do.
     double least_dirty_share = 0;
     std::optional<Micros> first_after;
+    bool only_one = false;
 
     SyncCall final_sync() const;
     bool windowed() const { return pacing == Pacing::bounded || pacing == Pacing::adaptive; }

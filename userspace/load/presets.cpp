@@ -37,7 +37,7 @@ LoadOptions etcd() {
             .checkpoint = {.interval = 100 * millisecond,
                            .completion_target = 0,
                            .pacing = Pacing::none,
-                           .sync_call = SyncCall::fdatasync}};
+                           .data_sync = DataSync::fdatasync}};
 }
 
 // One client whose transactions are far larger than small log buffers.
