@@ -1,0 +1,1 @@
+wbtrace_library(tune wbt_load)

@@ -1,0 +1,51 @@
+// The pacings that tune tries, and what it has measured of each.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analysis/stats/histogram.h"
+#include "userspace/load/options.h"
+
+namespace wbt::tune {
+
+// A spread checkpoint gets this many times as long as an unpaced one took.
+constexpr int spread_factor = 3;
+
+struct Candidate {
+    load::Pacing pacing = load::Pacing::none;
+    std::uint64_t size = 0;  // flush-after, bytes-per-sync or window; 0 where the pacing has none
+    bool spread = false;     // otherwise written flat out
+    load::DataLayout layout = load::DataLayout::in_place;
+
+    std::string name() const;
+    bool operator==(const Candidate&) const = default;
+};
+
+// The first is the baseline: no pacing, flat out.
+std::vector<Candidate> all_candidates();
+
+// One checkpoint beside the committers.
+struct Trial {
+    double checkpoint_s = 0;
+    double sync_s = 0;
+    std::uint64_t bytes = 0;
+    Histogram latency;
+};
+
+struct Measured {
+    Candidate candidate;
+    std::vector<Trial> trials;  // one a round; never empty in a result
+
+    // Medians over the rounds, so that one disturbed round decides nothing.
+    double checkpoint_s() const;
+    double sync_s() const;
+    double quantile_ms(double fraction) const;
+    double worst_ms() const { return quantile_ms(1); }
+    double bytes() const;
+
+    Histogram pooled_latency() const;
+};
+
+}  // namespace wbt::tune

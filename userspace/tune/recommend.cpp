@@ -1,0 +1,165 @@
+#include "userspace/tune/recommend.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "userspace/load/spelling.h"
+
+namespace wbt::tune {
+namespace {
+
+using load::DataLayout;
+using load::Pacing;
+using load::spell_size;
+using Group = std::vector<const Measured*>;
+using Recommendations = std::vector<Recommendation>;
+
+// In the order of all_candidates(). Empty unless all that match were measured.
+template <class Matches>
+Group group_of(const std::vector<Measured>& measured, Matches matches) {
+    Group group;
+    for (const Candidate& candidate : all_candidates()) {
+        if (!matches(candidate)) continue;
+        const auto found = std::ranges::find(measured, candidate, &Measured::candidate);
+        if (found == measured.end()) return {};
+        group.push_back(&*found);
+    }
+    return group;
+}
+
+// A worst case is noisy, so it takes a wide margin, and a win in every round, to call a difference.
+bool clearly_better(const Measured& one, const Measured& other) {
+    constexpr double least_ratio = 1.5;
+    constexpr double least_gain_ms = 2;
+    for (std::size_t round = 0; round < std::min(one.trials.size(), other.trials.size()); ++round) {
+        if (one.trials[round].latency.max_ms >= other.trials[round].latency.max_ms) return false;
+    }
+    return one.worst_ms() * least_ratio <= other.worst_ms() &&
+           one.worst_ms() + least_gain_ms <= other.worst_ms();
+}
+
+// Stays with `usual` unless another is clearly better, and likewise with the earlier of two others.
+const Measured& best_of(const Group& group, const Measured& usual) {
+    const Measured* best = &usual;
+    for (const Measured* other : group) {
+        if (clearly_better(*other, *best)) best = other;
+    }
+    return *best;
+}
+
+std::string contrast(const Measured& chosen, const Measured& other, std::string_view other_name) {
+    return fmt::format("worst commit {}, against {} {}{}; the checkpoint took {}, against {}",
+                       format_ms(chosen.worst_ms()), format_ms(other.worst_ms()), other_name,
+                       clearly_better(chosen, other) ? "" : " (no clear gain)",
+                       format_ms(chosen.checkpoint_s() * 1000), format_ms(other.checkpoint_s() * 1000));
+}
+
+void for_postgres(const std::vector<Measured>& measured, Recommendations& advice) {
+    const Group spread = group_of(measured, [](const Candidate& candidate) {
+        return candidate.spread && candidate.layout == DataLayout::in_place;
+    });
+    const Group usual = group_of(measured, [](const Candidate& candidate) {
+        return candidate.pacing == Pacing::postgres && candidate.size == 256 * kib;
+    });
+    if (spread.empty() || usual.empty()) return;
+    const Measured& off = *spread.front();
+    const Measured& flat_out = *usual.front();
+    const Measured& by_default = *usual.back();
+    const Measured& best = best_of(spread, by_default);
+    advice.push_back({"postgresql.conf", "checkpoint_flush_after", spell_size(best.candidate.size),
+                      &best == &by_default ? "keep the default; " + contrast(best, off, "with 0")
+                                           : contrast(best, by_default, "with the default of 256kB"),
+                      best.candidate.name()});
+    if (clearly_better(by_default, flat_out)) {
+        advice.push_back(
+            {"postgresql.conf", "checkpoint_completion_target", "0.9",
+             fmt::format("spread to {}/s: {}; keep max_wal_size large enough that checkpoints write "
+                         "no faster",
+                         format_bytes(std::llround(by_default.bytes() / by_default.checkpoint_s())),
+                         contrast(by_default, flat_out, "flat out")),
+             by_default.candidate.name()});
+    }
+}
+
+void for_rocksdb(const std::vector<Measured>& measured, Recommendations& advice) {
+    const Group group = group_of(
+        measured, [](const Candidate& candidate) { return candidate.layout == DataLayout::new_files; });
+    if (group.empty()) return;
+    const Measured& off = *group.front();
+    const Measured& best = best_of(group, off);
+    const auto add = [&](std::string setting, std::string value, std::string evidence) {
+        advice.push_back(
+            {"rocksdb", std::move(setting), std::move(value), std::move(evidence), best.candidate.name()});
+    };
+    if (&best == &off) {
+        add("bytes_per_sync", "0", "keep the default; " + contrast(off, *group[1], "with 1 MiB"));
+        return;
+    }
+    add("bytes_per_sync", std::to_string(best.candidate.size),
+        (best.candidate.pacing == Pacing::rocksdb ? "" : "with the settings below: ") +
+            contrast(best, off, "with 0"));
+    if (best.candidate.pacing == Pacing::rocksdb_strict) {
+        add("strict_bytes_per_sync", "true",
+            contrast(*group[2], *group[1], "when not strict, both flat out"));
+    }
+    if (best.candidate.spread) {
+        add("rate_limiter_bytes_per_sec",
+            std::to_string(std::llround(best.bytes() / best.checkpoint_s() / mib) * mib),
+            contrast(best, *group[2], "with no limit"));
+    }
+}
+
+// What nobody flushes gathers up to the background threshold, and an fsync may then meet all of it.
+void for_sysctl(const Measured& unpaced, Micros target_latency, std::uint64_t threshold,
+                Recommendations& advice) {
+    // Much lower, and the kernel would write short-lived files and rewrite hot pages all the time.
+    constexpr double least = 16 * mib;
+    constexpr double tolerable_s = 0.25;
+    if (unpaced.worst_ms() <= to_ms(target_latency)) return;
+    const double bytes_per_s = unpaced.bytes() / unpaced.sync_s();
+    const auto bytes = static_cast<std::uint64_t>(std::max(bytes_per_s * tolerable_s, least)) / mib * mib;
+    if (threshold < 2 * bytes) return;
+    const auto drain_time = [&](std::uint64_t amount) {
+        return format_ms(static_cast<double>(amount) / bytes_per_s * 1000);
+    };
+    advice.push_back(
+        {"sysctl", "vm.dirty_background_bytes", std::to_string(bytes),
+         fmt::format("an fsync drained {}/s and held a commit for {}; at that speed {} takes {}, and the "
+                     "{} that the kernel now lets gather takes {}; the setting is machine-wide, and was "
+                     "not itself tried",
+                     format_bytes(std::llround(bytes_per_s)), format_ms(unpaced.worst_ms()),
+                     format_bytes(bytes), drain_time(bytes), format_bytes(threshold), drain_time(threshold)),
+         unpaced.candidate.name()});
+}
+
+// The fastest window that meets the target, or else the gentlest.
+void for_own_code(const std::vector<Measured>& measured, Micros target_latency, Recommendations& advice) {
+    const Group group =
+        group_of(measured, [](const Candidate& candidate) { return candidate.pacing == Pacing::bounded; });
+    if (group.empty()) return;
+    const auto misses = [&](const Measured* window) { return window->worst_ms() > to_ms(target_latency); };
+    const Measured* best = *std::ranges::min_element(group, {}, [&](const Measured* window) {
+        return std::pair(misses(window), misses(window) ? window->worst_ms() : window->checkpoint_s());
+    });
+    const std::string caveat = misses(best) ? fmt::format("no window met the target of {}; the nearest: ",
+                                                          format_ms(to_ms(target_latency)))
+                                            : "";
+    advice.push_back({"wbtrace run", "--pacing bounded --window", spell_size(best->candidate.size),
+                      caveat + contrast(*best, measured.front(), "with no pacing"), best->candidate.name()});
+}
+
+}  // namespace
+
+std::vector<Recommendation> recommend(const std::vector<Measured>& measured, Micros target_latency,
+                                      std::optional<std::uint64_t> background_threshold) {
+    Recommendations advice;
+    for_postgres(measured, advice);
+    for_rocksdb(measured, advice);
+    if (background_threshold) for_sysctl(measured.front(), target_latency, *background_threshold, advice);
+    for_own_code(measured, target_latency, advice);
+    return advice;
+}
+
+}  // namespace wbt::tune

@@ -1,0 +1,167 @@
+#include "userspace/tune/summary.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+
+#include "analysis/base/json.h"
+#include "analysis/base/text.h"
+
+namespace wbt::tune {
+namespace {
+
+// The kernel's own figure, whether it comes from vm.dirty_background_ratio or from _bytes.
+std::optional<std::uint64_t> background_threshold() {
+    std::ifstream counters("/proc/vmstat");
+    std::string name;
+    for (std::uint64_t pages = 0; counters >> name >> pages;) {
+        if (name == "nr_dirty_background_threshold") return pages * sysconf(_SC_PAGESIZE);
+    }
+    return std::nullopt;
+}
+
+std::vector<std::string> warnings_about(const TuneResult& result) {
+    std::vector<std::string> warnings;
+    if (const std::size_t missing = all_candidates().size() - result.measured.size(); missing > 0) {
+        warnings.push_back(
+            fmt::format("{} of the pacings were not tried, and the settings that depend on them are "
+                        "left out. Try a longer --duration or a smaller --checkpoint-size.",
+                        missing));
+    } else if (result.rounds < 2) {
+        warnings.emplace_back(
+            "Only one round was complete, so a single disturbance may have decided a setting. "
+            "Try a longer --duration.");
+    }
+    if (const double unpaced_s = result.measured.front().checkpoint_s(); unpaced_s < 0.1) {
+        warnings.push_back(
+            fmt::format("An unpaced checkpoint took only {}, which few commits can meet. Try a larger "
+                        "--checkpoint-size.",
+                        format_ms(unpaced_s * 1000)));
+    }
+    return warnings;
+}
+
+// Worst commits differ by orders of magnitude, so the bar is logarithmic.
+std::string table(const std::vector<Measured>& measured, std::size_t width) {
+    constexpr std::size_t figures_width = 70;
+    const double least_ms = std::ranges::min(measured, {}, &Measured::worst_ms).worst_ms();
+    const double most_ms = std::ranges::max(measured, {}, &Measured::worst_ms).worst_ms();
+    const auto room = static_cast<double>(std::max(width, figures_width + 2) - figures_width - 2);
+    const double marks = std::min(3.0, room / std::max(std::log2(most_ms / least_ms), 1.0));
+    std::string text =
+        fmt::format("{:<27}{:>16}{:>9}{:>9}{:>9}\n", "pacing", "checkpoint", "p50", "p99", "worst");
+    for (const Measured& row : measured) {
+        const std::string bar(1 + static_cast<std::size_t>(marks * std::log2(row.worst_ms() / least_ms)),
+                              '#');
+        text +=
+            fmt::format("{:<27}{:>9}{:>6.1f}x{:>9}{:>9}{:>9} {}\n", row.candidate.name(),
+                        format_ms(row.checkpoint_s() * 1000),
+                        row.checkpoint_s() / measured.front().checkpoint_s(), format_ms(row.quantile_ms(0.5)),
+                        format_ms(row.quantile_ms(0.99)), format_ms(row.worst_ms()), bar);
+    }
+    return text;
+}
+
+std::string settings_text(const std::vector<Recommendation>& recommendations, std::size_t width) {
+    std::string text;
+    std::string_view system;
+    for (const Recommendation& advice : recommendations) {
+        if (std::exchange(system, advice.system) != advice.system) text += fmt::format("\n{}\n", system);
+        text += fmt::format("  {}{}{}\n", advice.setting, advice.setting.starts_with("--") ? " " : " = ",
+                            advice.value);
+        for (const std::string_view clause : split(advice.evidence, ';'))
+            text += wrap("      ", trim(clause), width);
+    }
+    return text;
+}
+
+Json trial_json(const Measured& measured) {
+    const Candidate& candidate = measured.candidate;
+    const Histogram latency = measured.pooled_latency();
+    Json rounds = Json::array();
+    for (const Trial& trial : measured.trials) {
+        rounds.push_back({{"checkpoint_s", trial.checkpoint_s},
+                          {"sync_s", trial.sync_s},
+                          {"bytes", trial.bytes},
+                          {"transactions", trial.latency.count},
+                          {"worst_ms", trial.latency.max_ms}});
+    }
+    return {{"name", candidate.name()},
+            {"pacing", load::pacing_names[static_cast<std::size_t>(candidate.pacing)]},
+            {"size_bytes", candidate.size == 0 ? Json(nullptr) : Json(candidate.size)},
+            {"spread", candidate.spread},
+            {"data_layout", load::data_layout_names[static_cast<std::size_t>(candidate.layout)]},
+            {"checkpoint_s", measured.checkpoint_s()},
+            {"worst_ms", measured.worst_ms()},
+            {"latency_ms",
+             {{"mean", latency.mean_ms()},
+              {"stddev", latency.stddev_ms()},
+              {"p50", latency.quantile_ms(0.5)},
+              {"p99", latency.quantile_ms(0.99)},
+              {"max", latency.max_ms}}},
+            {"rounds", rounds}};
+}
+
+}  // namespace
+
+Summary summarize(Metadata machine, const TuneOptions& options, TuneResult result) {
+    auto recommendations = recommend(result.measured, options.target_latency, background_threshold());
+    auto warnings = warnings_about(result);
+    if (machine.file_systems.front().disks == 0) {
+        warnings.emplace_back(
+            "This file system has no block device, so the figures may say nothing about a disk. "
+            "Give --path a directory on the database's disk.");
+    }
+    return {std::move(machine), options, std::move(result), std::move(recommendations), std::move(warnings)};
+}
+
+std::string summary_text(const Summary& summary, std::size_t width) {
+    const TuneResult& result = summary.result;
+    std::string text = wrap(
+        "",
+        fmt::format(
+            "Checkpoints of {} beside {} commits a second, {} round{}. Each figure is the median round's.",
+            format_bytes(std::llround(result.measured.front().bytes())), summary.options.rate, result.rounds,
+            result.rounds == 1 ? "" : "s"),
+        width);
+    text += "\n" + table(result.measured, width) + settings_text(summary.recommendations, width) + "\n";
+    for (const std::string& warning : summary.warnings) text += wrap("warning: ", warning, width);
+    return text + "No setting was changed.\n";
+}
+
+std::string summary_json(const Summary& summary) {
+    const FileSystem& file_system = summary.machine.file_systems.front();
+    Json trials = Json::array();
+    for (const Measured& measured : summary.result.measured) trials.push_back(trial_json(measured));
+    Json recommendations = Json::array();
+    for (const Recommendation& advice : summary.recommendations) {
+        recommendations.push_back({{"system", advice.system},
+                                   {"setting", advice.setting},
+                                   {"value", advice.value},
+                                   {"evidence", advice.evidence},
+                                   {"trial", advice.trial}});
+    }
+    return dump_json({{"schema", json_schema},
+                      {"command", "tune"},
+                      {"kernel", summary.machine.kernel},
+                      {"file_system",
+                       {{"path", file_system.path},
+                        {"type", file_system.type},
+                        {"options", file_system.options},
+                        {"source", file_system.source}}},
+                      {"duration_s", summary.result.duration_s},
+                      {"interrupted", summary.result.interrupted},
+                      {"rounds", summary.result.rounds},
+                      {"clients", summary.options.clients},
+                      {"rate", summary.options.rate},
+                      {"target_latency_ms", to_ms(summary.options.target_latency)},
+                      {"trials", trials},
+                      {"recommendations", recommendations},
+                      {"warnings", summary.warnings}}) +
+           "\n";
+}
+
+}  // namespace wbt::tune
