@@ -60,7 +60,7 @@ struct Call {
     std::uint64_t submitted_bytes = 0;  // file data that the thread itself sent to the disk
     bool had_dirty_pages = false;       // the file, on entry
     bool on_overlay = false;
-    bool file_grew = false;      // since its previous sync
+    bool file_grew = false;  // since its previous sync
 };
 
 // The journal of a traced file system committed, or its log was written.
@@ -86,6 +86,10 @@ struct Loss {
     std::uint64_t count = 0;
     std::string counter;  // which limit was hit
 };
+
+// This counter is machine-wide, so it shows that events may have been lost, not that any were. Those
+// that were are counted apart, where their absence shows.
+constexpr std::string_view skipped_hooks_counter = "skipped_hooks";
 
 // Machine-wide dirty memory, in bytes.
 struct DirtyMemory {

@@ -61,6 +61,12 @@ struct Metadata {
     // Keys have a prefix: "vm.", "disk.NAME.", "load." (the driver's options), "postgres.".
     std::map<std::string, std::string> settings;
     std::vector<std::string> limitations;  // each says what is missing and how that narrows the answer
+
+    // Empty when it was not recorded.
+    std::string setting(const std::string& name) const {
+        const auto entry = settings.find(name);
+        return entry == settings.end() ? "" : entry->second;
+    }
 };
 
 }  // namespace wbt

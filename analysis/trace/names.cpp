@@ -51,6 +51,11 @@ std::string_view label_of(Cause cause) {
     return cause_words[static_cast<std::size_t>(cause)].label;
 }
 
+bool is_sync_call(std::string_view call) {
+    return call == "fdatasync" || call == "fsync" || call == "sync_file_range" || call == "msync" ||
+           call == "syncfs" || call == "sync";
+}
+
 ProcessRef share(Process process) {
     process.key = combine(1, process.comm, process.pid, process.cgroup, process.role);
     return std::make_shared<const Process>(std::move(process));

@@ -71,6 +71,9 @@ struct Site {
 };
 using SiteRef = std::shared_ptr<const Site>;
 
+// The calls whose job is to flush: fsync and its kin.
+bool is_sync_call(std::string_view call);
+
 // Fills in the key.
 ProcessRef share(Process process);
 StackRef share(Stack stack);

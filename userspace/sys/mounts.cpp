@@ -28,11 +28,11 @@ std::string unescape(std::string_view text) {
     return plain;
 }
 
-}  // namespace
-
 dev_t parse_device_number(std::string_view text) {
     return makedev(number_in(text), number_in(text.substr(text.find(':') + 1)));
 }
+
+}  // namespace
 
 std::vector<Mount> parse_mountinfo(std::string_view text) {
     std::vector<Mount> mounts;

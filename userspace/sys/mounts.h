@@ -20,9 +20,6 @@ struct Mount {
     std::string options;  // the mount's, then the superblock's
 };
 
-// "8:16", as /proc and /sys write it.
-dev_t parse_device_number(std::string_view text);
-
 std::vector<Mount> parse_mountinfo(std::string_view text);
 std::vector<Mount> read_mounts();
 

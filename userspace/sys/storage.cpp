@@ -106,25 +106,25 @@ class Surveyor {
             return fail(
                 fmt::format("more than {} disks lie beneath {}, which is wbtrace's limit", max_disks, path));
         }
-        storage_.superblocks.push_back({mount->superblock, system.disks});
+        storage_.superblocks.push_back({mount->superblock, system.disks, mount->type});
         storage_.file_systems.push_back(std::move(system));
         return {};
     }
 
     Storage finish() {
         for (const Mount& mount : mounts_) {
-            const auto same = [&](const DeviceNumber& known) { return known.number == mount.superblock; };
+            const auto same = [&](const Superblock& known) { return known.number == mount.superblock; };
             if (std::ranges::any_of(storage_.superblocks, same) ||
                 std::ranges::any_of(storage_.neighbours, same))
                 continue;
             std::uint32_t disks = 0;
             for (const fs::path& block : blocks_of(mount)) disks |= known_disks_beneath(block);
-            if (disks != 0) storage_.neighbours.push_back({mount.superblock, disks});
+            if (disks != 0) storage_.neighbours.push_back({mount.superblock, disks, mount.type});
         }
         for (const fs::path& block : entries_of("/sys/block")) {
             if (lower_blocks(block).empty()) continue;
             if (const std::uint32_t disks = known_disks_beneath(block); disks != 0) {
-                storage_.stacked.push_back({parse_device_number(attribute(block, "dev")), disks});
+                storage_.stacked.push_back({block.filename(), disks});
             }
         }
         return std::move(storage_);
@@ -163,7 +163,6 @@ class Surveyor {
         if (const std::uint32_t known = bit_of(block); known != 0) return known;
         const std::size_t index = storage_.disks.size();
         storage_.disks.push_back(describe_disk(block));
-        storage_.disk_numbers.push_back(parse_device_number(attribute(block, "dev")));
         if (const Mount* backing = mount_of(storage_.disks[index].backing_file)) {
             std::vector<std::string> layers;
             for (const fs::path& lower : blocks_of(*backing)) {

@@ -12,19 +12,24 @@
 
 namespace wbt {
 
-// A device number that the kernel side filters on.
-struct DeviceNumber {
+// In both, `disks` is as in Site::disks.
+struct Superblock {
     dev_t number = 0;
-    std::uint32_t disks = 0;  // as in Site::disks
+    std::uint32_t disks = 0;
+    std::string type;
+};
+
+struct StackedDevice {
+    std::string name;
+    std::uint32_t disks = 0;
 };
 
 struct Storage {
     std::vector<FileSystem> file_systems;  // one for each path
     std::vector<Disk> disks;
-    std::vector<dev_t> disk_numbers;        // parallel to `disks`
-    std::vector<DeviceNumber> superblocks;  // parallel to `file_systems`
-    std::vector<DeviceNumber> neighbours;   // other mounted file systems on these disks
-    std::vector<DeviceNumber> stacked;      // device mapper and md devices above these disks
+    std::vector<Superblock> superblocks;  // parallel to `file_systems`
+    std::vector<Superblock> neighbours;   // other mounted file systems on these disks
+    std::vector<StackedDevice> stacked;   // device mapper and md devices above these disks
 };
 
 // Fails for a path that does not exist. One without a block device (tmpfs, NFS) gets no disks.

@@ -1,0 +1,281 @@
+// Tags each bio with its origin when it is queued, and reports each request when it completes.
+#pragma once
+
+#include "bpf/origin.bpf.h"
+
+#define MOST_BIOS_IN_REQUEST 256
+
+struct bio_state {
+    struct wbt_tag tag;
+    __u64 awaited_sector;  // 1 + its sector, from a remap until it is queued there
+};
+
+struct stacked_key {
+    __u64 sector;
+    __u64 device;
+};
+
+// The kernel recycles bios and requests at once, so entries are reused in place and never deleted.
+MAP(bios, BPF_MAP_TYPE_LRU_HASH, 32768, __u64, struct bio_state);
+MAP(issued, BPF_MAP_TYPE_LRU_HASH, 16384, __u64, struct wbt_issued);
+// Lets a bio that a dm-crypt worker sends down find the bio that was sent to the device above.
+MAP(stacked_bios, BPF_MAP_TYPE_LRU_HASH, 16384, struct stacked_key, struct wbt_tag);
+// A program never interrupts itself on one CPU, so this is safe for on_complete alone.
+MAP(completing, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct wbt_request);
+
+// A flush request has no bio. It is put down to the latest bio that asked for one.
+struct wbt_tag flush_askers[WBT_MAX_DISKS];
+
+static const struct bio_state blank_bio;
+
+static __always_inline struct bio_state* bio_state_of(void* bio) {
+    struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
+    if (state) return state;
+    bpf_map_update_elem(&bios, &bio, &blank_bio, BPF_ANY);
+    return bpf_map_lookup_elem(&bios, &bio);
+}
+
+static __always_inline void read_bio(struct bio* bio, int device, struct bio_facts* facts) {
+    *facts = (struct bio_facts){.private_data = (__u64)BPF_CORE_READ(bio, bi_private),
+                                .sector = bio->bi_iter.bi_sector - bio->bi_bdev->bd_start_sect,
+                                .flags = bio->bi_opf,
+                                .bytes = bio->bi_iter.bi_size,
+                                .disks = disks_of_device(device),
+                                .is_clone = bio->bi_vcnt == 0};
+    if (facts->bytes && (facts->flags & REQ_OP_MASK) <= REQ_OP_WRITE) {
+        facts->page = read_word((__u64)BPF_CORE_READ(bio, bi_io_vec) +
+                                (__u64)bio->bi_iter.bi_idx * bpf_core_type_size(struct bio_vec));
+    }
+}
+
+// The bio shows where the task is working: on a victim's file, or at least on these disks.
+static __always_inline void touch_by_bio(struct wbt_thread* thread, const struct activity* activity,
+                                         const struct bio_facts* bio) {
+    if (activity->file || (thread->touch_signature == activity->signature && thread->touched.file)) return;
+    struct page_facts page = {};
+    struct located found = {.place.disks = bio->disks};
+    if (activity->call != WBT_CALL_NONE && !(bio->flags & REQ_META)) {
+        inspect_page(bio->page, &page);
+        if (locate(page.inode, &found)) name_located(&found);
+    }
+    remember_touch(thread, activity, &found.place);
+}
+
+static __always_inline bool is_device_cache(__u64 page) {
+    struct page_facts facts = {};
+    inspect_page(page, &facts);
+    return facts.is_block_device;
+}
+
+// True when the submitter is a kernel thread that works for nobody we know of.
+GLOBAL tag_bio(const struct bio_facts* bio, __u64 address, struct wbt_tag* tag) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    if (!bio || !tag) return false;
+    *tag = (struct wbt_tag){.queued_at = bpf_ktime_get_ns()};
+    struct wbt_thread* thread = find_or_add_thread(task);
+    if (!thread) return false;
+    struct activity activity = {};
+    current_activity(&activity, false);
+    bio_origin(thread, &activity, bio, &tag->origin);
+    touch_by_bio(thread, &activity, bio);
+
+    const bool in_role = has_role(thread, &activity);
+    // jbd2 reports its own commits. Its other writes look like XFS's log, but come from the page cache.
+    if (tag->origin.reason == WBT_JOURNAL_COMMIT && is_log_write(bio) && !bio->is_clone && !in_role &&
+        (bio->flags & (REQ_FUA | REQ_PREFLUSH) || bio->sector == 128 || !is_device_cache(bio->page))) {
+        struct wbt_commit commit = {WBT_COMMIT, {}, tag->queued_at, tag->queued_at, bio->disks};
+        emit(&commit, sizeof commit);
+    }
+    if (activity.call != WBT_CALL_NONE || in_role) return false;
+    struct bio* kernel_bio = (void*)address;
+    if (activity.work_function && bpf_core_field_exists(kernel_bio->bi_blkg)) {
+        struct kernfs_node* node = BPF_CORE_READ(kernel_bio, bi_blkg, blkcg, css.cgroup, kn);
+        tag->work_function = activity.work_function;
+        tag->io_cgroup = cgroup_key(node);
+        if (node) name_cgroup(tag->io_cgroup, (__u64)node);
+    }
+    return true;
+}
+
+// A remap runs in the submitter even where the bio is later queued by a worker: beneath md, and on a
+// partition under a cgroup's limit.
+SEC("tp_btf/block_bio_remap")
+int on_remap(__u64* args) {
+    struct bio* bio = (void*)args[0];
+    const int device = device_of(bio->bi_bdev->bd_disk);
+    struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
+    if (!state) return 0;
+    const struct stacked_key above = {.sector = args[2], .device = (__u32)args[1]};
+    const bool remapped_again = state->awaited_sector == above.sector + 1;
+    state->awaited_sector = bio->bi_iter.bi_sector + 1;
+    if (remapped_again) return 0;
+
+    struct bio_facts facts;
+    read_bio(bio, device, &facts);
+    // What a stacking driver sends down is never new data, though dm-crypt's bios are no clones.
+    const struct wbt_tag* inherited = bpf_map_lookup_elem(&stacked_bios, &above);
+    if (inherited) facts.is_clone = true;
+    if (tag_bio(&facts, address_of(bio), &state->tag) && inherited) state->tag = *inherited;
+    return 0;
+}
+
+SEC("tp_btf/block_bio_queue")
+int on_queue(__u64* args) {
+    struct bio* bio = (void*)args[0];
+    struct gendisk* disk = bio->bi_bdev->bd_disk;
+    const int device = device_of(disk);
+    struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
+    if (!state) return 0;
+    const __u64 sector = bio->bi_iter.bi_sector;
+    const bool remapped = state->awaited_sector == sector + 1;
+    state->awaited_sector = 0;
+
+    struct bio_facts facts;
+    read_bio(bio, device, &facts);
+    if (!remapped) {
+        tag_bio(&facts, address_of(bio), &state->tag);
+    } else if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER) {
+        // Keep the origin, but learn whether this worker releases throttled bios.
+        struct wbt_tag late = {};
+        facts.is_clone = true;
+        if (tag_bio(&facts, address_of(bio), &late)) {
+            late.origin = state->tag.origin;
+            state->tag = late;
+        }
+    }
+
+    if (device >= config.disk_count) {
+        const struct stacked_key key = {sector, (__u32)(disk->major << MINORBITS | disk->first_minor)};
+        bpf_map_update_elem(&stacked_bios, &key, &state->tag, BPF_ANY);
+    } else if (facts.flags & (REQ_PREFLUSH | REQ_FUA)) {
+        flush_askers[device & (WBT_MAX_DISKS - 1)] = state->tag;
+    }
+    return 0;
+}
+
+// The front piece of a split is a new bio that is never queued.
+SEC("tp_btf/block_split")
+int on_split(__u64* args) {
+    struct bio* front = (void*)args[0];
+    if (device_of(front->bi_bdev->bd_disk) < 0) return 0;
+    void* parent = BPF_CORE_READ(front, bi_private);
+    const struct bio_state* from = bpf_map_lookup_elem(&bios, &parent);
+    struct bio_state* to = from ? bio_state_of(front) : 0;
+    if (to) *to = (struct bio_state){from->tag};
+    return 0;
+}
+
+// The request's disk, or -1 when it is not traced or the request is a driver's own.
+static __always_inline int classify_request(struct request* request, __u32* operation) {
+    switch (request->cmd_flags & REQ_OP_MASK) {
+        case REQ_OP_READ:
+            *operation = WBT_OP_READ;
+            break;
+        case REQ_OP_FLUSH:
+            *operation = WBT_OP_FLUSH;
+            break;
+        case REQ_OP_DISCARD:
+            *operation = WBT_OP_DISCARD;
+            break;
+        case REQ_OP_WRITE:
+        case REQ_OP_WRITE_ZEROES:
+            *operation = WBT_OP_WRITE;
+            break;
+        default:
+            return -1;
+    }
+    const int device = device_of(disk_of_request(request));
+    return device < (int)config.disk_count ? device : -1;
+}
+
+SEC("tp_btf/block_rq_issue")
+int on_issue(__u64* args) {
+    struct request* request = (void*)args[0];
+    struct wbt_issued now = {};
+    const int disk = classify_request(request, &now.operation);
+    if (disk < 0) return 0;
+    now.at = bpf_ktime_get_ns();
+    now.disk = disk;
+    struct wbt_issued* entry = bpf_map_lookup_elem(&issued, &request);
+    if (!entry) {
+        bpf_map_update_elem(&issued, &request, &now, BPF_ANY);
+        return 0;
+    }
+    if (entry->at) count_loss(WBT_LOST_COMPLETION);
+    *entry = now;
+    return 0;
+}
+
+SEC("tp_btf/block_rq_requeue")
+int on_requeue(__u64* args) {
+    void* request = (void*)args[0];
+    struct wbt_issued* entry = bpf_map_lookup_elem(&issued, &request);
+    if (entry) entry->at = 0;
+    return 0;
+}
+
+struct bio_walk {
+    __u64 bio;
+    __u64 bytes_left;
+};
+
+static __always_inline bool same_origin(const struct wbt_tag* a, const struct wbt_tag* b) {
+    return a->origin.file == b->origin.file && a->origin.actor.pid == b->origin.actor.pid &&
+           a->origin.reason == b->origin.reason && a->origin.call == b->origin.call &&
+           a->work_function == b->work_function;
+}
+
+// Adds the next bio to the record, first sending it as a piece if the origin changes. False at the end.
+GLOBAL take_bio(struct wbt_request* record, struct bio_walk* walk) {
+    if (!record || !walk) return false;
+    struct bio* bio = (void*)walk->bio;
+    struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
+    const struct wbt_tag* tag = state && state->tag.queued_at ? &state->tag : &blank_bio.tag;
+    if (record->bytes && !same_origin(&record->tag, tag)) {
+        record->more = true;
+        emit(record, sizeof *record);
+        record->bytes = 0;
+    }
+    if (!record->bytes) record->tag = *tag;
+    const __u64 size = BPF_CORE_READ(bio, bi_iter.bi_size);
+    const __u64 done = size < walk->bytes_left ? size : walk->bytes_left;
+    // A tag must never pass to the next bio at this address.
+    if (state && done == size) state->tag.queued_at = 0;
+    record->bytes += done;
+    walk->bytes_left -= done;
+    walk->bio = walk->bytes_left ? (__u64)BPF_CORE_READ(bio, bi_next) : 0;
+    return walk->bio != 0;
+}
+
+SEC("tp_btf/block_rq_complete")
+int on_complete(__u64* args) {
+    struct request* request = (void*)args[0];
+    const __u32 bytes = args[2];
+    __u32 operation = 0;
+    const int disk = classify_request(request, &operation);
+    // The flush machinery completes a request once more, empty, though the disk never saw that.
+    if (disk < 0 || (!bytes && operation != WBT_OP_FLUSH)) return 0;
+    const __u32 zero = 0;
+    struct wbt_request* record = bpf_map_lookup_elem(&completing, &zero);
+    if (!record) return 0;
+    *record = (struct wbt_request){.type = WBT_REQUEST,
+                                   .operation = operation,
+                                   .disk = disk,
+                                   .fua = (request->cmd_flags & REQ_FUA) != 0,
+                                   .failed = (__u8)args[1] != 0,
+                                   .time = bpf_ktime_get_ns()};
+    struct wbt_issued* entry = bpf_map_lookup_elem(&issued, &request);
+    record->issued_at = entry && entry->at ? entry->at : request->start_time_ns;
+    if (entry && bytes >= request->__data_len) entry->at = 0;
+
+    if (operation == WBT_OP_FLUSH) {
+        record->tag = flush_askers[disk & (WBT_MAX_DISKS - 1)];
+    } else {
+        struct bio_walk walk = {(__u64)BPF_CORE_READ(request, bio), bytes};
+        for (int taken = 1; take_bio(record, &walk) && taken < MOST_BIOS_IN_REQUEST; taken++) continue;
+        record->bytes += walk.bytes_left;
+        record->more = false;
+    }
+    emit(record, sizeof *record);
+    return 0;
+}

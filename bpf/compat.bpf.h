@@ -1,0 +1,126 @@
+// Every difference between kernels and architectures. Each is probed, never told from a version.
+#pragma once
+
+#include <linux/bpf.h>
+
+#include "bpf/kernel_types.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+// The verifier checks a global function once, not at each call. It takes scalars and plain structs
+// only, so kernel pointers travel as __u64.
+#define GLOBAL __noinline int
+
+// libbpf 1.1 has no bpf_core_field_offset for a nested member of a type.
+#define OFFSET_OF(type, field) __builtin_preserve_field_info(((type*)0)->field, BPF_FIELD_BYTE_OFFSET)
+
+static __always_inline __u64 read_word(__u64 address) {
+    __u64 word = 0;
+    bpf_probe_read_kernel(&word, sizeof word, (void*)address);
+    return word;
+}
+
+// A pointer that the verifier tracks, as a plain number.
+static __always_inline __u64 address_of(void* pointer) {
+    return read_word((__u64)&pointer);
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ (hash >> 29);
+}
+
+struct saved_call {
+    __s64 number;  // -1 in a fault
+    __u64 args[4];
+    __u64 place;  // in the program
+};
+
+static __always_inline void read_saved_call(struct task_struct* task, struct saved_call* call) {
+    const struct pt_regs* regs = (struct pt_regs*)bpf_task_pt_regs(task);
+#if defined(__TARGET_ARCH_x86)
+    *call =
+        (struct saved_call){regs->orig_ax, {regs->di, regs->si, regs->dx, regs->r10}, regs->ip ^ regs->sp};
+    const bool is_32_bit = task->thread_info.status & TS_COMPAT;
+#else
+    *call = (struct saved_call){
+        regs->syscallno, {regs->orig_x0, regs->regs[1], regs->regs[2], regs->regs[3]}, regs->pc ^ regs->sp};
+    const bool is_32_bit = regs->pstate & 0x10;
+#endif
+    // Their numbers mean other calls.
+    if (is_32_bit && call->number >= 0) call->number = 0xffff;
+}
+
+static __always_inline __u64 syscall_number(const struct pt_regs* regs) {
+#if defined(__TARGET_ARCH_x86)
+    return regs->orig_ax;
+#else
+    return regs->syscallno;
+#endif
+}
+
+// Counts finished read and write calls, where the kernel has CONFIG_TASK_XACCT.
+static __always_inline __u64 transfers_of(struct task_struct* task) {
+    return bpf_core_field_exists(task->ioac.syscw) ? task->ioac.syscr + task->ioac.syscw : 0;
+}
+
+// 5.17 moved a kernel thread's and an io_uring worker's private data into one field.
+static __always_inline struct worker* workqueue_worker_of(struct task_struct* task) {
+    struct kthread* thread = bpf_core_field_exists(task->worker_private)
+                                 ? BPF_CORE_READ(task, worker_private)
+                                 : (void*)BPF_CORE_READ((struct task_struct___5_15*)task, set_child_tid);
+    return BPF_CORE_READ(thread, data);
+}
+
+static __always_inline struct io_kiocb* io_uring_request_of(struct task_struct* task) {
+    if (!bpf_core_type_exists(struct io_worker)) return 0;
+    struct io_worker* worker = bpf_core_field_exists(task->worker_private)
+                                   ? BPF_CORE_READ(task, worker_private)
+                                   : BPF_CORE_READ((struct task_struct___5_15*)task, pf_io_worker);
+    void* work = BPF_CORE_READ(worker, cur_work);
+    return work ? work - OFFSET_OF(struct io_kiocb, work) : 0;
+}
+
+static __always_inline struct kernfs_node* kernfs_parent(struct kernfs_node* node) {
+    if (bpf_core_field_exists(node->parent)) return BPF_CORE_READ(node, parent);
+    return BPF_CORE_READ((struct kernfs_node___6_15*)node, __parent);
+}
+
+static __always_inline struct gendisk* disk_of_request(struct request* request) {
+    struct request___5_15* old = (void*)request;
+    return bpf_core_field_exists(old->rq_disk) ? old->rq_disk : request->q->disk;
+}
+
+static __always_inline struct dentry* first_alias(struct inode* inode) {
+    void* alias = BPF_CORE_READ(inode, i_dentry.first);
+    if (!alias) return 0;
+    if (bpf_core_field_exists(((struct dentry___6_12*)0)->d_u.d_alias)) {
+        return alias - OFFSET_OF(struct dentry___6_12, d_u.d_alias);
+    }
+    return alias - OFFSET_OF(struct dentry, d_alias);
+}
+
+// ovl_inode keeps the upper dentry right after its VFS inode. Its type is often in a module.
+static __always_inline struct inode* overlay_upper_inode(struct inode* inode) {
+    struct dentry* upper = (void*)read_word((__u64)inode + bpf_core_type_size(struct inode));
+    return BPF_CORE_READ(upper, d_inode);
+}
+
+#define PAGE_BIT(flag) (1ULL << bpf_core_enum_value(enum pageflags, flag))
+
+// A page's first two words keep their place while their names and types change. The second leads from
+// a tail page to its head: as a pointer plus one, or in 7.x as a mask.
+static __always_inline __u64 head_page(__u64 page) {
+    const __u64 link = read_word(page + 8);
+    if (!(link & 1)) return page;
+    return link >> 32 == 0xffffffff ? page & link : link - 1;
+}
+
+static __always_inline __u32 pages_in_folio(__u64 address) {
+    if (!bpf_core_type_exists(struct folio) || !(read_word(address) & PAGE_BIT(PG_head))) return 1;
+    struct folio___6_1* old = (void*)address;
+    struct folio* folio = (void*)address;
+    if (bpf_core_field_exists(old->_folio_order)) return 1U << (BPF_CORE_READ(old, _folio_order) & 31);
+    return bpf_core_field_exists(folio->_flags_1) ? 1U << (BPF_CORE_READ(folio, _flags_1) & 31) : 1;
+}

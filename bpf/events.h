@@ -1,0 +1,268 @@
+// What the BPF programs and user space share. Times are CLOCK_MONOTONIC nanoseconds.
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    WBT_MAX_DISKS = 32,
+    WBT_MAX_STACKED = 64,
+    WBT_MAX_FILE_SYSTEMS = 64,
+    WBT_MAX_SYSCALL = 512,
+    WBT_KERNEL_FRAMES = 32,
+    WBT_USER_FRAMES = 32,
+    WBT_COMPONENT_SIZE = 256,
+};
+
+// userspace/probe/calls.cpp maps system calls to these, and these to names.
+enum wbt_call {
+    WBT_CALL_NONE,  // a kernel thread
+    WBT_CALL_OTHER,
+    WBT_CALL_PAGE_FAULT,
+    WBT_CALL_READ,
+    WBT_CALL_WRITE,
+    WBT_CALL_OPEN,
+    WBT_CALL_CLOSE,
+    WBT_CALL_RENAME,
+    WBT_CALL_UNLINK,
+    WBT_CALL_TRUNCATE,
+    WBT_CALL_FALLOCATE,
+    WBT_CALL_FADVISE,
+    WBT_CALL_UMOUNT,
+    WBT_CALL_MOUNT,
+    WBT_CALL_IOCTL,
+    WBT_CALL_FREEZE,
+    WBT_CALL_STAT,
+    WBT_CALL_MKDIR,
+    WBT_CALL_READDIR,
+    WBT_CALL_LSEEK,
+    WBT_CALL_EXIT,
+    WBT_CALL_IO_SUBMIT,
+    WBT_CALL_IO_URING,
+    // The sync calls come last.
+    WBT_CALL_SYNC_FILE_RANGE,
+    WBT_CALL_FSYNC,
+    WBT_CALL_FDATASYNC,
+    WBT_CALL_MSYNC,
+    WBT_CALL_SYNCFS,
+    WBT_CALL_SYNC,
+};
+
+enum wbt_syscall_traits {
+    WBT_FD_FIRST = 1,  // the first argument is the file that it works on
+    WBT_FD_THIRD = 2,
+    WBT_FD_CLOSED = 4,  // and that descriptor is gone once the call is under way
+    WBT_HOOKED = 8,     // its entry and exit are timed
+};
+
+struct wbt_syscall {
+    __u8 call;
+    __u8 traits;
+};
+
+// Why a task submitted a bio.
+enum wbt_reason {
+    WBT_UNKNOWN,
+    WBT_BY_CALL,  // it flushed page cache in wbt_origin.call
+    WBT_O_SYNC,
+    WBT_DIRECT_WRITE,
+    WBT_READ,
+    WBT_DISCARD,
+    WBT_SWAP,
+    WBT_JOURNAL_COMMIT,
+    WBT_JOURNAL_METADATA,
+    WBT_ORDERED_DATA,
+    // The flusher's reasons come last.
+    WBT_BACKGROUND,
+    WBT_VMSCAN,
+    WBT_KERNEL_SYNC,
+    WBT_PERIODIC,
+    WBT_LAPTOP_TIMER,
+    WBT_FS_FREE_SPACE,
+    WBT_FOREIGN_FLUSH,
+    WBT_DONTCACHE,
+    WBT_OTHER_WRITEBACK,
+};
+
+// A process, by value, so that it outlives the process. pid 0 means unknown.
+struct wbt_actor {
+    __u64 comm[2];
+    __u64 cgroup;  // a name key
+    __u32 pid;
+    __u32 pad;
+};
+
+struct wbt_origin {
+    struct wbt_actor actor;
+    __u64 file;        // a name key
+    __u32 user_stack;  // 1 + its id in the stack map
+    __u8 reason;
+    __u8 call;
+    __u8 inferred;
+    __u8 pad;
+};
+
+// What is known of a bio when it is queued.
+struct wbt_tag {
+    struct wbt_origin origin;
+    __u64 queued_at;
+    __u64 work_function;  // of the kernel worker that submitted it on another task's behalf
+    __u64 io_cgroup;      // a name key; set along with work_function
+};
+
+enum wbt_record_type { WBT_NAME, WBT_REQUEST, WBT_SLEEP, WBT_RETURN, WBT_COMMIT, WBT_FLUSHER };
+enum wbt_operation { WBT_OP_WRITE, WBT_OP_READ, WBT_OP_FLUSH, WBT_OP_DISCARD };
+
+// Followed by the components of a path, leaf first, each ending in a zero byte.
+struct wbt_name {
+    __u8 type;
+    __u8 whole;
+    __u16 length;
+    __u32 device;  // of the file system; 0 for a cgroup
+    __u64 key;
+};
+
+struct wbt_request {
+    __u8 type;
+    __u8 operation;
+    __u8 disk;
+    __u8 fua;
+    __u8 failed;
+    __u8 more;
+    __u16 pad;
+    __u64 time;
+    __u64 issued_at;
+    __u64 bytes;
+    struct wbt_tag tag;
+};
+
+// The value of the `issued` map: a request that is in its disk, or was if `at` is 0.
+struct wbt_issued {
+    __u64 at;
+    __u32 disk;
+    __u32 operation;
+};
+
+// Where a thread is working.
+struct wbt_place {
+    __u64 file;  // a name key
+    __u32 disks;
+    __u8 victim;
+    __u8 call;
+    __u8 on_overlay;
+    __u8 pad;
+};
+
+struct wbt_sleep {
+    __u8 type;
+    __u8 io_wait;
+    __u8 continues;
+    __u8 bracketed;
+    __u32 tid;
+    __u64 time;
+    __u64 slept_at;  // 0 in a thread that is not asleep
+    __u64 woken_at;
+    struct wbt_actor actor;
+    struct wbt_place place;
+    __u32 waker_tid;
+    __u32 stack_bytes;
+};
+
+struct wbt_long_sleep {
+    struct wbt_sleep sleep;
+    struct wbt_actor waker;
+    __u64 frames[WBT_KERNEL_FRAMES];
+};
+
+struct wbt_return {
+    __u8 type;
+    __u8 had_dirty_pages;
+    __u8 file_grew;
+    __u8 pad;
+    __u32 tid;
+    __u64 time;
+    __u64 entered_at;  // 0 in a thread that is in no hooked call
+    struct wbt_actor actor;
+    struct wbt_place place;
+    __u64 offset;
+    __u64 length;
+    __u64 submitted_bytes;
+    __u32 flags;
+    __s32 result;
+};
+
+struct wbt_commit {
+    __u8 type;
+    __u8 pad[7];
+    __u64 time;
+    __u64 started_at;
+    __u32 disks;
+    __u32 tid;
+};
+
+struct wbt_flusher {
+    __u8 type;
+    __u8 pad[7];
+    __u64 time;
+    __u64 started_at;
+    __u64 bytes;
+    struct wbt_origin origin;
+};
+
+// The value of the `threads` map, which user space reads to see the sleeps in progress.
+struct wbt_thread {
+    struct wbt_sleep sleep;
+    struct wbt_actor waker;
+    struct wbt_return call;
+    __u64 born_at;  // tells a reused tid
+    // A signature stands for one call, or for one work item of a kernel worker.
+    __u64 call_signature;
+    __u64 sleep_signature;
+    __u64 switches_at_sleep;
+    __u64 touch_signature;
+    struct wbt_place touched;  // where hooks saw it work, for calls that have no descriptor
+    __u64 role_signature;
+    struct wbt_origin role;  // what a kernel thread is doing, and for whom
+    __u64 role_since;
+    __u64 role_bytes;
+    __u64 role_inode;
+    __u64 membership;  // the css_set that named_cgroup was found in
+    __u64 named_cgroup;
+    __u32 named_epoch;
+    __u32 user_stack;
+};
+
+enum wbt_loss {
+    WBT_LOST_RING_FULL,
+    WBT_LOST_TABLE_FULL,
+    WBT_LOST_COMPLETION,
+    WBT_LOST_RETURN,
+    WBT_LOSS_KINDS
+};
+
+struct wbt_loss_counter {
+    __u64 count;
+    __u64 first_at;  // user space clears it
+    __u64 last_at;
+};
+
+struct wbt_block_device {
+    __u64 name[2];
+    __u32 disks;
+    __u32 pad;
+};
+
+struct wbt_file_system {
+    __u32 device;  // super_block.s_dev
+    __u32 disks;
+};
+
+struct wbt_config {
+    // The disks come first, then the devices stacked on them.
+    struct wbt_block_device devices[WBT_MAX_DISKS + WBT_MAX_STACKED];
+    // The victims' come first, then their neighbours on the same disks.
+    struct wbt_file_system file_systems[WBT_MAX_FILE_SYSTEMS];
+    struct wbt_syscall syscalls[WBT_MAX_SYSCALL];
+    __u32 disk_count, device_count, victim_count, file_system_count;
+    __u32 page_shift;
+    __u32 user_stacks;
+};

@@ -1,0 +1,126 @@
+// Only the kernel types and fields that we read. CO-RE relocates them, so the build needs no BTF.
+// A name with ___ is another shape of the same type; compat.bpf.h picks among them.
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+// Macros in the kernel, so not in BTF. They are the same from 5.15 to 7.x.
+#define PF_IO_WORKER 0x10
+#define PF_WQ_WORKER 0x20
+#define PF_MEMALLOC 0x800
+#define PF_KTHREAD 0x200000
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_NOLOAD 0x400
+#define TS_COMPAT 0x2
+#define REQ_OP_MASK 0xff
+#define REQ_SYNC (1U << 11)
+#define REQ_META (1U << 12)
+#define REQ_IDLE (1U << 15)
+#define REQ_FUA (1U << 17)
+#define REQ_PREFLUSH (1U << 18)
+#define LCB_F_SPIN 0x1
+#define LCB_F_READ_OR_WRITE 0x6
+#define LCB_F_PERCPU 0x10
+#define MINORBITS 20
+#define S_IFMT 0170000
+#define S_IFREG 0100000
+#define S_IFDIR 0040000
+#define S_IFBLK 0060000
+#define FIFREEZE 0xc0045877
+
+enum { REQ_OP_READ, REQ_OP_WRITE, REQ_OP_FLUSH, REQ_OP_DISCARD, REQ_OP_WRITE_ZEROES = 9 };
+
+// These values are read from BTF.
+enum pageflags { PG_writeback, PG_head, PG_swapbacked, PG_swapcache };
+enum cgroup_subsys_id { io_cgrp_id };
+enum wb_reason {
+    WB_REASON_BACKGROUND,
+    WB_REASON_VMSCAN,
+    WB_REASON_SYNC,
+    WB_REASON_PERIODIC,
+    WB_REASON_LAPTOP_TIMER,
+    WB_REASON_FS_FREE_SPACE,
+    WB_REASON_FOREIGN_FLUSH,
+    WB_REASON_DONTCACHE,
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+// clang-format off
+
+#if defined(__TARGET_ARCH_x86)
+struct pt_regs { unsigned long di, si, dx, r10, orig_ax, ip, sp; };
+struct thread_info { __u32 status; };
+#elif defined(__TARGET_ARCH_arm64)
+struct pt_regs { __u64 regs[31], sp, pc, pstate, orig_x0; __s32 syscallno; };
+struct thread_info { unsigned long flags; };
+#else
+#error "wbtrace knows the system call registers of x86-64 and arm64 only"
+#endif
+
+struct hlist_node { struct hlist_node *next; };
+struct hlist_head { struct hlist_node *first; };
+struct rw_semaphore { int unused; };
+
+struct kernfs_node { const char *name; __u64 id; struct kernfs_node *parent; };
+struct kernfs_node___6_15 { struct kernfs_node *__parent; };
+struct cgroup { int level; struct kernfs_node *kn; };
+struct cgroup_subsys_state { struct cgroup *cgroup; };
+struct css_set { struct cgroup_subsys_state *subsys[1]; struct cgroup *dfl_cgrp; };
+struct blkcg { struct cgroup_subsys_state css; };
+struct blkcg_gq { struct blkcg *blkcg; };
+
+struct gendisk { int major, first_minor; char disk_name[32]; };
+struct block_device { __u64 bd_start_sect; struct gendisk *bd_disk; };
+struct request_queue { struct gendisk *disk; };
+struct bio_vec { struct page *bv_page; };
+struct bvec_iter { __u64 bi_sector; unsigned int bi_size, bi_idx; };
+struct bio {
+    struct bio *bi_next; struct block_device *bi_bdev; unsigned int bi_opf; struct bvec_iter bi_iter;
+    void *bi_private; struct blkcg_gq *bi_blkg; unsigned short bi_vcnt; struct bio_vec *bi_io_vec;
+};
+struct request {
+    struct request_queue *q; unsigned int cmd_flags, __data_len; struct bio *bio; __u64 start_time_ns;
+};
+struct request___5_15 { struct gendisk *rq_disk; };
+
+struct super_block {
+    __u32 s_dev; unsigned long s_magic; struct block_device *s_bdev; void *s_bdi; void *s_fs_info;
+};
+struct inode {
+    unsigned short i_mode; struct super_block *i_sb; unsigned long i_ino; __s64 i_size;
+    struct rw_semaphore i_rwsem; struct hlist_head i_dentry; __u32 i_generation;
+};
+struct qstr { __u64 hash_len; const unsigned char *name; };
+struct dentry {
+    struct dentry *d_parent; struct qstr d_name; struct inode *d_inode; struct hlist_node d_alias;
+};
+struct dentry___6_12 { union { struct hlist_node d_alias; } d_u; };
+struct address_space { struct inode *host; };
+struct page { struct address_space *mapping; };
+struct folio { unsigned long _flags_1; };
+struct folio___6_1 { unsigned char _folio_order; };
+struct file { struct inode *f_inode; unsigned int f_flags; };
+struct fdtable { unsigned int max_fds; struct file **fd; };
+struct files_struct { struct fdtable *fdt; };
+struct bdi_writeback { void *bdi; };
+struct wb_writeback_work { struct super_block *sb; enum wb_reason reason; };
+
+struct kthread { void *data; };
+struct worker { void *current_work; void *current_func; };
+struct io_wq_work { int unused; };
+struct io_worker { struct io_wq_work *cur_work; };
+struct io_kiocb { struct file *file; __u8 opcode; struct io_wq_work work; };
+struct io_sync { int flags; };
+
+struct task_io_accounting { __u64 syscr, syscw; };
+struct task_struct {
+    struct thread_info thread_info; unsigned int __state, flags; unsigned in_iowait : 1; int pid, tgid;
+    struct task_struct *group_leader; void *worker_private; unsigned long nvcsw, min_flt, maj_flt;
+    __u64 start_time; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
+    struct css_set *cgroups;
+};
+struct task_struct___5_15 { int *set_child_tid; void *pf_io_worker; };
+
+// clang-format on
+#pragma clang attribute pop

@@ -1,0 +1,171 @@
+// Why the current task is submitting I/O. Neither the bio's flags nor the thread's name can tell.
+#pragma once
+
+#include "bpf/activity.bpf.h"
+
+static __always_inline bool has_role(const struct wbt_thread* thread, const struct activity* activity) {
+    return thread->role.reason && thread->role_signature == activity->signature;
+}
+
+static __always_inline bool names_dirtier(__u8 reason) {
+    return reason >= WBT_BACKGROUND || reason == WBT_ORDERED_DATA;
+}
+
+// The origin of page cache that the current task writes out. Unknown for a worker without a role.
+GLOBAL flush_origin(struct wbt_thread* thread, const struct activity* activity, struct wbt_origin* origin) {
+    if (!thread || !activity || !origin) return 0;
+    *origin = (struct wbt_origin){};
+    if (has_role(thread, activity)) {
+        *origin = thread->role;
+    } else if (bpf_get_current_task_btf()->flags & PF_MEMALLOC && activity->call != WBT_CALL_NONE) {
+        origin->reason = WBT_VMSCAN;
+    } else if (activity->call != WBT_CALL_NONE) {
+        const bool writing = activity->call == WBT_CALL_WRITE || activity->call == WBT_CALL_IO_SUBMIT;
+        origin->reason = writing ? WBT_O_SYNC : WBT_BY_CALL;
+        origin->call = activity->call;
+        if (thread->call.entered_at) origin->user_stack = thread->user_stack;
+        current_actor(thread, &origin->actor);
+    }
+    return 0;
+}
+
+// Completes an origin with the file whose pages are written, and counts `bytes` of them as clean.
+GLOBAL add_file(struct wbt_origin* origin, __u64 address, __u32 bytes) {
+    struct inode* inode = (void*)address;
+    struct file_state* file = inode ? file_state_of(inode) : 0;
+    if (!origin || !file) return 0;
+    if (origin->reason == WBT_UNKNOWN) {
+        *origin = file->last_flush;
+        origin->inferred = true;
+    }
+    origin->file = name_file(file, inode);
+    if (names_dirtier(origin->reason)) {
+        origin->actor = file->dirtier;
+        origin->inferred |= file->rival_pages > file->dirty_pages / 8;
+    }
+    file->last_flush = *origin;
+
+    // The vote is over the pages that are dirty now, so it shrinks with them.
+    const __u64 before = file->dirty_pages;
+    const __u64 pages = bytes >> config.page_shift;
+    if (!before || !pages) return 0;
+    const __u64 left = before > pages ? before - pages : 0;
+    file->dirtier_lead = (file->dirtier_lead * left + before - 1) / before;
+    file->rival_pages = file->rival_pages * left / before;
+    file->dirty_pages = left;
+    return 0;
+}
+
+// Remembers who asked for a file's flush, in case its bios come from a worker.
+GLOBAL note_flush_request(struct wbt_thread* thread, const struct activity* activity, __u64 inode) {
+    struct wbt_origin origin = {};
+    flush_origin(thread, activity, &origin);
+    return origin.reason ? add_file(&origin, inode, 0) : 0;
+}
+
+// The facts of a bio, apart from the kernel's type so that a global function can take them.
+struct bio_facts {
+    __u64 page;  // the first
+    __u64 private_data;
+    __u64 sector;  // within its partition
+    __u32 flags;
+    __u32 bytes;
+    __u32 disks;
+    bool is_clone;
+};
+
+struct page_facts {
+    __u64 inode;  // of a regular file whose page cache this is
+    bool under_writeback, is_block_device, is_swap;
+};
+
+GLOBAL inspect_page(__u64 page, struct page_facts* facts) {
+    if (!facts || !page) return 0;
+    const __u64 head = head_page(page);
+    const __u64 flags = read_word(head);
+    const __u64 swap = PAGE_BIT(PG_swapbacked) | PAGE_BIT(PG_swapcache);
+    facts->under_writeback = flags & PAGE_BIT(PG_writeback);
+    facts->is_swap = (flags & swap) == swap;
+    struct address_space* mapping = BPF_CORE_READ((struct page*)head, mapping);
+    if (!mapping || (__u64)mapping & 3 || flags & PAGE_BIT(PG_swapbacked)) return 0;
+    struct inode* inode = BPF_CORE_READ(mapping, host);
+    const __u32 kind = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+    facts->is_block_device = kind == S_IFBLK;
+    if (kind == S_IFREG && shares_traced_disk((__u64)BPF_CORE_READ(inode, i_sb))) facts->inode = (__u64)inode;
+    return 0;
+}
+
+// Direct I/O carries the user's pages, so the file is the call's. An asynchronous call names none, but
+// there bi_private is an iomap_dio, which starts with a kiocb, which starts with the file.
+static __always_inline __u64 direct_file(const struct activity* activity, const struct bio_facts* bio) {
+    const __u64 file = activity->file ? activity->file : read_word(read_word(bio->private_data));
+    return file && BPF_CORE_READ((struct file*)file, f_flags) & O_DIRECT ? file : 0;
+}
+
+GLOBAL name_only(struct wbt_origin* origin, __u64 address) {
+    struct inode* inode = (void*)address;
+    if (!origin || !inode) return 0;
+    if (!shares_traced_disk((__u64)BPF_CORE_READ(inode, i_sb))) {
+        if (BPF_CORE_READ(inode, i_sb, s_magic) != OVERLAYFS_SUPER_MAGIC) return 0;
+        inode = overlay_upper_inode(inode);
+    }
+    struct file_state* file = inode ? file_state_of(inode) : 0;
+    if (file) origin->file = name_file(file, inode);
+    return 0;
+}
+
+// XFS marks its log writes by their flags, and btrfs ends each commit with its first superblock.
+static __always_inline bool is_log_write(const struct bio_facts* bio) {
+    const __u32 log = REQ_META | REQ_SYNC | REQ_IDLE;
+    return (bio->flags & log) == log || (bio->flags & REQ_META && bio->sector == 128);
+}
+
+static __always_inline __u8 plain_reason(const struct activity* activity, const struct bio_facts* bio,
+                                         const struct page_facts* page, __u64 direct) {
+    const __u32 operation = bio->flags & REQ_OP_MASK;
+    if (operation == REQ_OP_DISCARD) return WBT_DISCARD;
+    if (page->is_swap && !direct) return WBT_SWAP;
+    if (operation == REQ_OP_READ) return WBT_READ;
+    if (operation == REQ_OP_WRITE_ZEROES || direct) return WBT_DIRECT_WRITE;
+    if (bio->flags & REQ_META) {
+        const bool committing = activity->call >= WBT_CALL_SYNC_FILE_RANGE && bio->flags & REQ_SYNC;
+        return committing || is_log_write(bio) ? WBT_JOURNAL_COMMIT : WBT_JOURNAL_METADATA;
+    }
+    // mkfs, dd and the like write to the device itself.
+    const bool to_device = activity->call == WBT_CALL_IO_SUBMIT || activity->call == WBT_CALL_IO_URING;
+    return to_device && bio->bytes && !page->under_writeback ? WBT_DIRECT_WRITE : WBT_UNKNOWN;
+}
+
+GLOBAL bio_origin(struct wbt_thread* thread, const struct activity* activity, const struct bio_facts* bio,
+                  struct wbt_origin* origin) {
+    if (!thread || !activity || !bio || !origin) return 0;
+    struct page_facts page = {};
+    // XFS keeps metadata in slab memory, where a page has no mapping to read.
+    if (!(bio->flags & REQ_META)) inspect_page(bio->page, &page);
+    const bool may_be_direct = bio->bytes && !page.under_writeback && !(bio->flags & REQ_META);
+    const __u64 direct = may_be_direct ? direct_file(activity, bio) : 0;
+
+    *origin = (struct wbt_origin){.reason = plain_reason(activity, bio, &page, direct)};
+    const bool in_role = has_role(thread, activity);
+    if (origin->reason == WBT_JOURNAL_METADATA && in_role && thread->role.reason == WBT_JOURNAL_COMMIT) {
+        origin->reason = WBT_JOURNAL_COMMIT;
+    }
+    if (origin->reason) {
+        if (activity->call != WBT_CALL_NONE) current_actor(thread, &origin->actor);
+        return name_only(origin, direct ? inode_of_file(direct) : page.inode);
+    }
+
+    flush_origin(thread, activity, origin);
+    if (page.inode) {
+        if (origin->reason == WBT_JOURNAL_COMMIT) origin->reason = WBT_ORDERED_DATA;
+        if (!origin->reason && bpf_get_current_task_btf()->flags & PF_MEMALLOC) origin->reason = WBT_VMSCAN;
+        const __u32 fresh_bytes = bio->is_clone ? 0 : bio->bytes;
+        thread->call.submitted_bytes += fresh_bytes;
+        thread->role_bytes += fresh_bytes;
+        return add_file(origin, page.inode, fresh_bytes);
+    }
+    // Compressed or encrypted pages are not the file's, and a cache flush has none.
+    if (page.is_block_device) return 0;
+    if (in_role && thread->role_inode) return add_file(origin, thread->role_inode, 0);
+    return origin->file ? 0 : name_only(origin, inode_of_file(activity->file));
+}

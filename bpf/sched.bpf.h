@@ -1,0 +1,136 @@
+// Times each sleep on a traced file system. These hooks run for every task, so they leave early.
+#pragma once
+
+#include "bpf/origin.bpf.h"
+
+// A shorter sleep is not worth the few microseconds that unwinding its stack takes.
+#define LONG_SLEEP_NS 500000
+// Without a hook on the call, sleeps further apart than this are not joined.
+#define LONGEST_GAP_NS 50000000
+
+static __always_inline void leave_call(struct wbt_thread* thread, __u32 tid) {
+    thread->call.entered_at = 0;
+    __sync_fetch_and_add(interest_in(tid), -1);
+}
+
+// False when the thread is not at work on anything traced.
+static __always_inline bool find_place(struct wbt_thread* thread, const struct activity* activity,
+                                       struct located* found) {
+    if (activity->file) {
+        // Nearly every sleep of a call after its first finds the name in place.
+        if (thread->sleep_signature == activity->signature) {
+            found->place.file = thread->sleep.place.file;
+        } else {
+            name_located(found);
+            if (activity->call >= WBT_CALL_SYNC_FILE_RANGE && !thread->call.entered_at) {
+                note_flush_request(thread, activity, found->inode);
+            }
+        }
+    } else if (thread->touch_signature == activity->signature) {
+        found->place = thread->touched;
+    } else if (!has_role(thread, activity) || thread->role.reason != WBT_JOURNAL_COMMIT) {
+        return false;
+    }
+    found->place.call = activity->call;
+    return true;
+}
+
+GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    struct activity activity = {};
+    struct located found = {};
+    current_activity(&activity, false);
+    if (activity.file && !locate(inode_of_file(activity.file), &found)) return 0;
+    struct wbt_thread* thread =
+        activity.file && uninterruptible ? find_or_add_thread(task) : find_thread(task);
+    if (!thread) return 0;
+    if (thread->call.entered_at && thread->call_signature != activity.signature) {
+        leave_call(thread, task->pid);
+        if (thread->call.place.victim) count_loss(WBT_LOST_RETURN);
+    }
+    const bool bracketed = thread->call.entered_at;
+    if ((!uninterruptible && !bracketed) || !find_place(thread, &activity, &found)) return 0;
+
+    struct wbt_sleep* sleep = &thread->sleep;
+    const __u64 now = bpf_ktime_get_ns();
+    if (!sleep->slept_at) __sync_fetch_and_add(interest_in(task->pid), 1);
+    // Any other voluntary switch since the last sleep means that the thread has left that call.
+    sleep->continues = thread->sleep_signature == activity.signature &&
+                       task->nvcsw == thread->switches_at_sleep + 1 && now - sleep->time < LONGEST_GAP_NS;
+    thread->sleep_signature = activity.signature;
+    thread->switches_at_sleep = task->nvcsw;
+    sleep->type = WBT_SLEEP;
+    sleep->io_wait = BPF_CORE_READ_BITFIELD(task, in_iowait);
+    sleep->bracketed = bracketed;
+    sleep->tid = task->pid;
+    sleep->slept_at = now;
+    sleep->woken_at = preempted ? now : 0;
+    sleep->waker_tid = 0;
+    sleep->place = found.place;
+    return current_actor(thread, &sleep->actor);
+}
+
+static __always_inline void end_sleep(struct task_struct* task) {
+    struct wbt_thread* thread = find_thread(task);
+    if (!thread || !thread->sleep.slept_at) return;
+    struct wbt_sleep* sleep = &thread->sleep;
+    sleep->time = bpf_ktime_get_ns();
+    if ((sleep->woken_at ?: sleep->time) - sleep->slept_at < LONG_SLEEP_NS) {
+        emit(sleep, sizeof *sleep);
+    } else {
+        struct wbt_long_sleep* record = bpf_ringbuf_reserve(&ring, sizeof *record, 0);
+        if (record) {
+            record->sleep = *sleep;
+            record->waker = thread->waker;
+            // The task has not run yet, so this is still the stack that it slept on.
+            const long size = bpf_get_task_stack(task, record->frames, sizeof record->frames, 0);
+            record->sleep.stack_bytes = size > 0 ? size : 0;
+            bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+        } else {
+            count_loss(WBT_LOST_RING_FULL);
+        }
+    }
+    sleep->slept_at = 0;
+    __sync_fetch_and_add(interest_in(task->pid), -1);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64* args) {
+    struct task_struct* previous = (void*)args[1];
+    struct task_struct* next = (void*)args[2];
+    // 5.15 passes no state argument. The task's own differs only if it has been woken already.
+    const __u32 state = (bool)args[0] ? 0 : previous->__state;
+    const bool uninterruptible = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+    if (uninterruptible || *interest_in(previous->pid)) begin_sleep(uninterruptible, state == 0);
+    if (*interest_in(next->pid)) end_sleep(next);
+    return 0;
+}
+
+// In an interrupt the current task is a bystander; the analysis follows only waits that a task ends.
+SEC("tp_btf/sched_waking")
+int on_waking(__u64* args) {
+    struct task_struct* task = (void*)args[0];
+    struct wbt_thread* thread = *interest_in(task->pid) ? find_thread(task) : 0;
+    if (!thread || !thread->sleep.slept_at || thread->sleep.woken_at) return 0;
+    struct task_struct* waker = bpf_get_current_task_btf();
+    thread->sleep.woken_at = bpf_ktime_get_ns();
+    thread->sleep.waker_tid = waker->pid;
+    thread->waker = (struct wbt_actor){};
+    if (waker->flags & PF_KTHREAD || thread->sleep.woken_at - thread->sleep.slept_at < LONG_SLEEP_NS)
+        return 0;
+    name_process(waker, &thread->waker);
+    const struct wbt_thread* known = find_thread(waker);
+    if (known) thread->waker.cgroup = known->named_cgroup;
+    return 0;
+}
+
+SEC("tp_btf/sched_process_free")
+int on_task_freed(__u64* args) {
+    struct task_struct* task = (void*)args[0];
+    struct wbt_thread* thread = find_thread(task);
+    if (!thread) return 0;
+    const __u32 tid = task->pid;
+    if (thread->call.entered_at) leave_call(thread, tid);
+    bpf_map_delete_elem(&threads, &tid);
+    return 0;
+}

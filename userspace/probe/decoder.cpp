@@ -1,0 +1,285 @@
+#include "userspace/probe/decoder.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <fstream>
+#include <map>
+
+#include "analysis/base/text.h"
+#include "userspace/probe/calls.h"
+
+namespace wbt {
+namespace {
+
+Micros micros(__u64 nanoseconds) {
+    return static_cast<Micros>(nanoseconds / 1000);
+}
+
+// 0 when the beginning was not seen.
+Micros span_between(__u64 from, __u64 to) {
+    return from == 0 || from > to ? 0 : micros(to) - micros(from);
+}
+
+std::uint64_t hash_words(std::uint64_t hash, std::span<const __u64> words) {
+    for (const __u64 word : words) {
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+// The shared structs have no implicit padding, so equal values have equal bytes.
+template <class T>
+std::uint64_t hash_record(std::uint64_t hash, const T& record) {
+    static_assert(std::has_unique_object_representations_v<T>);
+    return hash_words(hash, std::bit_cast<std::array<__u64, sizeof(T) / 8>>(record));
+}
+
+template <class Cache, class Make>
+typename Cache::mapped_type cached(Cache& cache, std::uint64_t key, Make make) {
+    constexpr std::size_t most_entries = 8192;
+    if (const auto entry = cache.find(key); entry != cache.end()) return entry->second;
+    if (cache.size() >= most_entries) cache.clear();
+    return cache[key] = share(make());
+}
+
+template <class T>
+const T& as(std::span<const std::byte> record) {
+    return *reinterpret_cast<const T*>(record.data());
+}
+
+std::pair<Cause, std::string_view> cause_of(const wbt_origin& origin) {
+    // clang-format off
+    switch (origin.reason) {
+        case WBT_BY_CALL: return {Cause::app_flush, name_of_call(origin.call)};
+        case WBT_O_SYNC: return {Cause::app_flush, "o_sync"};
+        case WBT_DIRECT_WRITE: return {Cause::other_io, "direct_write"};
+        case WBT_READ: return {Cause::other_io, "read"};
+        case WBT_DISCARD: return {Cause::other_io, "discard"};
+        case WBT_SWAP: return {Cause::other_io, "swap"};
+        case WBT_JOURNAL_COMMIT: return {Cause::journal, "commit"};
+        case WBT_JOURNAL_METADATA: return {Cause::journal, "metadata"};
+        case WBT_ORDERED_DATA: return {Cause::journal, "ordered_data"};
+        case WBT_BACKGROUND: return {Cause::kernel_writeback, "background"};
+        case WBT_VMSCAN: return {Cause::kernel_writeback, "vmscan"};
+        case WBT_KERNEL_SYNC: return {Cause::kernel_writeback, "sync"};
+        case WBT_PERIODIC: return {Cause::kernel_writeback, "periodic"};
+        case WBT_LAPTOP_TIMER: return {Cause::kernel_writeback, "laptop_timer"};
+        case WBT_FS_FREE_SPACE: return {Cause::kernel_writeback, "fs_free_space"};
+        case WBT_FOREIGN_FLUSH: return {Cause::kernel_writeback, "foreign_flush"};
+        case WBT_DONTCACHE: return {Cause::kernel_writeback, "dontcache"};
+        case WBT_OTHER_WRITEBACK: return {Cause::kernel_writeback, "other"};
+        default: return {Cause::unexplained, "unknown_origin"};
+    }
+    // clang-format on
+}
+
+// BPF cannot take another task's stack unless a hook hands it the task.
+StackRef stack_of_sleeper(std::uint32_t tid) {
+    const std::string text = read_kernel_file(fmt::format("/proc/{}/stack", tid)).value_or("");
+    Stack stack;
+    for (std::string_view line : split(text, '\n')) {
+        line.remove_prefix(line.find(' ') + 1);
+        stack.frames.emplace_back(line.substr(0, line.find_first_of(".+")));
+    }
+    return stack.frames.empty() ? nullptr : share(std::move(stack));
+}
+
+}  // namespace
+
+Decoder::Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleOf role_of, Sink sink)
+    : session_(session), role_of_(std::move(role_of)), sink_(std::move(sink)), paths_(file_systems) {}
+
+void Decoder::drain() {
+    session_.drain([this](std::span<const std::byte> record) { decode(record); });
+    report_losses();
+}
+
+void Decoder::decode(std::span<const std::byte> record) {
+    switch (static_cast<wbt_record_type>(record[0])) {
+        case WBT_NAME: {
+            const auto& name = as<wbt_name>(record);
+            if (paths_.add(name, {reinterpret_cast<const char*>(&name + 1), name.length}))
+                session_.renew_names();
+            return;
+        }
+        case WBT_REQUEST:
+            return sink_(request_of(as<wbt_request>(record)));
+        case WBT_SLEEP: {
+            Sleep sleep = sleep_of(as<wbt_sleep>(record));
+            if (record.size() >= sizeof(wbt_long_sleep)) {
+                const auto& whole = as<wbt_long_sleep>(record);
+                sleep.stack = stack_of({whole.frames, whole.sleep.stack_bytes / sizeof(__u64)});
+                if (sleep.waker_tid != 0) sleep.waker = process_of(whole.waker);
+            }
+            return sink_(std::move(sleep));
+        }
+        case WBT_RETURN:
+            return sink_(call_of(as<wbt_return>(record)));
+        case WBT_COMMIT: {
+            const auto& commit = as<wbt_commit>(record);
+            return sink_(Commit{micros(commit.time), span_between(commit.started_at, commit.time),
+                                commit.disks, commit.tid});
+        }
+        case WBT_FLUSHER: {
+            const auto& round = as<wbt_flusher>(record);
+            return sink_(FlusherWork{micros(round.time), span_between(round.started_at, round.time),
+                                     origin_of(round.origin), round.bytes});
+        }
+    }
+}
+
+void Decoder::report_losses() {
+    constexpr std::array<const char*, WBT_LOSS_KINDS> names{"ring_full", "thread_table_full",
+                                                            "missed_completion", "missed_return"};
+    // In pieces, so that the analysis learns of a long loss before it judges the waits inside it.
+    constexpr Micros piece = 20 * millisecond;
+    const auto losses = session_.take_losses();
+    for (std::size_t kind = 0; kind < losses.size(); ++kind) {
+        if (losses[kind].count == 0) continue;
+        Micros from = micros(losses[kind].first_at) - 1;
+        const Micros last = micros(losses[kind].last_at);
+        for (; last - from > piece; from += piece) sink_(Loss{from + piece, piece, 0, names[kind]});
+        sink_(Loss{last, last - from, losses[kind].count, names[kind]});
+    }
+}
+
+void Decoder::sight_unfinished(Micros now, Micros age) {
+    bool any = false;
+    for (wbt_sleep record : session_.sleeps_in_progress()) {
+        if (now - micros(record.slept_at) < age) continue;
+        record.time = now * 1000;
+        Sleep sleep = sleep_of(record);
+        sleep.unfinished = any = true;
+        if (record.woken_at == 0) sleep.stack = stack_of_sleeper(record.tid);
+        sink_(std::move(sleep));
+    }
+    if (!any) return;
+
+    // A flush holds up what was issued after it, so it matters more than its age says.
+    const auto rank = [](const wbt_issued& request) {
+        return std::pair(request.operation != WBT_OP_FLUSH, request.at);
+    };
+    std::map<std::uint32_t, wbt_issued> oldest;
+    for (const wbt_issued& request : session_.requests_in_progress()) {
+        wbt_issued& known = oldest.try_emplace(request.disk, request).first->second;
+        if (rank(request) < rank(known)) known = request;
+    }
+    for (const auto& [disk, request] : oldest) {
+        sink_(Request{.time = now,
+                      .in_device = span_between(request.at, now * 1000),
+                      .disk = disk,
+                      .operation = static_cast<Operation>(request.operation),
+                      .origin = origin_of({}),
+                      .unfinished = true});
+    }
+}
+
+Request Decoder::request_of(const wbt_request& record) {
+    Request request{.time = micros(record.time),
+                    .in_device = span_between(record.issued_at, record.time),
+                    .queued = span_between(record.tag.queued_at, record.issued_at),
+                    .disk = record.disk,
+                    .operation = static_cast<Operation>(record.operation),
+                    .bytes = record.bytes,
+                    .origin = origin_of(record.tag.origin),
+                    .fua = record.fua != 0,
+                    .failed = record.failed != 0,
+                    .more = record.more != 0};
+    if (record.tag.work_function != 0 && record.operation != WBT_OP_FLUSH &&
+        kernel_symbols().function_at(record.tag.work_function) == "blk_throtl_dispatch_work_fn") {
+        request.limited_cgroup = paths_.find(record.tag.io_cgroup);
+    }
+    return request;
+}
+
+Sleep Decoder::sleep_of(const wbt_sleep& record) {
+    const Micros duration = span_between(record.slept_at, record.time);
+    return {.time = micros(record.time),
+            .duration = duration,
+            .run_queue = std::min(span_between(record.woken_at, record.time), duration),
+            .site = site_of(record.actor, record.tid, record.place),
+            .waker_tid = record.waker_tid,
+            .io_wait = record.io_wait != 0,
+            .continues = record.continues != 0,
+            .bracketed = record.bracketed != 0};
+}
+
+Call Decoder::call_of(const wbt_return& record) {
+    return {.time = micros(record.time),
+            .duration = span_between(record.entered_at, record.time),
+            .site = site_of(record.actor, record.tid, record.place),
+            .result = record.result,
+            .flags = record.flags,
+            .offset = record.offset,
+            .length = record.length,
+            .submitted_bytes = record.submitted_bytes,
+            .had_dirty_pages = record.had_dirty_pages != 0,
+            .on_overlay = record.place.on_overlay != 0,
+            .file_grew = record.file_grew != 0};
+}
+
+ProcessRef Decoder::process_of(const wbt_actor& actor) {
+    if (actor.pid == 0) return nullptr;
+    return cached(processes_, hash_record(0, actor), [&] {
+        const auto* comm = reinterpret_cast<const char*>(actor.comm);
+        Process process{actor.pid, {comm, strnlen(comm, sizeof actor.comm)}, paths_.find(actor.cgroup)};
+        if (role_of_) process.role = role_of_(process);
+        return process;
+    });
+}
+
+OriginRef Decoder::origin_of(const wbt_origin& raw) {
+    return cached(origins_, hash_record(0, raw), [&] {
+        const auto [cause, detail] = cause_of(raw);
+        Origin origin{cause, std::string(detail), process_of(raw.actor), paths_.find(raw.file),
+                      raw.inferred != 0 && cause != Cause::unexplained};
+        if (raw.user_stack != 0 && origin.process)
+            origin.user_stack = user_stack_of(*origin.process, raw.user_stack - 1);
+        return origin;
+    });
+}
+
+SiteRef Decoder::site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_place& place) {
+    return cached(sites_, hash_record(hash_record(tid, place), actor), [&] {
+        ProcessRef process = process_of(actor);
+        return Site{process ? process : share(Process{}),
+                    tid,
+                    std::string(name_of_call(place.call)),
+                    paths_.find(place.file),
+                    place.disks,
+                    place.victim != 0 && place.call != WBT_CALL_NONE};
+    });
+}
+
+StackRef Decoder::stack_of(std::span<const __u64> frames) {
+    if (frames.empty()) return nullptr;
+    return cached(stacks_, hash_words(0, frames), [&] {
+        Stack stack;
+        // A return address can be the first byte of the next function.
+        for (const __u64 address : frames)
+            stack.frames.emplace_back(kernel_symbols().function_at(address - 1));
+        return stack;
+    });
+}
+
+StackRef Decoder::user_stack_of(const Process& process, std::uint32_t id) {
+    return cached(stacks_, hash_words(process.key, std::array<__u64, 1>{id}), [&] {
+        Stack stack;
+        for (const std::uint64_t address : session_.user_stack(id)) {
+            stack.frames.push_back(user_symbols_.function_at(process, address - 1));
+        }
+        // Without frame pointers the walk runs on into data.
+        while (!stack.frames.empty() && stack.frames.back() == "?") stack.frames.pop_back();
+        return stack;
+    });
+}
+
+// Read at first need: it takes longer than all the rest of the start.
+const KernelSymbols& Decoder::kernel_symbols() {
+    if (!kernel_symbols_) kernel_symbols_.emplace(std::ifstream("/proc/kallsyms"));
+    return *kernel_symbols_;
+}
+
+}  // namespace wbt

@@ -1,0 +1,58 @@
+// The one place where ring records become events.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include "analysis/trace/event.h"
+#include "userspace/probe/paths.h"
+#include "userspace/probe/session.h"
+#include "userspace/symbols/kernel_symbols.h"
+#include "userspace/symbols/user_symbols.h"
+
+namespace wbt {
+
+class Decoder {
+  public:
+    using RoleOf = std::function<std::string(const Process&)>;
+    using Sink = std::function<void(Event&&)>;
+
+    Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleOf role_of, Sink sink);
+
+    // Gives the sink what the ring holds, and the losses.
+    void drain();
+
+    // Gives the sink a sighting of each sleep older than `age`, and then of each disk's oldest request.
+    void sight_unfinished(Micros now, Micros age);
+
+  private:
+    template <class T>
+    using Cache = std::unordered_map<std::uint64_t, std::shared_ptr<const T>>;
+
+    void decode(std::span<const std::byte> record);
+    void report_losses();
+    Request request_of(const wbt_request& record);
+    Sleep sleep_of(const wbt_sleep& record);
+    Call call_of(const wbt_return& record);
+    ProcessRef process_of(const wbt_actor& actor);
+    OriginRef origin_of(const wbt_origin& origin);
+    SiteRef site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_place& place);
+    StackRef stack_of(std::span<const __u64> frames);
+    StackRef user_stack_of(const Process& process, std::uint32_t id);
+    const KernelSymbols& kernel_symbols();
+
+    Session& session_;
+    RoleOf role_of_;
+    Sink sink_;
+    PathTable paths_;
+    std::optional<KernelSymbols> kernel_symbols_;
+    UserSymbols user_symbols_;
+    Cache<Process> processes_;
+    Cache<Origin> origins_;
+    Cache<Site> sites_;
+    Cache<Stack> stacks_;
+};
+
+}  // namespace wbt

@@ -1,0 +1,61 @@
+#include "userspace/probe/paths.h"
+
+#include <fmt/core.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+
+#include "analysis/base/text.h"
+#include "userspace/sys/clock.h"
+
+namespace wbt {
+
+bool PathTable::add(const wbt_name& name, std::string_view components) {
+    constexpr std::size_t generation_bytes = 6 * mib;
+    constexpr std::size_t entry_overhead = 96;
+    const std::vector<std::string_view> leaf_first = split(components, '\0');
+    std::string path;
+    for (auto component = leaf_first.rbegin(); component != leaf_first.rend(); ++component) {
+        path.append("/").append(*component);
+    }
+    if (path.empty()) path = "/";
+    if (name.whole == 0) {
+        path.insert(0, "...");
+    } else if (name.device != 0) {
+        path = host_path(name.device, path);
+    }
+
+    const bool forgetting = young_bytes_ > generation_bytes;
+    if (forgetting) {
+        old_ = std::exchange(young_, {});
+        young_bytes_ = 0;
+    }
+    young_bytes_ += path.size() + entry_overhead;
+    young_[name.key] = std::move(path);
+    return forgetting;
+}
+
+const std::string& PathTable::find(std::uint64_t key) const {
+    static const std::string unknown;
+    for (const auto* generation : {&young_, &old_}) {
+        if (const auto entry = generation->find(key); entry != generation->end()) return entry->second;
+    }
+    return unknown;
+}
+
+std::string PathTable::host_path(std::uint32_t device, const std::string& inner) {
+    const dev_t number = makedev(device >> 20, device & 0xfffff);
+    auto path = mounted_path(mounts_, number, inner);
+    if (!path && trace_now() - mounts_read_at_ > second) {
+        mounts_read_at_ = trace_now();
+        std::vector<Mount> fresh = read_mounts();
+        std::ranges::stable_partition(fresh, [&](const Mount& mount) {
+            return std::ranges::count(preferred_, mount.mount_point, &FileSystem::mount_point) > 0;
+        });
+        mounts_ = std::move(fresh);
+        path = mounted_path(mounts_, number, inner);
+    }
+    return path ? *path : fmt::format("[{}:{}]{}", major(number), minor(number), inner);
+}
+
+}  // namespace wbt

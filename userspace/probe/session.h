@@ -1,0 +1,69 @@
+// The loaded BPF programs. They are detached when this is destroyed or the process ends: nothing is pinned.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/base/result.h"
+#include "bpf/events.h"
+#include "userspace/sys/files.h"
+#include "userspace/sys/storage.h"
+
+struct tracer_bpf;
+struct ring_buffer;
+
+namespace wbt {
+
+struct SessionOptions {
+    bool hook_calls = true;
+    bool user_stacks = false;
+};
+
+// Fails, with the remedy, when this process or this kernel cannot run the programs.
+Result<void> check_privileges();
+Result<void> check_btf();
+
+class Session {
+  public:
+    using RecordSink = std::function<void(std::span<const std::byte>)>;
+
+    static Result<std::unique_ptr<Session>> open(const Storage& storage, const SessionOptions& options);
+    ~Session();
+
+    // One line for each hook that the kernel lacks.
+    const std::vector<std::string>& limitations() const { return limitations_; }
+
+    void drain(const RecordSink& sink);
+
+    // The counts since the previous call.
+    std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses();
+    // How often, machine-wide, the kernel passed over a program that was already running on that CPU.
+    std::uint64_t take_skipped_hooks();
+
+    std::vector<wbt_sleep> sleeps_in_progress() const;
+    std::vector<wbt_issued> requests_in_progress() const;
+    std::vector<std::uint64_t> user_stack(std::uint32_t id) const;
+
+    // Makes the kernel side send each name again before its next use.
+    void renew_names();
+
+  private:
+    Session() = default;
+    Result<void> load(const Storage& storage, const SessionOptions& options);
+    Result<void> attach(const Storage& storage);
+
+    tracer_bpf* programs_ = nullptr;
+    ring_buffer* ring_ = nullptr;
+    const RecordSink* sink_ = nullptr;
+    std::vector<UniqueFd> links_;
+    std::vector<std::string> limitations_;
+    std::array<std::uint64_t, WBT_LOSS_KINDS> losses_taken_{};
+    std::uint64_t skipped_taken_ = 0;
+};
+
+}  // namespace wbt
