@@ -1,0 +1,1 @@
+wbtrace_library(attribution wbt_trace)

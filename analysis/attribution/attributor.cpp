@@ -1,0 +1,253 @@
+#include "analysis/attribution/attributor.h"
+
+#include <utility>
+
+#include "analysis/base/text.h"
+
+namespace wbt {
+namespace {
+
+// The recorder sights a long sleep every 0.1 s, so a thread that is silent for this long has moved on.
+constexpr Micros silence = 300 * millisecond;
+constexpr Micros history_kept = 3 * second;
+// Nobody waits long behind a shorter sleep, and there can be millions of them.
+constexpr Micros shortest_followed = 30;
+
+}  // namespace
+
+void WaitTimes::add(const WaitKind& kind, Micros micros) {
+    if (micros <= 0) return;
+    for (auto& [known, total] : times_) {
+        if (known != &kind) continue;
+        total = std::min(total + micros, Micros{1} << 60);
+        return;
+    }
+    times_.emplace_back(&kind, micros);
+}
+
+void WaitTimes::add(const WaitTimes& other) {
+    for (const auto& [kind, micros] : other.times_) add(*kind, micros);
+}
+
+bool is_victim(const Site& site, const VictimFilter& filter) {
+    if (!site.victim || filter.empty()) return site.victim;
+    const Process& process = *site.process;
+    return std::ranges::count(filter.pids, process.pid) > 0 ||
+           std::ranges::count(filter.comms, process.comm) > 0 ||
+           std::ranges::any_of(filter.cgroups,
+                               [&](const std::string& cgroup) { return is_within(process.cgroup, cgroup); });
+}
+
+Attributor::Attributor(const Metadata& metadata, WaitListener& listener)
+    : listener_(listener),
+      start_(metadata.start),
+      slower_than_(metadata.slower_than),
+      victims_(metadata.victims),
+      follows_postgres_(!metadata.setting("postgres.data_directory").empty()),
+      explainer_(metadata),
+      clock_(metadata.start) {}
+
+void Attributor::add(const Event& event) {
+    clock_ = std::max(clock_, time_of(event));
+    if (const auto* request = std::get_if<Request>(&event)) {
+        explainer_.disks().add(*request);
+    } else if (const auto* sleep = std::get_if<Sleep>(&event)) {
+        add_sleep(*sleep);
+    } else if (const auto* call = std::get_if<Call>(&event)) {
+        if (call->site->call == "freeze") explainer_.note_freeze(*call);
+        unjudged_.emplace_back(
+            EndedCall{call->site, {std::max(call->time - call->duration, start_), call->time}});
+    } else if (const auto* wait = std::get_if<LogWait>(&event)) {
+        add_log_wait(*wait);
+    } else if (const auto* loss = std::get_if<Loss>(&event);
+               loss != nullptr && loss->counter != skipped_hooks_counter) {
+        explainer_.note_loss({loss->time - loss->duration, loss->time});
+    }
+    judge_until(clock_ - settling_time);
+    if (clock_ >= next_tidying_) tidy();
+}
+
+const WaitKind& Attributor::kind_of(const Sleep& sleep) {
+    if (!sleep.stack) return classify(sleep);
+    if (kinds_.size() > 4096) kinds_.clear();
+    const WaitKind*& kind = kinds_[sleep.stack->key + sleep.io_wait];
+    if (kind == nullptr) kind = &classify(sleep);
+    return *kind;
+}
+
+void Attributor::add_sleep(const Sleep& sleep) {
+    const Site& site = *sleep.site;
+    const Span span{std::max(sleep.time - sleep.duration, start_), sleep.time};
+    if (span.empty()) return;
+    EndedSleep ended{{span, std::max(sleep.time - sleep.run_queue, span.from), &kind_of(sleep), sleep.site,
+                      sleep.waker, sleep.waker_tid, sleep.unfinished},
+                     sleep.stack,
+                     sleep.continues,
+                     sleep.bracketed};
+    if (span.length() >= shortest_followed) {
+        explainer_.remember(site.tid, ended.wait);
+        if (follows_postgres_ && site.path.find("/pg_wal/") != std::string::npos &&
+            !site.path.ends_with(".partial") && site.path.find("/xlogtemp.") == std::string::npos) {
+            explainer_.remember(Explainer::log_writer, ended.wait);
+        }
+    }
+    if (sleep.unfinished) {
+        sightings_[site.tid] = std::move(ended);
+    } else if (is_victim(site, victims_)) {
+        unjudged_.emplace_back(std::move(ended));
+    }
+}
+
+void Attributor::add_log_wait(const LogWait& wait) {
+    const Span span{std::max(wait.time - wait.duration, start_), wait.time};
+    const SiteRef site = share(Site{wait.process, wait.process->pid, "log_wait", "", 0, true});
+    if (span.empty() || !is_victim(*site, victims_)) return;
+    unjudged_.emplace_back(
+        EndedSleep{{span, span.to, &wait_kind_named("log_lock"), site, nullptr, Explainer::log_writer},
+                   nullptr,
+                   false,
+                   true});
+    unjudged_.emplace_back(EndedCall{site, span});
+}
+
+void Attributor::judge_until(Micros time) {
+    const auto end_of = [](const auto& ended) {
+        const auto* sleep = std::get_if<EndedSleep>(&ended);
+        return sleep != nullptr ? sleep->wait.span.to : std::get<EndedCall>(ended).span.to;
+    };
+    for (; !unjudged_.empty() && end_of(unjudged_.front()) <= time; unjudged_.pop_front()) {
+        // A batch that began within the wait must count, though it may still be growing.
+        explainer_.disks().settle(time + settling_time / 2);
+        std::visit([this](const auto& ended) { judge(ended); }, unjudged_.front());
+    }
+}
+
+const Blame& Attributor::mark_own(const Site& site) {
+    marked_.clear();
+    for (const Share& share : piece_.shares()) {
+        const ProcessRef& process = share.origin->process;
+        marked_.add(share.origin, share.micros, share.bytes, process && process->pid == site.process->pid);
+    }
+    piece_.clear();
+    return marked_;
+}
+
+void Attributor::judge(const EndedSleep& sleep) {
+    static const WaitKind& run_queue = wait_kind_named("run_queue");
+    const Wait& wait = sleep.wait;
+    const Site& site = *wait.site;
+    if (!sightings_.empty()) {
+        const auto sighting = sightings_.find(site.tid);
+        if (sighting != sightings_.end() && sighting->second.wait.span.from < wait.span.to)
+            sightings_.erase(sighting);
+    }
+    OpenCall& call = calls_[site.tid];
+    const bool same_call =
+        call.site && wait.span.from >= call.span.to &&
+        (sleep.bracketed ? !call.inferred && call.site->call == site.call : sleep.continues && call.inferred);
+    if (!same_call) {
+        close(call);
+        call.span.from = wait.span.from;
+        call.inferred = !sleep.bracketed;
+    }
+    // Later sleeps of a call without a descriptor may know its file.
+    if (!call.site || call.site->path.empty()) call.site = wait.site;
+    call.span.to = wait.span.to;
+    call.unfinished = wait.unfinished;
+    call.slept += wait.span.length();
+    if (sleep.stack && wait.span.length() > call.longest_sleep) {
+        call.longest_sleep = wait.span.length();
+        call.stack = sleep.stack;
+    }
+    call.waits.add(*wait.kind, wait.woken - wait.span.from);
+    call.waits.add(run_queue, wait.span.to - wait.woken);
+
+    for (Span part{wait.span.from, 0}; part.from < wait.span.to; part.from = part.to) {
+        part.to = std::min(listener_.boundary_after(part.from), wait.span.to);
+        explainer_.explain(wait, part, piece_);
+        call.blame.add(mark_own(site));
+        listener_.on_wait(site, part, marked_, call.span.length());
+    }
+}
+
+void Attributor::judge(const EndedCall& ended) {
+    if (!is_victim(*ended.site, victims_) && !calls_.contains(ended.site->tid)) return;
+    OpenCall& call = calls_[ended.site->tid];
+    // Sleeps from before this call belong to one whose return was lost.
+    if (call.inferred || call.span.from < ended.span.from || call.span.to > ended.span.to) close(call);
+    if (is_victim(*ended.site, victims_)) call.site = ended.site;
+    call.span = ended.span;
+    call.inferred = false;
+    close(call);
+}
+
+void Attributor::close(OpenCall& call) {
+    static const WaitKind& running_kind = wait_kind_named("running");
+    if (!call.site) return;
+    call.is_stall = call.span.length() > slower_than_;
+    // A fast call's time on the CPU is no waiting, but a stall's parts must add up.
+    const Micros running = call.span.length() - call.slept;
+    if (call.is_stall && running > 0) {
+        call.waits.add(running_kind, running);
+        for (Span part{call.span.to - running, 0}; part.from < call.span.to; part.from = part.to) {
+            part.to = std::min(listener_.boundary_after(part.from), call.span.to);
+            explainer_.explain_running(call.span, part.length(), piece_);
+            call.blame.add(mark_own(*call.site));
+            listener_.on_wait(*call.site, part, marked_, call.span.length());
+        }
+    }
+    listener_.on_call(call);
+    call.site = nullptr;
+    call.stack = nullptr;
+    call.blame.clear();
+    call.waits.clear();
+    call.slept = call.longest_sleep = 0;
+    call.unfinished = false;
+}
+
+void Attributor::tidy() {
+    next_tidying_ = clock_ + silence / 3;
+    explainer_.disks().settle(clock_ - settling_time);
+    std::erase_if(sightings_,
+                  [&](const auto& entry) { return clock_ - entry.second.wait.span.to > silence; });
+    Micros needed_from = clock_;
+    for (const auto& [tid, sighting] : sightings_)
+        needed_from = std::min(needed_from, sighting.wait.span.from);
+    for (auto& [tid, call] : calls_) {
+        // A hooked call may run for long without a sleep; only a lost return leaves it open for good.
+        const Micros patience = call.inferred ? silence : 60 * second;
+        if (clock_ - call.span.to <= patience || sightings_.contains(tid)) continue;
+        call.inferred = true;
+        close(call);
+    }
+    std::erase_if(calls_, [](const auto& entry) { return !entry.second.site; });
+    explainer_.forget_before(needed_from - history_kept);
+}
+
+void Attributor::finish() {
+    explainer_.disks().settle(clock_);
+    judge_until(clock_);
+    for (const auto& [tid, sighting] : std::exchange(sightings_, {})) {
+        if (is_victim(*sighting.wait.site, victims_)) judge(sighting);
+    }
+    for (auto& [tid, call] : calls_) {
+        call.unfinished |= !call.inferred;
+        close(call);
+    }
+}
+
+void Attributor::preview(Span span, const Preview& visit) {
+    for (const auto& [tid, sighting] : sightings_) {
+        const Wait& wait = sighting.wait;
+        const Span part = wait.span.within(span);
+        if (part.empty() || !is_victim(*wait.site, victims_)) continue;
+        explainer_.explain(wait, part, piece_);
+        const auto call = calls_.find(tid);
+        const bool begun =
+            call != calls_.end() && call->second.site && (sighting.bracketed || sighting.continues);
+        visit(*wait.site, {begun ? call->second.span.from : wait.span.from, wait.span.to},
+              mark_own(*wait.site));
+    }
+}
+
+}  // namespace wbt

@@ -1,0 +1,103 @@
+// Turns a stream of events into the victims' waits and calls, each with its blame.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <variant>
+
+#include "analysis/attribution/explainer.h"
+
+namespace wbt {
+
+// Time by where it was spent.
+class WaitTimes {
+  public:
+    void add(const WaitKind& kind, Micros micros);
+    void add(const WaitTimes& other);
+    void clear() { times_.clear(); }
+    const std::vector<std::pair<const WaitKind*, Micros>>& times() const { return times_; }
+
+  private:
+    std::vector<std::pair<const WaitKind*, Micros>> times_;
+};
+
+// One call or page fault of a victim. In a stall, `blame` and `waits` each add up to the span.
+struct BlamedCall {
+    SiteRef site;
+    Span span;
+    bool is_stall = false;
+    bool inferred = false;
+    bool unfinished = false;
+    Blame blame;
+    WaitTimes waits;
+    StackRef stack;
+};
+
+class WaitListener {
+  public:
+    virtual ~WaitListener() = default;
+    // Waits are reported in pieces that end at such times. The result must be later than `time`.
+    virtual Micros boundary_after(Micros time) = 0;
+    // `call_age` is how long the call had lasted when the whole wait ended.
+    virtual void on_wait(const Site& site, Span span, const Blame& blame, Micros call_age) = 0;
+    virtual void on_call(const BlamedCall& call) = 0;
+};
+
+bool is_victim(const Site& site, const VictimFilter& filter);
+
+class Attributor {
+  public:
+    // A wait is judged this long after its end, once the completions around it are in.
+    static constexpr Micros settling_time = 50 * millisecond;
+
+    Attributor(const Metadata& metadata, WaitListener& listener);
+
+    void add(const Event& event);
+
+    // Judges all that is left. Waits still in progress become unfinished stalls.
+    void finish();
+
+    // Gives `visit` each wait in progress: its call so far, and the blame of its part within `span`.
+    using Preview = std::function<void(const Site&, Span call, const Blame&)>;
+    void preview(Span span, const Preview& visit);
+
+  private:
+    struct EndedSleep {
+        Wait wait;
+        StackRef stack;
+        bool continues = false;
+        bool bracketed = false;
+    };
+    struct EndedCall {
+        SiteRef site;
+        Span span;
+    };
+    struct OpenCall : BlamedCall {
+        Micros slept = 0;
+        Micros longest_sleep = 0;
+    };
+
+    void add_sleep(const Sleep& sleep);
+    void add_log_wait(const LogWait& wait);
+    const WaitKind& kind_of(const Sleep& sleep);
+    void judge_until(Micros time);
+    void judge(const EndedSleep& sleep);
+    void judge(const EndedCall& ended);
+    void close(OpenCall& call);
+    const Blame& mark_own(const Site& site);
+    void tidy();
+
+    WaitListener& listener_;
+    Micros start_, slower_than_;
+    VictimFilter victims_;
+    bool follows_postgres_;
+    Explainer explainer_;
+    Micros clock_, next_tidying_ = 0;
+    std::deque<std::variant<EndedSleep, EndedCall>> unjudged_;
+    std::unordered_map<std::uint32_t, EndedSleep> sightings_;
+    std::unordered_map<std::uint32_t, OpenCall> calls_;  // by tid; one without a site is closed
+    std::unordered_map<std::uint64_t, const WaitKind*> kinds_;
+    Blame piece_, marked_;  // scratch
+};
+
+}  // namespace wbt

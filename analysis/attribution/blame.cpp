@@ -1,0 +1,52 @@
+#include "analysis/attribution/blame.h"
+
+#include <functional>
+
+namespace wbt {
+
+void Blame::add(const OriginRef& origin, double micros, double bytes, bool own) {
+    if (micros <= 0) return;
+    insert(origin, micros, bytes, own);
+    if (shares_.size() <= capacity_) return;
+    fold_smallest(true);
+    if (shares_.size() > capacity_ * 3 / 4) fold_smallest(false);
+}
+
+void Blame::add(const Blame& other, double scale) {
+    for (const Share& share : other.shares_) add(share.origin, share.micros * scale, share.bytes, share.own);
+}
+
+double Blame::total() const {
+    double sum = 0;
+    for (const Share& share : shares_) sum += share.micros;
+    return sum;
+}
+
+void Blame::insert(const OriginRef& origin, double micros, double bytes, bool own) {
+    const std::uint64_t key = origin->key + own;
+    const auto known = std::ranges::find(shares_, key, &Share::key);
+    if (known == shares_.end()) return shares_.push_back({origin, micros, bytes, own, key});
+    known->micros += micros;
+    known->bytes += bytes;
+}
+
+void Blame::fold_smallest(bool keep_process) {
+    std::ranges::sort(shares_, std::greater{}, &Share::micros);
+    const std::vector<Share> smallest(shares_.begin() + static_cast<std::ptrdiff_t>(capacity_ / 2),
+                                      shares_.end());
+    shares_.resize(capacity_ / 2);
+    for (const Share& small : smallest) {
+        const Origin& origin = *small.origin;
+        // Only a made-up trace has more details than fit.
+        const bool keep_detail = keep_process || shares_.size() < capacity_ - cause_count;
+        insert(share(Origin{origin.cause, keep_detail ? origin.detail : "",
+                            keep_process ? origin.process : nullptr, "", origin.inferred}),
+               small.micros, small.bytes, small.own);
+    }
+}
+
+OriginRef bare_origin(Cause cause, std::string_view detail) {
+    return share(Origin{cause, std::string(detail)});
+}
+
+}  // namespace wbt

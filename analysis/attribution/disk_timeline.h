@@ -1,0 +1,95 @@
+// Whose work one disk was doing at each moment (rules 3 to 5).
+//
+// The kernel shows when a request enters and leaves a disk, not when the disk works on it. So the
+// time between two completions goes to the request that completes, and requests that complete
+// together share it by their expected cost.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "analysis/attribution/blame.h"
+#include "analysis/attribution/speed.h"
+#include "analysis/attribution/write_cache.h"
+#include "analysis/trace/event.h"
+#include "analysis/trace/metadata.h"
+
+namespace wbt {
+
+class DiskTimeline {
+  public:
+    // Nothing is known of the time before `start`.
+    DiskTimeline(const Disk& disk, Micros start);
+
+    void add(const Request& request);
+
+    // Events were lost, so what the disk's cache holds is unknown until the next flush.
+    void note_loss();
+
+    // No request that completed up to `time` is still to come.
+    void settle(Micros time);
+    void forget_before(Micros time);
+
+    // Adds the work done during `span` to `blame`, and returns how long the disk was idle.
+    Micros served(Span span, Blame& blame) const;
+
+    // The end of the last work up to `time`; 0 if there was none.
+    Micros busy_until(Micros time) const;
+
+    const Speed& speed() const { return speed_; }
+
+  private:
+    // Shares whose `micros` add up to 1, and whose bytes are per microsecond.
+    using Mix = std::shared_ptr<const Blame>;
+
+    struct Slice {
+        Span span;
+        OriginRef origin;  // or `mix`; neither when the disk was idle
+        Mix mix;
+        double bytes_per_micro = 0;
+        Micros last_issue = 0;
+        // Its requests went through as if alone, so they held up no older one that was still in the disk.
+        bool passed = false;
+
+        bool idle() const { return !origin && !mix; }
+    };
+
+    struct Member {
+        Operation operation;
+        std::uint64_t bytes;  // for a flush, what it had to write
+        OriginRef origin;
+        double expected;
+        std::optional<Blame> debts;  // of a flush
+    };
+
+    // The requests that completed together.
+    struct Batch {
+        std::vector<Member> members;
+        Micros first_issue = 0, last_issue = 0, first_completion = 0, end = 0;
+        std::optional<Micros> flush_issue;
+        OriginRef excess;  // who gets the time that the disk's speed does not explain
+    };
+
+    bool joins_batch(const Request& request) const;
+    void enlist(Batch& batch, const Request& request, WriteCache& cache) const;
+    void close_batch();
+    Micros reclaim_passed_time(std::vector<std::size_t>& reclaimed);
+    Blame divide(const Batch& batch, double micros) const;
+    void append(Slice slice);
+    Micros served_unfinished(Span span, Blame& blame) const;
+
+    bool has_write_cache_;
+    OriginRef device_;
+    OriginRef unknown_cache_;  // set while the cache holds writes that we did not see
+    Speed speed_;
+    WriteCache cache_;
+    Batch batch_;
+    std::deque<Slice> slices_;
+    Micros end_;                    // of the last slice
+    Micros reclaimable_until_ = 0;  // no idle or passed slice ends later
+    std::optional<Request> unfinished_;
+};
+
+}  // namespace wbt

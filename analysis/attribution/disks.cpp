@@ -1,0 +1,82 @@
+#include "analysis/attribution/disks.h"
+
+namespace wbt {
+namespace {
+
+constexpr std::size_t most_limited_writes = 1 << 16;
+constexpr int deepest_loop = 3;
+
+// Beneath a loop device, its own traffic shows as the backing file's, the journal's, or nobody's.
+bool is_foreign(const Origin& origin, const Disk& loop) {
+    if (origin.cause == Cause::device) return true;
+    return !origin.path.empty() && origin.path != loop.backing_file;
+}
+
+}  // namespace
+
+Disks::Disks(const Metadata& metadata)
+    : disks_(metadata.disks), limit_setting_(metadata.setting("machine.io_limit")) {
+    for (const Disk& disk : disks_) timelines_.emplace_back(disk, metadata.start);
+}
+
+void Disks::add(const Request& request) {
+    if (request.disk >= timelines_.size()) return;
+    timelines_[request.disk].add(request);
+    if (request.limited_cgroup.empty()) return;
+    const bool same_cgroup = !limited_.empty() && limited_.back().limit->path == request.limited_cgroup;
+    const OriginRef limit =
+        same_cgroup ? limited_.back().limit
+                    : share(Origin{Cause::io_limit, limit_setting_, nullptr, request.limited_cgroup});
+    limited_.push_back({request.time - request.in_device - request.queued, request.time, request.origin,
+                        limit, 1U << request.disk});
+    if (limited_.size() > most_limited_writes) limited_.pop_front();
+}
+
+void Disks::note_loss() {
+    for (DiskTimeline& timeline : timelines_) timeline.note_loss();
+}
+
+void Disks::settle(Micros time) {
+    for (DiskTimeline& timeline : timelines_) timeline.settle(time);
+}
+
+void Disks::forget_before(Micros time) {
+    for (DiskTimeline& timeline : timelines_) timeline.forget_before(time);
+    while (!limited_.empty() && limited_.front().completed < time) limited_.pop_front();
+}
+
+std::optional<std::size_t> Disks::last_to_finish(std::uint32_t mask, Micros time) const {
+    std::optional<std::size_t> last;
+    for (std::size_t disk = 0; disk < timelines_.size(); ++disk) {
+        if ((mask >> disk & 1) == 0) continue;
+        if (!last || timelines_[disk].busy_until(time) > timelines_[*last].busy_until(time)) last = disk;
+    }
+    return last;
+}
+
+Micros Disks::served(std::size_t disk, Span span, Blame& blame, int depth) const {
+    const auto beneath = depth < deepest_loop ? last_to_finish(disks_[disk].beneath, span.to) : std::nullopt;
+    if (!beneath) return timelines_[disk].served(span, blame);
+
+    Blame upper, lower, foreign;
+    const Micros idle = timelines_[disk].served(span, upper);
+    served(*beneath, span, lower, depth + 1);
+    for (const Share& share : lower.shares()) {
+        if (is_foreign(*share.origin, disks_[disk])) foreign.add(share.origin, share.micros, share.bytes);
+    }
+    // The work beneath explains first what looked like a slow loop device, then the rest of its busy time.
+    const double busy = upper.total();
+    const double taken = std::min(foreign.total(), busy);
+    if (taken > 0) blame.add(foreign, taken / foreign.total());
+    double slow = 0;
+    for (const Share& share : upper.shares()) slow += share.origin->cause == Cause::device ? share.micros : 0;
+    const double from_slow = std::min(taken, slow);
+    for (const Share& share : upper.shares()) {
+        const double cut =
+            share.origin->cause == Cause::device ? from_slow / slow : (taken - from_slow) / (busy - slow);
+        blame.add(share.origin, share.micros * (1 - cut), share.bytes);
+    }
+    return idle;
+}
+
+}  // namespace wbt

@@ -1,0 +1,48 @@
+// Whose work a task waited for when it waited on the disks beneath a file system.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "analysis/attribution/disk_timeline.h"
+
+namespace wbt {
+
+// A bio that a cgroup's limit held back, and that has since completed.
+struct LimitedWrite {
+    Micros released = 0;
+    Micros completed = 0;
+    OriginRef origin;
+    OriginRef limit;  // names the cgroup and its setting
+    std::uint32_t disks = 0;
+};
+
+class Disks {
+  public:
+    explicit Disks(const Metadata& metadata);
+
+    void add(const Request& request);
+    void note_loss();
+    void settle(Micros time);
+    void forget_before(Micros time);
+
+    // Of the disks in `mask`, the one that a wait which ended at `time` most likely waited for.
+    std::optional<std::size_t> last_to_finish(std::uint32_t mask, Micros time) const;
+
+    // Adds the work of that disk during `span`, and of the disks beneath it if it is a loop device.
+    // Returns how long it was idle.
+    Micros served(std::size_t disk, Span span, Blame& blame, int depth = 0) const;
+
+    const Speed& speed(std::size_t disk) const { return timelines_[disk].speed(); }
+
+    // In order of completion.
+    const std::deque<LimitedWrite>& limited() const { return limited_; }
+
+  private:
+    std::vector<Disk> disks_;
+    std::vector<DiskTimeline> timelines_;
+    std::string limit_setting_;
+    std::deque<LimitedWrite> limited_;
+};
+
+}  // namespace wbt

@@ -1,0 +1,278 @@
+#include "analysis/attribution/explainer.h"
+
+#include <utility>
+
+namespace wbt {
+namespace {
+
+constexpr int longest_chain = 64;
+// Bounds the work for one wait, whatever a made-up trace holds.
+constexpr int most_steps = 20000;
+constexpr std::size_t most_waits_of_thread = 8192;
+
+// A completion takes a moment to reach its waiter, often by way of a worker.
+constexpr Micros completion_delay = millisecond;
+constexpr Micros limited_completion_delay = 25 * millisecond;
+// Throttling lasts as long as dirty pages do, and the flusher's bursts are this far apart.
+constexpr Micros throttle_lookback = 500 * millisecond;
+
+double length_of(Span span) {
+    return static_cast<double>(span.length());
+}
+
+}  // namespace
+
+void Explainer::remember(std::uint32_t tid, const Wait& wait) {
+    std::deque<Wait>& waits = history_[tid];
+    // A sighting gives way to the next one, and then to the whole sleep.
+    while (!waits.empty() && waits.back().unfinished) waits.pop_back();
+    const Micros free_from = waits.empty() ? wait.span.from : std::max(wait.span.from, waits.back().span.to);
+    if (free_from >= wait.span.to) return;
+    waits.push_back(wait);
+    waits.back().span.from = free_from;
+    if (waits.size() > most_waits_of_thread) waits.pop_front();
+}
+
+void Explainer::note_loss(Span span) {
+    disks_.note_loss();
+    while (!losses_.empty() && losses_.back().to >= span.from) {
+        span.from = std::min(span.from, losses_.back().from);
+        losses_.pop_back();
+    }
+    losses_.push_back(span);
+}
+
+void Explainer::note_freeze(const Call& call) {
+    if (call.result == 0) freezer_ = call.site;
+}
+
+void Explainer::forget_before(Micros time) {
+    disks_.forget_before(time);
+    while (!losses_.empty() && losses_.front().to < time) losses_.pop_front();
+    for (auto& [tid, waits] : history_) {
+        while (!waits.empty() && waits.front().span.to < time) waits.pop_front();
+    }
+    std::erase_if(history_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+void Explainer::explain(const Wait& wait, Span part, Blame& blame) {
+    steps_left_ = most_steps;
+    // A missing completion leaves its time to the next request, and a missing sleep breaks a chain.
+    // Neither can be confined to the moment of the loss, so the whole wait is in doubt.
+    const auto loss = std::ranges::lower_bound(losses_, wait.span.from, {}, &Span::to);
+    if (loss != losses_.end() && loss->from <= wait.span.to) {
+        return blame.add(named(Cause::unexplained, "lost_events"), length_of(part));
+    }
+    explain_seen(wait, part, blame, 0);
+}
+
+void Explainer::explain_running(Span call, Micros micros, Blame& blame) {
+    const auto loss = std::ranges::lower_bound(losses_, call.from, {}, &Span::to);
+    const bool in_doubt = loss != losses_.end() && loss->from <= call.to;
+    blame.add(in_doubt ? named(Cause::unexplained, "lost_events") : named(Cause::cpu, "running"),
+              static_cast<double>(micros));
+}
+
+void Explainer::explain_seen(const Wait& wait, Span part, Blame& blame, int depth) {
+    const Span asleep = part.within({wait.span.from, wait.woken});
+    const Span runnable = part.within({wait.woken, wait.span.to});
+    if (!asleep.empty()) explain_asleep(wait, asleep, blame, depth);
+    if (!runnable.empty()) blame.add(named(Cause::cpu, "run_queue"), length_of(runnable));
+}
+
+void Explainer::explain_asleep(const Wait& wait, Span part, Blame& blame, int depth) {
+    const WaitKind& kind = *wait.kind;
+    switch (kind.on) {
+        case WaitOn::own_io:
+        case WaitOn::disk:
+        case WaitOn::log:
+            return explain_by_disk(wait, part, blame);
+        case WaitOn::dirty_pages:
+            return explain_dirty_throttle(wait, part, blame);
+        case WaitOn::fixed: {
+            const std::string cgroup = kind.cause == Cause::io_limit ? wait.site->process->cgroup : "";
+            return blame.add(named(kind.cause, kind.detail, nullptr, cgroup), length_of(part));
+        }
+        default:
+            return follow(wait, part, blame, depth);
+    }
+}
+
+std::uint32_t Explainer::awaited_thread(const Wait& wait) const {
+    if (wait.kind->on == WaitOn::freeze) return freezer_ ? freezer_->tid : 0;
+    return wait.waker_tid == wait.site->tid ? 0 : wait.waker_tid;
+}
+
+// Rule 6: while the awaited task was itself waiting, its cause is ours.
+void Explainer::follow(const Wait& wait, Span part, Blame& blame, int depth) {
+    Micros done = part.from;
+    const auto awaited = history_.find(awaited_thread(wait));
+    if (awaited != history_.end()) {
+        const std::deque<Wait>& waits = awaited->second;
+        auto theirs =
+            std::ranges::upper_bound(waits, part.from, {}, [](const Wait& each) { return each.span.to; });
+        for (; theirs != waits.end() && theirs->span.from < part.to; ++theirs) {
+            if (depth >= longest_chain || --steps_left_ < 0) {
+                return blame.add(named(Cause::unexplained, "long_chain"), length_of({done, part.to}));
+            }
+            // An interrupt wakes its task from within a bystander, which may be busy on another disk.
+            const std::uint32_t disks = theirs->site->disks;
+            if (wait.kind->on != WaitOn::lock && disks != 0 && (disks & wait.site->disks) == 0) continue;
+            const Span overlap = theirs->span.within(part);
+            if (overlap.from > done) explain_gap(wait, {done, overlap.from}, blame);
+            explain_seen(*theirs, overlap, blame, depth + 1);
+            done = overlap.to;
+        }
+    }
+    if (done < part.to) explain_gap(wait, {done, part.to}, blame);
+}
+
+// Time in which the awaited task was not seen to wait.
+void Explainer::explain_gap(const Wait& wait, Span gap, Blame& blame) {
+    const WaitKind& kind = *wait.kind;
+    if (kind.on == WaitOn::task_or_disk ||
+        (kind.on == WaitOn::journal && gap.length() > 2 * completion_delay)) {
+        return explain_by_disk(wait, gap, blame);
+    }
+    if (kind.on == WaitOn::freeze) {
+        return blame.add(named(kind.cause, kind.detail, freezer_ ? freezer_->process : nullptr),
+                         length_of(gap));
+    }
+    if (kind.on != WaitOn::lock) return blame.add(named(kind.cause, kind.detail), length_of(gap));
+    // Until it is released, we know neither the holder nor what holds the holder up.
+    if (wait.unfinished) return blame.add(named(Cause::unexplained, "lock_still_held"), length_of(gap));
+    // Whoever released the lock held it last, though maybe not all along.
+    blame.add(named(kind.cause, kind.detail, wait.waker, wait.site->path, wait.waker != nullptr),
+              length_of(gap));
+}
+
+// A throttled bio is invisible until the limit releases it, so the limit shows only in how a wait ends.
+const LimitedWrite* Explainer::limit_that_ended(const Wait& wait, Micros slack) const {
+    const Site& site = *wait.site;
+    const std::deque<LimitedWrite>& limited = disks_.limited();
+    auto write = std::ranges::upper_bound(limited, wait.woken, {}, &LimitedWrite::completed);
+    for (int looked = 0; write != limited.begin() && looked < 256; ++looked) {
+        if ((--write)->completed < wait.woken - slack) break;
+        if ((write->disks & site.disks) == 0) continue;
+        const Origin& origin = *write->origin;
+        const bool ours = site.process->cgroup == write->limit->path ||
+                          (!site.path.empty() && site.path == origin.path) ||
+                          (origin.process && origin.process->pid == site.process->pid);
+        // The journal and the flusher's callers wait for everybody's pages.
+        const bool for_all = (site.call.empty() && wait.kind->name == "page_writeback") ||
+                             wait.kind->name == "sync_work" ||
+                             (site.path.empty() && wait.kind->name == "ordered_extent");
+        if (ours || for_all) return &*write;
+    }
+    return nullptr;
+}
+
+void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
+    const WaitKind& kind = *wait.kind;
+    if (const LimitedWrite* write =
+            disks_.limited().empty() ? nullptr : limit_that_ended(wait, limited_completion_delay)) {
+        const Micros released = std::clamp(write->released, part.from, part.to);
+        blame.add(write->limit, length_of({part.from, released}));
+        part.from = released;
+        if (part.empty()) return;
+    }
+    const auto disk = disks_.last_to_finish(wait.site->disks, wait.woken);
+    if (!disk) return blame.add(named(Cause::unexplained, "unknown_disk"), length_of(part));
+    served_.clear();
+    auto idle = static_cast<double>(disks_.served(*disk, part, served_));
+
+    // What its own request would have taken on an idle disk is its own, whatever else was served
+    // meanwhile: a disk may serve many requests at once.
+    const double whole = length_of({wait.span.from, wait.woken});
+    const auto is_own = [&](const Origin& origin) {
+        if (origin.cause == Cause::journal) return origin.detail == "commit";
+        return origin.process && origin.process->pid == wait.site->process->pid;
+    };
+    double others = 0;
+    for (const Share& share : served_.shares()) others += is_own(*share.origin) ? 0 : share.micros;
+    double excused = 0;
+    if (others > 0 && (kind.on == WaitOn::own_io || kind.on == WaitOn::log)) {
+        const double unloaded =
+            disks_.speed(*disk).unloaded(kind.name == "read" ? Operation::read : Operation::write);
+        excused =
+            std::clamp(std::min(unloaded / whole, 1.0) * length_of(part) - (length_of(part) - idle - others),
+                       0.0, others);
+    }
+    for (const Share& share : served_.shares()) {
+        const Origin& origin = *share.origin;
+        const double micros = is_own(origin) ? share.micros : share.micros * (1 - excused / others);
+        const bool frees_log =
+            kind.detail == "log_space" && origin.cause == Cause::journal && origin.path.empty();
+        blame.add(frees_log ? named(Cause::journal, "log_space") : share.origin, micros, share.bytes);
+    }
+
+    // A little idle time is the I/O path's own; the journal's workers can take longer.
+    const bool in_journal = kind.cause == Cause::journal && !wait.unfinished;
+    if (in_journal ? idle > 50.0 * millisecond + length_of(part) / 2
+                   : idle > completion_delay + length_of(part) / 10) {
+        blame.add(named(Cause::unexplained, "disk_idle"), std::exchange(idle, 0));
+    }
+    if (idle + excused > 0) blame.add(own_work(wait), idle + excused);
+}
+
+// The pause is the kernel's, and those who dirtied the files that it is writing brought it about.
+void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame) {
+    if (const LimitedWrite* write = limit_that_ended(wait, throttle_lookback))
+        return blame.add(write->limit, length_of(part));
+    double rest = length_of(part);
+    Blame dirtiers;
+    if (const auto disk = disks_.last_to_finish(wait.site->disks, wait.woken)) {
+        served_.clear();
+        disks_.served(*disk, part, served_);
+        for (const Share& share : served_.shares()) {
+            if (share.origin->cause != Cause::device) continue;
+            blame.add(share.origin, share.micros);
+            rest -= share.micros;
+        }
+        served_.clear();
+        disks_.served(*disk, {part.from - throttle_lookback, part.to}, served_);
+        for (const Share& share : served_.shares()) {
+            const Origin& origin = *share.origin;
+            const bool by_kernel = origin.cause == Cause::kernel_writeback;
+            if (origin.path.empty() || (!by_kernel && origin.cause != Cause::app_flush)) continue;
+            dirtiers.add(named(Cause::kernel_writeback, "dirty_throttle", origin.process, origin.path,
+                               origin.inferred || !by_kernel),
+                         share.micros);
+        }
+    }
+    if (dirtiers.total() > 0) return blame.add(dirtiers, rest / dirtiers.total());
+    // Nothing was written, so the limit may be another disk's doing, or the cgroup's.
+    blame.add(named(Cause::kernel_writeback, "dirty_throttle", nullptr, {}, true), rest);
+}
+
+const OriginRef& Explainer::own_work(const Wait& wait) {
+    const Site& site = *wait.site;
+    const WaitKind& kind = *wait.kind;
+    if (kind.cause == Cause::journal) return named(kind.cause, kind.detail);
+    if (kind.name == "journal_write" || kind.name == "metadata_buffer")
+        return named(Cause::journal, "commit");
+    if (site.call.empty()) return named(Cause::journal, "commit");
+    if (kind.name == "discard") return named(Cause::other_io, "discard", site.process, site.path);
+    if (kind.name == "read" || site.call == "read")
+        return named(Cause::other_io, "read", site.process, site.path);
+    if (is_sync_call(site.call)) return named(Cause::app_flush, site.call, site.process, site.path);
+    if (kind.name == "direct_io") return named(Cause::other_io, "direct_write", site.process, site.path);
+    // Else it is the work that the disk did most of, or nothing that we know.
+    const auto& shares = served_.shares();
+    if (shares.empty()) return named(Cause::unexplained, "disk_idle");
+    return std::ranges::max_element(shares, {}, &Share::micros)->origin;
+}
+
+const OriginRef& Explainer::named(Cause cause, std::string_view detail, const ProcessRef& process,
+                                  const std::string& path, bool inferred) {
+    constexpr std::size_t most_origins = 4096;
+    const std::hash<std::string_view> hash;
+    const std::uint64_t key =
+        ((hash(detail) * 31 + (path.empty() ? 0 : hash(path))) * 31 + (process ? process->key : 0)) * 32 +
+        static_cast<std::uint64_t>(cause) * 2 + inferred;
+    if (const auto known = origins_.find(key); known != origins_.end()) return known->second;
+    if (origins_.size() >= most_origins) origins_.clear();
+    return origins_[key] = share(Origin{cause, std::string(detail), process, path, inferred});
+}
+
+}  // namespace wbt

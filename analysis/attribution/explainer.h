@@ -1,0 +1,65 @@
+// Whose work one sleep waited for.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "analysis/attribution/disks.h"
+#include "analysis/attribution/wait_kind.h"
+
+namespace wbt {
+
+// A sleep with its kind.
+struct Wait {
+    Span span;
+    Micros woken = 0;
+    const WaitKind* kind = nullptr;
+    SiteRef site;
+    ProcessRef waker;
+    std::uint32_t waker_tid = 0;
+    bool unfinished = false;
+};
+
+class Explainer {
+  public:
+    // Stands for whichever thread is writing PostgreSQL's log.
+    static constexpr std::uint32_t log_writer = UINT32_MAX;
+
+    explicit Explainer(const Metadata& metadata) : disks_(metadata) {}
+
+    Disks& disks() { return disks_; }
+    void remember(std::uint32_t tid, const Wait& wait);
+    void note_loss(Span span);
+    void note_freeze(const Call& call);
+    void forget_before(Micros time);
+
+    // Adds exactly `part.length()` to `blame`; `part` lies within the wait.
+    void explain(const Wait& wait, Span part, Blame& blame);
+
+    // The same for `micros` in which a thread was not seen to sleep, somewhere within `call`.
+    void explain_running(Span call, Micros micros, Blame& blame);
+
+  private:
+    void explain_seen(const Wait& wait, Span part, Blame& blame, int depth);
+    void explain_asleep(const Wait& wait, Span part, Blame& blame, int depth);
+    void follow(const Wait& wait, Span part, Blame& blame, int depth);
+    void explain_gap(const Wait& wait, Span gap, Blame& blame);
+    void explain_by_disk(const Wait& wait, Span part, Blame& blame);
+    void explain_dirty_throttle(const Wait& wait, Span part, Blame& blame);
+    const LimitedWrite* limit_that_ended(const Wait& wait, Micros slack) const;
+    std::uint32_t awaited_thread(const Wait& wait) const;
+
+    const OriginRef& own_work(const Wait& wait);
+    const OriginRef& named(Cause cause, std::string_view detail, const ProcessRef& process = nullptr,
+                           const std::string& path = {}, bool inferred = false);
+
+    Disks disks_;
+    std::unordered_map<std::uint32_t, std::deque<Wait>> history_;
+    std::deque<Span> losses_;
+    SiteRef freezer_;
+    std::unordered_map<std::uint64_t, OriginRef> origins_;
+    Blame served_;  // scratch
+    int steps_left_ = 0;
+};
+
+}  // namespace wbt
