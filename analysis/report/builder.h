@@ -19,6 +19,7 @@ struct ReportOptions {
     // Called shortly after each interval ends, with waits still in progress counted provisionally.
     std::function<void(const Interval&)> on_interval;
     std::function<void(const Stall&)> on_stall;
+    std::function<void(const Site&, Micros duration)> on_call;  // each call that Report::calls counts
 };
 
 class ReportBuilder {

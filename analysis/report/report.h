@@ -62,6 +62,10 @@ struct Interval {
     std::vector<Part> blame;
     double longest_stall_ms = 0;  // the whole length of the longest stall that touches the interval
     double ongoing_ms = 0;        // the age at end_s of the oldest wait still in progress
+    // The longest stall and the waiting of those who serve the load, not of its background writers.
+    double felt_stall_ms = 0;
+    double felt_ms = 0;
+    std::vector<Part> felt_blame;  // kept for spikes only
     bool spike = false;
     // What a spike is put down to, with its share of the waiting that counts. Empty when waiting on
     // the file system does not explain the spike, or when there is no trace.
@@ -84,12 +88,19 @@ struct ProcessWaiting {
     std::vector<Part> blame;
 };
 
-// The victims' calls of one name.
+// The victims' calls of one name: all the sync calls where those are hooked, and others that slept.
 struct CallTotals {
     std::string call;
     Histogram latency;
     std::uint64_t failed = 0;
     std::vector<WaitShare> waits;
+};
+
+// The victims' sync_file_range calls.
+struct RangeSyncs {
+    std::map<std::uint32_t, std::uint64_t> calls_by_flags;
+    std::uint64_t median_bytes = 0;  // a length of 0 means "to the end of the file", and counts as 0
+    std::uint64_t total_bytes = 0;
 };
 
 struct DiskTotals {
@@ -140,6 +151,7 @@ struct Report {
     std::uint64_t events = 0;
     std::uint64_t lost_events = 0;
     std::map<std::string, std::uint64_t> losses;  // by counter
+    std::uint64_t skipped_hooks = 0;              // see skipped_hooks_counter
     std::vector<std::string> warnings;
 
     std::string verdict;   // one sentence; holds no names from the trace
@@ -156,8 +168,11 @@ struct Report {
     std::vector<Stall> stalls;              // the worst overall and the worst of each spike, longest first
     std::vector<ProcessWaiting> processes;  // longest first
     std::vector<CallTotals> calls;
+    Histogram syncs;  // the sync calls among them
+    RangeSyncs range_syncs;
     std::vector<DiskTotals> disks;
     std::uint64_t journal_commits = 0;
+    std::map<std::string, std::uint64_t> flusher_bytes;  // by the reason or the call that it worked for
     std::vector<Finding> findings;
     std::vector<Checkpoint> checkpoints;
     std::optional<LoadTotals> load;

@@ -1,0 +1,1 @@
+wbtrace_library(render wbt_report wbt_export)

@@ -1,0 +1,283 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/attribution/wait_kind.h"
+#include "analysis/base/text.h"
+#include "analysis/export/episodes.h"
+#include "analysis/export/words.h"
+#include "analysis/render/text_words.h"
+#include "analysis/trace/postgres_files.h"
+
+namespace wbt {
+namespace {
+
+constexpr std::size_t most_rows = 5;
+constexpr double least_share_shown = 0.03;
+
+bool same_story(const Stall& a, const Stall& b) {
+    const auto top = [](const Stall& stall) {
+        return stall.blame.empty() ? "" : cause_words(*stall.blame[0].origin);
+    };
+    const auto own = [](const Stall& stall) { return !stall.blame.empty() && stall.blame[0].own; };
+    return a.site->call == b.site->call && a.site->process->comm == b.site->process->comm &&
+           top(a) == top(b) && own(a) == own(b);
+}
+
+// One line for each cause and process: a checkpoint touches many files.
+struct Grouped {
+    Part part;
+    std::size_t more_files = 0;
+};
+
+std::vector<Grouped> by_culprit(const std::vector<Part>& parts) {
+    std::vector<Grouped> groups;
+    for (const Part& part : parts) {
+        const Origin& origin = *part.origin;
+        const auto group = std::ranges::find_if(groups, [&](const Grouped& known) {
+            const Origin& other = *known.part.origin;
+            return other.cause == origin.cause && other.detail == origin.detail &&
+                   known.part.own == part.own &&
+                   (other.process ? other.process->key : 0) == (origin.process ? origin.process->key : 0);
+        });
+        if (group == groups.end()) {
+            groups.push_back({part});
+            continue;
+        }
+        group->part.ms += part.ms;
+        group->part.bytes += part.bytes;
+        group->more_files += origin.path != group->part.origin->path;
+    }
+    std::ranges::stable_sort(groups, std::greater{}, [](const Grouped& group) { return group.part.ms; });
+    return groups;
+}
+
+class TextWriter {
+  public:
+    TextWriter(const Report& report, const TextStyle& style) : report_(report), style_(style) {}
+
+    std::string write() {
+        text_ += in_bold(wrap("Verdict: ", report_.verdict, style_.width), style_);
+        for (const std::string& warning : report_.warnings) line("Warning: ", warning);
+        if (report_.waited_ms > 0) write_causes();
+        write_stalls();
+        write_findings();
+        write_spikes();
+        write_checkpoints();
+        write_processes();
+        write_run();
+        return std::move(text_);
+    }
+
+  private:
+    void heading(std::string_view title) { text_ += "\n" + in_bold(title, style_) + "\n"; }
+
+    void line(std::string_view lead, std::string_view words) {
+        text_ += wrap(lead, printable(words), style_.width);
+    }
+
+    void write_causes() {
+        const auto row = [&](std::string_view label, double stalled, double waited) {
+            return fmt::format("  {:<19}{:>9} {:>4}  {:>9} {:>4}", label, format_ms(stalled),
+                               percent_words(stalled, report_.stalled_ms), format_ms(waited),
+                               percent_words(waited, report_.waited_ms));
+        };
+        text_ += fmt::format("\n  {:<19}{:>14}  {:>14}\n", "", "in stalls", "all waiting");
+        double rest_stalled = 0, rest_waited = 0;
+        for (std::size_t step = 1; step <= cause_count; ++step) {
+            const std::size_t index = step % cause_count;
+            const auto cause = static_cast<Cause>(index);
+            const double stalled = report_.stalled_by_cause[index];
+            const double waited = report_.waited_by_cause[index];
+            if (cause == Cause::kernel_writeback || cause == Cause::app_flush ||
+                stalled > least_share_shown * report_.stalled_ms ||
+                waited > least_share_shown * report_.waited_ms) {
+                text_ += in_colour(row(label_of(cause), stalled, waited), cause, style_) + "\n";
+            } else {
+                rest_stalled += stalled;
+                rest_waited += waited;
+            }
+        }
+        text_ += row("the rest", rest_stalled, rest_waited) + "\n";
+    }
+
+    std::string culprit_line(const Grouped& group, bool with_bytes) const {
+        Part part = group.part;
+        if (!with_bytes) part.bytes = 0;
+        const Origin& origin = *part.origin;
+        std::string source = source_words(report_.metadata, part);
+        if (group.more_files > 0 && !origin.path.empty()) {
+            const std::string file = file_label(report_.metadata, origin.path);
+            source.insert(source.find(file) + file.size(), fmt::format(" and {} more", group.more_files));
+        }
+        if (origin.process && !part.own) source += cgroup_words(*origin.process);
+        return cause_words(origin) + (source.empty() ? "" : ": " + source);
+    }
+
+    void write_blame(std::string_view label, const std::vector<Part>& parts, double total_ms,
+                     std::size_t most, bool with_bytes) {
+        std::size_t shown = 0;
+        for (const Grouped& group : by_culprit(parts)) {
+            if (shown == most || (shown > 0 && group.part.ms < least_share_shown * total_ms)) break;
+            line(fmt::format("  {:<12}{:>4} ", shown++ == 0 ? label : "",
+                             percent_words(group.part.ms, total_ms)),
+                 culprit_line(group, with_bytes));
+            const StackRef& stack = group.part.origin->user_stack;
+            if (!stack || stack->frames.empty()) continue;
+            std::string frames;
+            for (const std::string& frame : stack->frames)
+                frames += (frames.empty() ? "from " : " < ") + frame;
+            line(std::string(19, ' '), frames);
+        }
+    }
+
+    void write_stall(const Stall& stall, std::size_t others) {
+        const Site& site = *stall.site;
+        line(fmt::format("{:.2f} s  ", stall.start_s),
+             fmt::format("{}{} {} {} {}{}{}", process_words(*site.process), cgroup_words(*site.process),
+                         call_words(report_.metadata, site),
+                         stall.unfinished ? "had not returned after" : "took", format_ms(stall.duration_ms),
+                         stall.inferred ? " (inferred from its sleeps)" : "",
+                         others > 0 ? fmt::format("; {} more like it", others) : ""));
+        std::string places;
+        for (const WaitShare& wait : stall.waits) {
+            if (wait.ms < least_share_shown * stall.duration_ms) break;
+            places += fmt::format("{}{} {}", places.empty() ? "" : ", ", wait_kind_named(wait.kind).label,
+                                  percent_words(wait.ms, stall.duration_ms));
+        }
+        line("  waited for  ", places);
+        write_blame("because of", stall.blame, stall.duration_ms, 4, true);
+        for (const Advice& advice : stall.advice) {
+            if (std::ranges::count(advised_, advice.action) == 0) write_advice(advice);
+        }
+    }
+
+    void write_advice(const Advice& advice) {
+        advised_.push_back(advice.action);
+        line("  try         ", advice.action + ": " + advice.evidence);
+    }
+
+    void write_stalls() {
+        std::vector<std::pair<const Stall*, std::size_t>> stories;
+        for (const Stall& stall : report_.stalls) {
+            const auto story = std::ranges::find_if(
+                stories, [&](const auto& known) { return same_story(*known.first, stall); });
+            if (story != stories.end()) {
+                ++story->second;
+            } else if (stories.size() < most_rows &&
+                       stall.duration_ms >= report_.stalls[0].duration_ms / 20) {
+                stories.emplace_back(&stall, 0);
+            }
+        }
+        if (!stories.empty()) heading("Worst stalls");
+        for (const auto& [stall, others] : stories) {
+            if (stall != stories[0].first) text_ += "\n";
+            write_stall(*stall, others);
+        }
+        bool first = true;
+        for (const Advice& advice : report_.advice) {
+            if (std::ranges::count(advised_, advice.action) > 0) continue;
+            if (std::exchange(first, false)) heading("Advice");
+            write_advice(advice);
+        }
+    }
+
+    void write_findings() {
+        if (!report_.findings.empty()) heading("Findings");
+        for (const Finding& finding : report_.findings) {
+            if (finding.site) {
+                line(fmt::format("{:.2f} s  ", finding.first_s),
+                     fmt::format("{} {}{}", process_words(*finding.site->process),
+                                 call_words(report_.metadata, *finding.site),
+                                 finding.count > 1 ? fmt::format(", {} times", finding.count) : ""));
+            }
+            line("  ", finding.meaning);
+        }
+    }
+
+    void write_spikes() {
+        std::vector<Episode> episodes = worst_episodes(report_, 2 * most_rows);
+        if (episodes.empty() || !report_.load) return;
+        std::ranges::sort(episodes, {}, &Episode::start_s);
+        const std::size_t all = episodes_of(report_).size();
+        heading(all > episodes.size() ? fmt::format("Spikes (the worst {} of {})", episodes.size(), all)
+                                      : "Spikes");
+        for (const Episode& episode : episodes) {
+            const Interval& worst = *episode.worst;
+            std::string words = worst.tps() ? fmt::format("{} tps, ", count_words(*worst.tps())) : "";
+            if (episode.worst_ms > 0) words += fmt::format("latency {}, ", format_ms(episode.worst_ms));
+            if (const std::string phase = phase_words(report_, episode); !phase.empty())
+                words += phase + ", ";
+            words.replace(words.size() - std::min<std::size_t>(words.size(), 2), 2,
+                          words.empty() ? "" : ": ");
+            words += worst.culprit ? culprit_line({*worst.culprit}, false) : culprit_words(report_, episode);
+            line(fmt::format("  {:<12}", time_words(episode) + " "), words);
+        }
+    }
+
+    void write_checkpoints() {
+        if (report_.checkpoints.empty()) return;
+        heading("Checkpoints");
+        for (const Checkpoint& checkpoint : report_.checkpoints) {
+            line(fmt::format("  {:<12}", fmt::format("{:.1f} s ", checkpoint.start_s)),
+                 fmt::format("write {}, sync {}{}{}", format_ms(checkpoint.write_s * 1000),
+                             format_ms(checkpoint.sync_s * 1000),
+                             checkpoint.bytes ? ", " + format_bytes(*checkpoint.bytes) : "",
+                             checkpoint.finished ? "" : ", unfinished"));
+        }
+    }
+
+    void write_processes() {
+        if (!report_.processes.empty()) heading("Who waited");
+        for (std::size_t index = 0; index < std::min(report_.processes.size(), most_rows); ++index) {
+            const ProcessWaiting& waiting = report_.processes[index];
+            if (waiting.waited_ms < report_.waited_ms / 100) break;
+            line("", fmt::format("{}{}: {}", process_words(*waiting.process), cgroup_words(*waiting.process),
+                                 format_ms(waiting.waited_ms)));
+            write_blame("because of", waiting.blame, waiting.waited_ms, 2, false);
+        }
+    }
+
+    void write_run() {
+        const Metadata& metadata = report_.metadata;
+        heading("Run");
+        if (const auto& load = report_.load) {
+            std::string words = fmt::format("{} transactions, {} tps", count_words(load->transactions),
+                                            count_words(load->tps));
+            const Latency& latency = load->latency;
+            for (const auto& [name, value] : {std::pair("latency", latency.mean),
+                                              {"stddev", latency.stddev},
+                                              {"p50", latency.p50},
+                                              {"p99", latency.p99},
+                                              {"p99.9", latency.p999},
+                                              {"max", latency.max}}) {
+                if (value) words += fmt::format(", {} {}", name, format_ms(*value));
+            }
+            if (load->late) words += fmt::format(", {} late", *load->late);
+            if (load->skipped) words += fmt::format(", {} skipped", *load->skipped);
+            line("  ", words);
+        }
+        if (metadata.traced) {
+            line("  ", fmt::format("{:.1f} s on Linux {}, {} events, {} lost; a stall is a call over {}",
+                                   report_.duration_s, metadata.kernel,
+                                   count_words(static_cast<double>(report_.events)), report_.lost_events,
+                                   format_ms(to_ms(metadata.slower_than))));
+        }
+        for (const std::string& storage : storage_lines(metadata)) text_ += wrap("  ", storage, style_.width);
+        for (const std::string& limitation : metadata.limitations) line("  Limited: ", limitation);
+    }
+
+    const Report& report_;
+    const TextStyle& style_;
+    std::string text_;
+    std::vector<std::string> advised_;
+};
+
+}  // namespace
+
+std::string render_text(const Report& report, const TextStyle& style) {
+    return TextWriter(report, style).write();
+}
+
+}  // namespace wbt

@@ -1,0 +1,1 @@
+wbtrace_library(report wbt_attribution)

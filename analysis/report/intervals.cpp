@@ -1,0 +1,128 @@
+#include "analysis/report/intervals.h"
+
+#include <bit>
+
+#include "analysis/report/parts.h"
+
+namespace wbt {
+namespace {
+
+// A recorder is never silent, so a longer gap is damage, and is kept as one interval.
+constexpr Micros longest_gap_in_seconds = 60 * second;
+
+void add_heat(HeatColumn& column, const Histogram& histogram) {
+    for (const Histogram::Bucket& bucket : histogram.buckets) {
+        const auto steps = static_cast<std::uint64_t>(Histogram::middle_ms(bucket.index) * 1000 / 16);
+        column[std::min<std::size_t>(std::bit_width(steps), column.size() - 1)] += bucket.count;
+    }
+}
+
+void merge(OpenInterval& into, const OpenInterval& later) {
+    into.span.to = later.span.to;
+    into.blame.add(later.blame);
+    into.felt.add(later.felt);
+    into.syncs.merge(later.syncs);
+    Interval& facts = into.facts;
+    facts.syncs += later.facts.syncs;
+    facts.flushes += later.facts.flushes;
+    facts.longest_stall_ms = std::max(facts.longest_stall_ms, later.facts.longest_stall_ms);
+    facts.felt_stall_ms = std::max(facts.felt_stall_ms, later.facts.felt_stall_ms);
+    facts.ongoing_ms = later.facts.ongoing_ms;
+    for (std::size_t cause = 0; cause < cause_count; ++cause)
+        facts.disk_bytes[cause] += later.facts.disk_bytes[cause];
+    if (later.facts.dirty) facts.dirty = later.facts.dirty;
+}
+
+}  // namespace
+
+void OpenInterval::add_wait(const Blame& piece, Micros call_age, bool is_felt) {
+    blame.add(piece);
+    facts.longest_stall_ms = std::max(facts.longest_stall_ms, to_ms(call_age));
+    if (!is_felt) return;
+    felt.add(piece);
+    facts.felt_stall_ms = std::max(facts.felt_stall_ms, to_ms(call_age));
+}
+
+void OpenInterval::summarize_syncs() {
+    if (syncs.count == 0) return;
+    facts.sync_ms = latency_of(syncs);
+    if (facts.heat == HeatColumn{}) add_heat(facts.heat, syncs);
+    syncs = {};
+}
+
+void Intervals::advance(Micros time) {
+    if (!traced_) return;
+    if (list.empty()) list.push_back({{start_, start_ + second}});
+    while (time > list.back().span.to) {
+        const Micros from = list.back().span.to;
+        const Micros gap = time - from;
+        list.push_back({{from, from + (gap > longest_gap_in_seconds ? gap - gap % second : second)}});
+    }
+}
+
+void Intervals::add(const LoadSample& sample) {
+    const Micros from = std::max(sample.time - sample.duration, start_);
+    advance(sample.time);
+    if (!traced_) {
+        const Micros free_from = list.empty() ? from : std::max(from, list.back().span.to);
+        if (free_from >= sample.time) return;
+        list.push_back({{free_from, sample.time}});
+    }
+    if (list.back().facts.load || sample.time <= list.back().span.from) return;
+    list.back().span.to = sample.time;
+    // The seconds that were cut while the sample was still to come are its interval.
+    while (list.size() > 1 && !list.end()[-2].facts.load &&
+           list.end()[-2].span.to > from + 100 * millisecond) {
+        merge(list.end()[-2], list.back());
+        list.pop_back();
+    }
+    Interval& facts = list.back().facts;
+    facts.load = sample;
+    facts.load->histogram = {};
+    if (sample.histogram.count > 0) {
+        facts.load->latency = latency_of(sample.histogram);
+        facts.heat = {};
+        add_heat(facts.heat, sample.histogram);
+    }
+}
+
+void Intervals::finish(Micros time) {
+    if (list.empty() || list.back().facts.load) return;
+    list.back().span.to = std::max(time, list.back().span.from);
+    // A sliver at the end would have rates that mean nothing.
+    if (list.size() > 1 && list.back().span.length() < 100 * millisecond) {
+        merge(list.end()[-2], list.back());
+        list.pop_back();
+        if (list.back().facts.load) list.back().span.to = list.back().facts.load->time;
+    }
+}
+
+OpenInterval* Intervals::at(Micros time) {
+    if (list.empty() || time > list.back().span.to) return nullptr;
+    if (time > list.back().span.from) return &list.back();
+    const auto interval =
+        std::ranges::lower_bound(list, time, {}, [](const OpenInterval& each) { return each.span.to; });
+    return time > interval->span.from ? &*interval : nullptr;
+}
+
+Micros Intervals::boundary_after(Micros time) const {
+    if (list.empty() || time >= list.back().span.to) return INT64_MAX;
+    if (time >= list.back().span.from) return list.back().span.to;
+    if (time < list.front().span.from) return list.front().span.from;
+    return std::ranges::upper_bound(list, time, {}, [](const OpenInterval& each) { return each.span.to; })
+        ->span.to;
+}
+
+Interval Intervals::close(OpenInterval interval) const {
+    interval.summarize_syncs();
+    Interval closed = std::move(interval.facts);
+    closed.start_s = to_seconds(interval.span.from - start_);
+    closed.end_s = to_seconds(interval.span.to - start_);
+    closed.blame = parts_of(interval.blame);
+    closed.waited_ms = interval.blame.total() / millisecond;
+    closed.felt_blame = parts_of(interval.felt);
+    closed.felt_ms = interval.felt.total() / millisecond;
+    return closed;
+}
+
+}  // namespace wbt

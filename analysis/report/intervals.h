@@ -1,0 +1,47 @@
+// Cuts the run into seconds, or into the load's own reporting intervals where there is a load.
+#pragma once
+
+#include <deque>
+
+#include "analysis/attribution/blame.h"
+#include "analysis/report/report.h"
+
+namespace wbt {
+
+// An interval that is still being added to: a long wait is judged only when it ends.
+struct OpenInterval {
+    Span span;
+    Interval facts;
+    Blame blame{24};
+    Blame felt{24};
+    Histogram syncs;
+
+    void add_wait(const Blame& piece, Micros call_age, bool is_felt);
+    // Keeps the histogram's figures and frees it.
+    void summarize_syncs();
+};
+
+class Intervals {
+  public:
+    // Without a trace, time that no load sample covers gets no interval.
+    Intervals(Micros start, bool traced) : start_(start), traced_(traced) {}
+
+    void advance(Micros time);
+    void add(const LoadSample& sample);
+    // Ends the last interval at `time`.
+    void finish(Micros time);
+
+    // The interval that (time - 1, time] falls in, if it is kept.
+    OpenInterval* at(Micros time);
+    Micros boundary_after(Micros time) const;
+
+    Interval close(OpenInterval interval) const;
+
+    std::deque<OpenInterval> list;
+
+  private:
+    Micros start_;
+    bool traced_;
+};
+
+}  // namespace wbt

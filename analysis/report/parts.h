@@ -1,0 +1,18 @@
+// From the attribution's sums to the report's values.
+#pragma once
+
+#include "analysis/attribution/attributor.h"
+#include "analysis/report/report.h"
+
+namespace wbt {
+
+// Both are sorted, largest first.
+std::vector<Part> parts_of(const Blame& blame);
+std::vector<WaitShare> wait_shares_of(const WaitTimes& waits);
+
+PerCause<double> sum_by_cause(const std::vector<Part>& parts);
+
+// Empty for an empty histogram.
+Latency latency_of(const Histogram& histogram);
+
+}  // namespace wbt

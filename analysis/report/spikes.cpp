@@ -1,0 +1,147 @@
+#include "analysis/report/spikes.h"
+
+#include <algorithm>
+
+#include "analysis/report/parts.h"
+
+namespace wbt {
+namespace {
+
+using Figure = std::optional<double>;
+
+// What the calmer intervals nearby show. A median would itself be a spike in a run that is half stalls.
+class Baseline {
+  public:
+    Baseline(std::span<const Interval> intervals, std::size_t index) : judged_(&intervals[index]) {
+        const std::size_t first = index - std::min(index, baseline_reach);
+        nearby_ = intervals.subspan(first, std::min(intervals.size(), index + baseline_reach + 1) - first);
+    }
+
+    template <class Read>
+    Figure of(Read read, double rank = 0.3) const {
+        std::vector<double> values;
+        for (const Interval& interval : nearby_) {
+            if (const Figure value = &interval == judged_ ? std::nullopt : Figure(read(interval)))
+                values.push_back(*value);
+        }
+        if (values.empty()) return std::nullopt;
+        const auto chosen =
+            values.begin() + static_cast<std::ptrdiff_t>(rank * static_cast<double>(values.size()));
+        std::ranges::nth_element(values, chosen);
+        return *chosen;
+    }
+
+    Figure latency(Figure Latency::*figure) const {
+        return of([&](const Interval& each) {
+            return each.load && each.load->transactions > 0 ? each.load->latency.*figure : std::nullopt;
+        });
+    }
+
+  private:
+    std::span<const Interval> nearby_;
+    const Interval* judged_;
+};
+
+// The longest that a transaction is known to have taken or waited.
+double worst_latency(const LoadSample& load) {
+    const Latency& latency = load.latency;
+    return std::max({latency.max.value_or(0), latency.p99.value_or(0), latency.p95.value_or(0),
+                     latency.mean.value_or(0), latency.stddev.value_or(0),
+                     load.oldest_waiting_ms.value_or(0)});
+}
+
+bool load_spikes(const Interval& interval, const Baseline& baseline) {
+    const LoadSample& load = *interval.load;
+    const double usual_count = baseline.of([](const Interval& each) { return each.tps(); }, 0.7).value_or(0) *
+                               to_seconds(load.duration);
+    const double oldest_ms = load.oldest_waiting_ms.value_or(0);
+    // A light load has seconds in which nothing arrives.
+    if (load.transactions == 0 && (load.oldest_waiting_ms ? oldest_ms >= 100 : usual_count >= 5)) return true;
+    // A source that times each transaction shows any stall in its latency, and may be offered less load.
+    if (!load.latency.max && usual_count >= 40 && load.transactions < usual_count / 2.5) return true;
+
+    const auto stands_out = [&](Figure value, Figure Latency::*figure, double factor, double margin_ms) {
+        if (!value || *value <= margin_ms) return false;
+        // The first interval of a live run has nothing to be compared with.
+        const Figure usual = baseline.latency(figure);
+        return usual ? *value > std::max(factor * *usual, *usual + margin_ms) : *value > 50 * margin_ms;
+    };
+    const Latency& latency = load.latency;
+    return stands_out(latency.mean, &Latency::mean, 3, 5) ||
+           stands_out(latency.stddev, &Latency::stddev, 8, 10) ||
+           stands_out(latency.p95, &Latency::p95, 5, 20) ||
+           stands_out(std::max(latency.max.value_or(0), oldest_ms), &Latency::max, 5, 50);
+}
+
+bool waiting_spikes(const Interval& interval, const Baseline& baseline, double slower_than_ms) {
+    if (interval.longest_stall_ms < slower_than_ms && interval.waited_ms < 100) return false;
+    const double usual_stall =
+        baseline.of([](const Interval& each) { return each.longest_stall_ms; }).value_or(0);
+    if (interval.longest_stall_ms > std::max({5 * usual_stall, 50.0, slower_than_ms})) return true;
+    // Waiting behind oneself is a program being busy.
+    const auto held_up = [](const Interval& each) {
+        double ms = 0;
+        for (const Part& part : each.blame) {
+            const Cause cause = part.origin->cause;
+            ms += cause == Cause::kernel_writeback || (!part.own && cause != Cause::journal) ? part.ms : 0;
+        }
+        return ms / std::max(each.end_s - each.start_s, 1.0);
+    };
+    return held_up(interval) > 3 * baseline.of(held_up).value_or(0) + 200;
+}
+
+// Whether there was enough waiting on the file system to be the reason for a load's spike.
+bool waiting_explains(const Interval& interval, const Baseline& baseline, double slower_than_ms) {
+    const LoadSample& load = *interval.load;
+    const double length_ms = to_ms(load.duration);
+    const double to_explain = load.transactions > 0 ? std::min(worst_latency(load), length_ms) : length_ms;
+    const double usual_stall =
+        baseline.of([](const Interval& each) { return each.felt_stall_ms; }).value_or(0);
+    if (interval.felt_stall_ms >= std::max({slower_than_ms, to_explain / 4, 2 * usual_stall})) return true;
+    const double usual_waiting = baseline.of([](const Interval& each) { return each.felt_ms; }).value_or(0);
+    return interval.felt_ms >= 1.5 * usual_waiting + length_ms / 5;
+}
+
+void name_culprit(Interval& interval) {
+    std::vector<Part> parts = interval.felt_blame;
+    // Whoever flushes a large file waits for that too, but the news is who else did.
+    const auto own_flush = [](const Part& part) {
+        return part.own && part.origin->cause == Cause::app_flush;
+    };
+    double total = 0, own = 0;
+    for (const Part& part : parts) total += part.ms, own += own_flush(part) ? part.ms : 0;
+    if (total <= 0) return;
+    const PerCause<double> by_cause = sum_by_cause(parts);
+    const auto top = static_cast<Cause>(std::ranges::max_element(by_cause) - by_cause.begin());
+    if (by_cause[static_cast<std::size_t>(top)] - own > total / 4) std::erase_if(parts, own_flush);
+    const auto culprit = std::ranges::find(parts, top, [](const Part& part) { return part.origin->cause; });
+    if (culprit == parts.end()) return;
+    interval.culprit = *culprit;
+    interval.culprit_share = by_cause[static_cast<std::size_t>(top)] / total;
+}
+
+// Transactions that queued up during a stall finish late after it.
+bool is_backlog_of(const Interval& interval, const Interval& previous) {
+    if (!previous.culprit || !previous.load || interval.load->transactions <= 0) return false;
+    return worst_latency(*interval.load) <=
+           1.2 * std::max(worst_latency(*previous.load), previous.felt_stall_ms) + 50;
+}
+
+}  // namespace
+
+void judge_spike(std::span<Interval> intervals, std::size_t index, Micros slower_than) {
+    Interval& interval = intervals[index];
+    const Baseline baseline(intervals, index);
+    interval.spike = interval.load ? load_spikes(interval, baseline)
+                                   : waiting_spikes(interval, baseline, to_ms(slower_than));
+    if (interval.spike && (!interval.load || waiting_explains(interval, baseline, to_ms(slower_than)))) {
+        name_culprit(interval);
+    } else if (interval.spike && index > 0 && is_backlog_of(interval, intervals[index - 1])) {
+        interval.culprit = intervals[index - 1].culprit;
+        interval.culprit->inferred = true;
+        interval.culprit_share = intervals[index - 1].culprit_share;
+    }
+    if (!interval.spike) interval.felt_blame = {};
+}
+
+}  // namespace wbt

@@ -1,0 +1,103 @@
+#include "analysis/report/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace wbt {
+namespace {
+
+constexpr PerCause<std::string_view> subjects{"",
+                                              "Kernel writeback",
+                                              "Application flushes",
+                                              "The journal",
+                                              "Other I/O",
+                                              "A cgroup's limit",
+                                              "The device itself",
+                                              "Locks",
+                                              "Time on or waiting for a CPU"};
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string shares_sentence(const PerCause<double>& by_cause, double total_ms, const std::string& whole) {
+    PerCause<std::size_t> order{};
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t cause) { return by_cause[cause]; });
+    const auto percent = [&](std::size_t cause) { return 100 * by_cause[cause] / total_ms; };
+    std::string sentence =
+        static_cast<Cause>(order[0]) == Cause::unexplained
+            ? fmt::format("The trace does not explain {:.0f}% of {}", percent(order[0]), whole)
+            : fmt::format("{} caused {:.0f}% of {}", subjects[order[0]], percent(order[0]), whole);
+    if (percent(order[1]) >= 15)
+        sentence += fmt::format("; {} {:.0f}%", label_of(static_cast<Cause>(order[1])), percent(order[1]));
+    sentence += ".";
+    const auto writeback = static_cast<std::size_t>(Cause::kernel_writeback);
+    if (percent(writeback) < 5 && percent(static_cast<std::size_t>(Cause::unexplained)) < 20) {
+        sentence += " Kernel writeback is not the cause.";
+    }
+    return sentence;
+}
+
+std::string untraced_verdict(const Report& report) {
+    if (!report.load) return "There is no load and no kernel trace, so nothing shows a stall.";
+    const auto spikes = std::ranges::count(report.intervals, true, &Interval::spike);
+    if (spikes == 0) return "No interval stands out against the run's own baseline.";
+    std::string sentence =
+        fmt::format("{} of {} {} against the run's own baseline", spikes,
+                    counted(report.intervals.size(), "interval"), spikes == 1 ? "is a spike" : "are spikes");
+    if (!report.checkpoints.empty() || report.metadata.setting("logs.checkpoints") == "known") {
+        const auto in_phase = [&](std::string_view phase) {
+            return std::ranges::count_if(
+                report.intervals, [&](const Interval& each) { return each.spike && each.phase == phase; });
+        };
+        sentence +=
+            fmt::format(": {} in a checkpoint's write phase, {} in a sync phase, {} outside any checkpoint",
+                        in_phase("write"), in_phase("sync"), in_phase(""));
+    }
+    return sentence + ". Without a kernel trace the cause is unknown.";
+}
+
+}  // namespace
+
+std::string verdict_of(const Report& report) {
+    if (!report.metadata.traced) return untraced_verdict(report);
+    const std::string threshold = format_ms(to_ms(report.metadata.slower_than));
+    const auto held_up_ms = [&](Cause cause) {
+        return report.waited_by_cause[static_cast<std::size_t>(cause)];
+    };
+    const auto stalled_ms = [&](Cause cause) {
+        return report.stalled_by_cause[static_cast<std::size_t>(cause)];
+    };
+    // Throttling can cost seconds in pauses that are each too short to be a stall (rule 7).
+    const bool throttled = held_up_ms(Cause::kernel_writeback) - stalled_ms(Cause::kernel_writeback) >
+                           std::max(report.stalled_ms, 100.0);
+
+    std::string verdict;
+    if (report.waited_ms <= 0) {
+        verdict =
+            "Nothing waited on this file system, so the kernel's writeback is not the cause of any delay.";
+    } else if (report.stall_count == 0 || throttled) {
+        verdict = (report.stall_count == 0 ? fmt::format("No call took longer than {}. ", threshold) : "") +
+                  shares_sentence(report.waited_by_cause, report.waited_ms,
+                                  fmt::format("the {} of waiting", format_ms(report.waited_ms)));
+    } else {
+        verdict = shares_sentence(report.stalled_by_cause, report.stalled_ms,
+                                  fmt::format("the {} lost in {}", format_ms(report.stalled_ms),
+                                              counted(report.stall_count, "stall")));
+    }
+    const auto elsewhere = std::ranges::count_if(
+        report.intervals, [](const Interval& each) { return each.spike && each.load && !each.culprit; });
+    if (elsewhere == 0) return verdict;
+    const std::string pause = fmt::format(
+        "In {} the load was held up, but not on the file system: the kernel's writeback is not the cause "
+        "there, so look inside the application.",
+        counted(elsewhere, "interval"));
+    const bool only_pauses = std::ranges::none_of(
+        report.intervals, [](const Interval& each) { return each.load && each.culprit; });
+    return only_pauses ? pause + " " + verdict : verdict + " " + pause;
+}
+
+}  // namespace wbt
