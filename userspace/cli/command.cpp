@@ -20,6 +20,21 @@ Result<T> parse_number(std::string_view word, T least, T most, std::string_view 
     return fail_usage(fmt::format("'{}' is not a {} from {} to {}", word, kind, least, most));
 }
 
+CLI::Option* add_parsed(CLI::App& app, const std::string& name, Command::Parser parser,
+                        const std::string& help) {
+    const auto store = [name, parser = std::move(parser)](const CLI::results_t& words) {
+        for (const std::string& word : words) {
+            const Result<void> stored = parser(word);
+            if (stored) continue;
+            const Error& error = stored.error();
+            throw CLI::ValidationError(name,
+                                       error.message + (error.remedy.empty() ? "" : "; " + error.remedy));
+        }
+        return true;
+    };
+    return app.add_option(name, store, help);
+}
+
 }  // namespace
 
 Result<std::int64_t> Command::parse_integer(const std::string& word, std::int64_t least, std::int64_t most) {
@@ -71,15 +86,12 @@ void Command::list(const std::string& name, const std::string& value_name, std::
 
 void Command::custom(const std::string& name, const std::string& value_name, Parser parser,
                      const std::string& help) {
-    const auto store = [name, parser = std::move(parser)](const CLI::results_t& words) {
-        if (const auto stored = parser(words.back()); !stored) {
-            const Error& error = stored.error();
-            throw CLI::ValidationError(name,
-                                       error.message + (error.remedy.empty() ? "" : "; " + error.remedy));
-        }
-        return true;
-    };
-    app_->add_option(name, store, help)->type_name(value_name)->take_last();
+    add_parsed(*app_, name, std::move(parser), help)->type_name(value_name)->take_last();
+}
+
+void Command::each(const std::string& name, const std::string& value_name, Parser parser,
+                   const std::string& help) {
+    add_parsed(*app_, name, std::move(parser), help)->type_name(value_name)->take_all();
 }
 
 void Command::footer(const std::string& text) {

@@ -40,6 +40,9 @@ class Command {
     void custom(const std::string& name, const std::string& value_name, Parser parser,
                 const std::string& help);
 
+    // As `custom`, for an option that may be given again.
+    void each(const std::string& name, const std::string& value_name, Parser parser, const std::string& help);
+
     // These take a plain or a std::optional target.
     template <class T>
     void duration(const std::string& name, T& target, const std::string& help) {

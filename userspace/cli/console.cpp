@@ -28,6 +28,10 @@ void print_note(std::string_view line) {
     write_stderr(printable(line) + "\n");
 }
 
+void print_styled(std::string_view line) {
+    write_stderr(std::string(line) + "\n");
+}
+
 void print_error(const Error& error) {
     print_note("wbtrace: " + error.message);
     if (!error.remedy.empty()) print_note("  try: " + error.remedy);

@@ -15,6 +15,9 @@ Result<void> print_result(std::string_view text);
 // One line to stderr, made printable.
 void print_note(std::string_view line);
 
+// One line to stderr as it is: for a renderer's output, which is printable already and may have colour.
+void print_styled(std::string_view line);
+
 void print_error(const Error& error);
 
 // The terminal's width, or COLUMNS, or 100.

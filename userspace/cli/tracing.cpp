@@ -1,0 +1,100 @@
+#include "userspace/cli/tracing.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "analysis/base/text.h"
+#include "userspace/cli/console.h"
+#include "userspace/sys/clock.h"
+#include "userspace/sys/signals.h"
+
+namespace wbt {
+
+void declare_victims(Command& command, VictimFilter& victims) {
+    command.each(
+        "--pid", "PID",
+        [&victims](const std::string& words) -> Result<void> {
+            for (const std::string_view word : split(words, ',')) {
+                WBT_TRY(pid, Command::parse_integer(std::string(trim(word)), 1, INT32_MAX));
+                victims.pids.push_back(pid);
+            }
+            return {};
+        },
+        "Count only this process's waiting (repeatable); anyone can still be the culprit");
+    command.each(
+        "--comm", "NAME",
+        [&victims](const std::string& name) -> Result<void> {
+            // The kernel keeps this much of a name.
+            victims.comms.push_back(name.substr(0, 15));
+            return {};
+        },
+        "The same for the processes of this name");
+    command.each(
+        "--cgroup", "PATH",
+        [&victims](std::string path) -> Result<void> {
+            for (const std::string_view root :
+                 {"/sys/fs/cgroup/unified", "/sys/fs/cgroup/blkio", "/sys/fs/cgroup"}) {
+                if (is_within(path, root)) path.erase(0, root.size());
+            }
+            victims.cgroups.push_back(path.starts_with('/') ? path : "/" + path);
+            return {};
+        },
+        "The same for this cgroup and those below it");
+}
+
+void declare_lifetime(Command& command, Lifetime& lifetime) {
+    command.duration("--duration", lifetime.duration,
+                     "Stop after this long (default: at Ctrl-C, or when COMMAND ends)");
+    command.text("--user", "NAME", lifetime.user,
+                 "Run COMMAND as this user (default: the user who called sudo)");
+    command.trailing(lifetime.command);
+}
+
+Result<std::optional<ChildOptions>> child_options(const Lifetime& lifetime) {
+    if (lifetime.duration == 0) return fail_usage("--duration must be more than 0");
+    if (lifetime.command.empty()) {
+        if (!lifetime.user.empty()) return fail_usage("--user needs a COMMAND to run", "put it after --");
+        return std::nullopt;
+    }
+    ChildOptions options{.argv = lifetime.command, .user = sudo_caller()};
+    if (!lifetime.user.empty()) {
+        WBT_TRY(user, find_user(lifetime.user));
+        options.user = user;
+    }
+    return options;
+}
+
+Result<int> live_out(const Lifetime& lifetime, const std::optional<ChildOptions>& child,
+                     const std::function<bool()>& give_up) {
+    constexpr Micros nap = 100 * millisecond;
+    constexpr Micros grace = 10 * second;
+    const Micros deadline = lifetime.duration ? trace_now() + *lifetime.duration : INT64_MAX;
+    const auto going_on = [&] { return trace_now() < deadline && stop_signal() == 0 && !give_up(); };
+    if (!child) {
+        while (going_on()) sleep_until(std::min(trace_now() + nap, deadline));
+        return 0;
+    }
+    WBT_TRY(process, ChildProcess::start(*child));
+    while (going_on()) {
+        if (const auto status = process.wait_for(std::min(nap, deadline - trace_now()))) return *status;
+    }
+    if (stop_signal() == 0) {
+        process.stop(SIGTERM, grace);
+        return 0;
+    }
+    // Ctrl-C reaches the child too, and a second signal could cut short its own clean ending.
+    if (const auto status = process.wait_for(stop_signal() == SIGINT ? second : 0)) return *status;
+    return process.stop(SIGTERM, grace);
+}
+
+TextStyle style_for(int fd) {
+    return {terminal_width(fd), wants_colour(fd)};
+}
+
+void print_subject(const Metadata& metadata) {
+    for (const std::string& line : storage_lines(metadata)) print_note(line);
+    for (const std::string& limitation : metadata.limitations) print_note("limited: " + limitation);
+}
+
+}  // namespace wbt

@@ -1,0 +1,40 @@
+// What the commands that trace, or read a trace, have in common.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/render/text.h"
+#include "analysis/trace/metadata.h"
+#include "userspace/cli/command.h"
+#include "userspace/sys/child_process.h"
+
+namespace wbt {
+
+// --pid, --comm and --cgroup.
+void declare_victims(Command& command, VictimFilter& victims);
+
+// How long to trace: --duration, and the COMMAND after "--" with its --user.
+struct Lifetime {
+    std::optional<Micros> duration;
+    std::vector<std::string> command;
+    std::string user;
+};
+void declare_lifetime(Command& command, Lifetime& lifetime);
+
+// The options to start the command with, as the user who called sudo or as --user. Nothing without one.
+Result<std::optional<ChildOptions>> child_options(const Lifetime& lifetime);
+
+// Starts the child, if any, and returns when it ends, the time is up, a stop is asked for, or `give_up`
+// says so. The result is the child's exit status, or 0 if there is none or it was ended because of the time.
+Result<int> live_out(const Lifetime& lifetime, const std::optional<ChildOptions>& child,
+                     const std::function<bool()>& give_up);
+
+TextStyle style_for(int fd);
+
+// Names the storage and the limitations on stderr.
+void print_subject(const Metadata& metadata);
+
+}  // namespace wbt

@@ -1,0 +1,1 @@
+wbtrace_library(record wbt_probe)

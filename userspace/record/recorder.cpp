@@ -1,0 +1,210 @@
+#include "userspace/record/recorder.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <chrono>
+
+#include "userspace/probe/decoder.h"
+#include "userspace/record/sorter.h"
+#include "userspace/record/trace_file.h"
+#include "userspace/sys/clock.h"
+#include "userspace/sys/machine.h"
+
+namespace wbt {
+namespace {
+
+constexpr auto poll_period = std::chrono::milliseconds(25);
+// How long an event may take to arrive: from another CPU, or from submit().
+constexpr Micros arrival_delay = 50 * millisecond;
+constexpr Micros sighting_period = 100 * millisecond;
+constexpr std::size_t most_undelivered_events = 65536;
+
+}  // namespace
+
+class Recorder::State {
+  public:
+    Result<void> open(RecorderOptions options) {
+        WBT_TRY(storage, describe_storage(options.paths));
+        metadata = describe_machine(storage);
+        metadata.command = options.command;
+        metadata.traced = options.trace_kernel;
+        metadata.calls_hooked = options.trace_kernel && options.hook_calls;
+        metadata.slower_than = options.slower_than;
+        metadata.victims = options.victims;
+        metadata.settings.merge(options.settings);
+        metadata.limitations = options.limitations;
+        if (options.trace_kernel) WBT_CHECK(open_session(storage, options));
+        if (!options.output.empty()) {
+            WBT_TRY(file, create_output_file(options.output));
+            unused_output_ = std::move(file);
+            output_name_ = options.output;
+        }
+        return {};
+    }
+
+    ~State() {
+        std::ignore = stop();
+        if (unused_output_) unlink(output_name_.c_str());
+    }
+
+    void start(const std::function<EventSink(const Metadata&)>& make_sink) {
+        if (session_) {
+            // Of what came before the start, only the names matter.
+            decoder_->drain();
+            session_->take_skipped_hooks();
+            // So that no page of ours has to be read back from the disk that we watch stall.
+            mlockall(MCL_CURRENT | MCL_ONFAULT);
+        }
+        metadata.start = delivered_until_ = trace_now();
+        metadata.start_unix = unix_now();
+        sorter_.emplace(metadata.start);
+        if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata);
+        deliverer_.emplace(most_undelivered_events,
+                           [sink = make_sink(metadata)](const std::vector<Event>& batch) {
+                               for (const Event& event : batch) sink(event);
+                           });
+        thread_ = std::thread([this] { run(); });
+    }
+
+    void submit(Event event) {
+        const std::lock_guard lock(mutex_);
+        submitted_.push_back(std::move(event));
+    }
+
+    bool broken() const { return file_ && file_->failed(); }
+
+    Result<void> stop() {
+        if (!thread_.joinable()) return {};
+        std::unique_lock lock(mutex_);
+        stopping_ = true;
+        lock.unlock();
+        stop_asked_.notify_one();
+        thread_.join();
+        decoder_.reset();
+        session_.reset();
+        deliverer_.reset();
+        return file_ ? file_->close() : Result<void>();
+    }
+
+    Metadata metadata;
+
+  private:
+    Result<void> open_session(const Storage& storage, const RecorderOptions& options) {
+        WBT_CHECK(require_block_devices(storage));
+        WBT_TRY(session, Session::open(storage, {options.hook_calls, options.user_stacks}));
+        session_ = std::move(session);
+        decoder_.emplace(*session_, storage.file_systems, options.role_of, [this](Event&& event) {
+            if (sorter_) sorter_->add(std::move(event));
+        });
+        for (const std::string& line : session_->limitations()) metadata.limitations.push_back(line);
+        if (!KernelSymbols::visible()) {
+            metadata.limitations.emplace_back(
+                "kernel addresses are hidden (kernel.kptr_restrict, or no CAP_SYSLOG): where a task waited "
+                "is "
+                "unknown, and locks, dirty throttling and I/O limits are not recognised");
+        }
+        return {};
+    }
+
+    void run() {
+        // On Linux this raises the one thread. A busy machine would otherwise let the ring overflow.
+        if (session_) setpriority(PRIO_PROCESS, 0, -10);
+        for (bool last = false; !last;) {
+            std::unique_lock lock(mutex_);
+            last = stop_asked_.wait_for(lock, poll_period, [this] { return stopping_; });
+            const Micros now = trace_now();
+            std::vector<Event> submitted = std::exchange(submitted_, {});
+            lock.unlock();
+            if (session_) read_kernel(now, last);
+            for (Event& event : submitted) sorter_->add(std::move(event));
+            if (last) deliverer_->lift_limit();
+            deliver(sorter_->release(last ? now : now - arrival_delay));
+        }
+    }
+
+    void read_kernel(Micros now, bool last) {
+        decoder_->drain();
+        if (last || now >= next_sighting_) {
+            next_sighting_ = now + sighting_period;
+            decoder_->sight_unfinished(now, last ? metadata.slower_than : sighting_period / 2);
+        }
+        if (last || now >= next_gauge_) {
+            next_gauge_ = now + second / 2;
+            if (const auto memory = read_dirty_memory()) sorter_->add(*memory);
+            if (const std::uint64_t skipped = session_->take_skipped_hooks(); skipped > 0) {
+                sorter_->add(Loss{now, 0, skipped, std::string(skipped_hooks_counter)});
+            }
+        }
+    }
+
+    void deliver(std::vector<Event> batch) {
+        if (file_) {
+            for (const Event& event : batch) file_->add(event);
+        }
+        const Micros until = time_of(batch.back());
+        const std::size_t size = batch.size();
+        if (undelivered_ > 0) {
+            const Micros first = time_of(batch.front());
+            batch.insert(batch.begin(),
+                         Loss{first, first - delivered_until_, undelivered_, "analysis_behind"});
+        }
+        const bool taken = deliverer_->offer(std::move(batch));
+        undelivered_ = taken ? 0 : undelivered_ + size;
+        if (taken) delivered_until_ = until;
+    }
+
+    std::unique_ptr<Session> session_;
+    std::optional<Decoder> decoder_;
+    std::optional<Sorter> sorter_;
+    UniqueFd unused_output_;
+    std::string output_name_;
+    std::optional<TraceFile> file_;
+    std::optional<Worker<std::vector<Event>>> deliverer_;
+    Micros delivered_until_ = 0;
+    std::uint64_t undelivered_ = 0;
+    Micros next_sighting_ = 0;
+    Micros next_gauge_ = 0;
+
+    std::mutex mutex_;
+    std::condition_variable stop_asked_;
+    std::vector<Event> submitted_;
+    bool stopping_ = false;
+    std::thread thread_;
+};
+
+Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options) {
+    auto state = std::make_unique<State>();
+    WBT_CHECK(state->open(std::move(options)));
+    return std::unique_ptr<Recorder>(new Recorder(std::move(state)));
+}
+
+Recorder::Recorder(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Recorder::~Recorder() = default;
+
+const Metadata& Recorder::metadata() const {
+    return state_->metadata;
+}
+
+Result<void> Recorder::start(const std::function<EventSink(const Metadata&)>& make_sink) {
+    try {
+        state_->start(make_sink);
+    } catch (const std::system_error& error) {
+        return fail_errno(error.code().value(), "cannot start the recorder's threads");
+    }
+    return {};
+}
+
+void Recorder::submit(Event event) {
+    state_->submit(std::move(event));
+}
+
+bool Recorder::broken() const {
+    return state_->broken();
+}
+
+Result<void> Recorder::stop() {
+    return state_->stop();
+}
+
+}  // namespace wbt
