@@ -8,7 +8,7 @@
 #include "userspace/sys/signals.h"
 #include "userspace/vm/guest.h"
 
-namespace wbt {
+namespace wbt::vm {
 namespace {
 
 constexpr int no_status = 125;
@@ -85,13 +85,13 @@ Result<int> run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace wbt
+}  // namespace wbt::vm
 
 int main(int argc, char** argv) {
-    const auto status = wbt::run(argc, argv);
+    const auto status = wbt::vm::run(argc, argv);
     if (status) return *status;
     const wbt::Error& error = status.error();
     fmt::print(stderr, "wbtrace-guest: {}\n", error.message);
     if (!error.remedy.empty()) fmt::print(stderr, "  try: {}\n", error.remedy);
-    return error.wrong_usage ? 2 : wbt::no_status;
+    return error.wrong_usage ? 2 : wbt::vm::no_status;
 }

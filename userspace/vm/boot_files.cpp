@@ -8,7 +8,7 @@
 #include "analysis/base/text.h"
 #include "userspace/sys/files.h"
 
-namespace wbt {
+namespace wbt::vm {
 namespace {
 
 namespace fs = std::filesystem;
@@ -56,15 +56,19 @@ Result<std::vector<std::string>> early_modules(const Kernel& kernel, const fs::p
     return files;
 }
 
+Result<void> copy_as_is(const fs::path& from, const fs::path& to) {
+    std::error_code error;
+    if (!fs::copy_file(from, to, error)) return fail_errno(error.value(), "cannot copy " + from.string());
+    return {};
+}
+
 Result<void> copy_unpacked(const fs::path& from, const fs::path& to) {
     if (from.extension() == ".xz" || from.extension() == ".zst" || from.extension() == ".gz") {
         WBT_TRY(zstd, find_program("zstd", "zstd"));
         WBT_TRY(content, output_of({zstd, "-dcf", from}));
         return write_new_file(to, content);
     }
-    std::error_code error;
-    if (!fs::copy_file(from, to, error)) return fail_errno(error.value(), "cannot copy " + from.string());
-    return {};
+    return copy_as_is(from, to);
 }
 
 Result<std::string> pack_initramfs(const fs::path& tree, const std::vector<std::string>& modules) {
@@ -74,7 +78,7 @@ Result<std::string> pack_initramfs(const fs::path& tree, const std::vector<std::
                     "apt-get install busybox-static");
     }
     for (const char* name : {"bin", "host", "modules"}) WBT_CHECK(make_directories(tree / name));
-    WBT_CHECK(copy_unpacked(busybox, tree / "bin/busybox"));
+    WBT_CHECK(copy_as_is(busybox, tree / "bin/busybox"));
     WBT_CHECK(write_new_file(tree / "init", init_script));
     chmod((tree / "init").c_str(), 0700);
     std::string names = "bin\nhost\nmodules\nbin/busybox\ninit\n";
@@ -95,7 +99,10 @@ Result<BootFiles> prepare_boot(const Kernel& kernel) {
     WBT_TRY(archive, pack_initramfs(scratch.path() / "tree", modules));
     const fs::path initramfs = scratch.path() / "initramfs";
     WBT_CHECK(write_new_file(initramfs, archive));
-    return BootFiles{kernel, std::move(scratch), initramfs, module_root};
+    // The original may be rebuilt between two boots.
+    Kernel copy{scratch.path() / "image", kernel.release, kernel.modules};
+    WBT_CHECK(copy_as_is(kernel.image, copy.image));
+    return BootFiles{copy, std::move(scratch), initramfs, module_root};
 }
 
-}  // namespace wbt
+}  // namespace wbt::vm

@@ -6,7 +6,7 @@
 #include "userspace/vm/host_tools.h"
 #include "userspace/vm/kernel.h"
 
-namespace wbt {
+namespace wbt::vm {
 
 // All that a kernel needs to boot into the host's files. It serves any number of boots.
 struct BootFiles {
@@ -19,4 +19,4 @@ struct BootFiles {
 // Writes nothing beside the kernel.
 Result<BootFiles> prepare_boot(const Kernel& kernel);
 
-}  // namespace wbt
+}  // namespace wbt::vm

@@ -12,7 +12,7 @@
 #include "userspace/sys/signals.h"
 #include "userspace/vm/qemu.h"
 
-namespace wbt {
+namespace wbt::vm {
 namespace {
 
 // A file that another process appends to. It is opened first, so the guest cannot put a link there.
@@ -128,4 +128,4 @@ bool boots_with_kvm(const BootFiles& boot) {
     return result && result->end == GuestEnd::finished;
 }
 
-}  // namespace wbt
+}  // namespace wbt::vm

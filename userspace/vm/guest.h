@@ -11,7 +11,7 @@
 #include "analysis/base/units.h"
 #include "userspace/vm/boot_files.h"
 
-namespace wbt {
+namespace wbt::vm {
 
 // Where the guest finds GuestJob::out_directory, which is also $OUT.
 constexpr std::string_view guest_out_directory = "/run/out";
@@ -57,4 +57,4 @@ std::string_view describe(GuestEnd end);
 // Boots the kernel to find out: /dev/kvm can exist, and even open, where no guest runs.
 bool boots_with_kvm(const BootFiles& boot);
 
-}  // namespace wbt
+}  // namespace wbt::vm

@@ -11,7 +11,7 @@
 #include "userspace/sys/child_process.h"
 #include "userspace/sys/files.h"
 
-namespace wbt {
+namespace wbt::vm {
 namespace {
 
 Result<UniqueFd> memory_file(std::string_view content = {}) {
@@ -100,4 +100,4 @@ Result<void> make_directories(const std::filesystem::path& path) {
     return {};
 }
 
-}  // namespace wbt
+}  // namespace wbt::vm

@@ -9,7 +9,7 @@
 
 #include "analysis/base/result.h"
 
-namespace wbt {
+namespace wbt::vm {
 
 // Looks in PATH and the sbin directories. The error names `package` as the remedy.
 Result<std::string> find_program(const std::string& name, const std::string& package);
@@ -42,4 +42,4 @@ class ScratchDirectory {
 // Creates the missing directories of `path`.
 Result<void> make_directories(const std::filesystem::path& path);
 
-}  // namespace wbt
+}  // namespace wbt::vm

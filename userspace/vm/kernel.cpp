@@ -7,7 +7,7 @@
 
 #include "analysis/base/units.h"
 
-namespace wbt {
+namespace wbt::vm {
 namespace {
 
 namespace fs = std::filesystem;
@@ -69,4 +69,4 @@ Result<Kernel> find_kernel(const std::string& path) {
     return Kernel{image, release, modules_beside(image, release)};
 }
 
-}  // namespace wbt
+}  // namespace wbt::vm

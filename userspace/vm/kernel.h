@@ -5,7 +5,7 @@
 
 #include "analysis/base/result.h"
 
-namespace wbt {
+namespace wbt::vm {
 
 struct Kernel {
     std::filesystem::path image;    // an x86 bzImage
@@ -16,4 +16,4 @@ struct Kernel {
 // `path` is a bzImage, an unpacked Debian kernel package, or a tree in which a bzImage was built.
 Result<Kernel> find_kernel(const std::string& path);
 
-}  // namespace wbt
+}  // namespace wbt::vm

@@ -6,7 +6,7 @@
 
 #include "userspace/sys/files.h"
 
-namespace wbt {
+namespace wbt::vm {
 namespace {
 
 // Commas separate QEMU's options.
@@ -107,4 +107,4 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     return words;
 }
 
-}  // namespace wbt
+}  // namespace wbt::vm

@@ -7,7 +7,7 @@
 
 #include "userspace/vm/guest.h"
 
-namespace wbt {
+namespace wbt::vm {
 
 // The files of one boot. The guest can write to `job` only.
 struct BootPlaces {
@@ -26,4 +26,4 @@ std::string job_script(const BootFiles& boot, const GuestJob& job);
 
 std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job, const BootPlaces& places);
 
-}  // namespace wbt
+}  // namespace wbt::vm
