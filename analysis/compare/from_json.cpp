@@ -1,0 +1,221 @@
+#include "analysis/compare/from_json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "analysis/base/json.h"
+
+namespace wbt::compare {
+namespace {
+
+// Unlike the ordered kind it never copies a member, which would recurse as deep as the input nests.
+using Document = nlohmann::json;
+
+constexpr double largest_figure = 1e18;
+constexpr std::size_t most_names = 2000;
+constexpr std::array sync_calls{"fsync", "fdatasync", "sync_file_range", "msync", "sync", "syncfs"};
+// Each run has its own, and they change nothing.
+constexpr std::array incidental_settings{"load.seed", "load.comm", "postgres.relation.", "postgres.link.",
+                                         "logs."};
+
+// Null when absent, as unknown values are.
+const Document& field(const Document& object, const std::string& key) {
+    static const Document absent;
+    return object.is_object() && object.contains(key) ? object[key] : absent;
+}
+
+// Throws, as the library does for a wrong type.
+double checked(const Document& value, const std::string& name) {
+    const double number = value.is_number() ? value.get<double>() : -1;
+    if (number < 0 || number > largest_figure) throw std::domain_error(name + " is not a number from 0 up");
+    return number;
+}
+
+double number(const Document& object, const std::string& key) {
+    return field(object, key).is_null() ? 0 : checked(object[key], key);
+}
+
+std::string text(const Document& object, const std::string& key) {
+    const Document& value = field(object, key);
+    if (value.is_string()) return value;
+    return value.is_null() || value.is_structured() ? "" : value.dump();
+}
+
+void add_figure(const Document& object, const std::string& key, const std::string& name, Figures& figures) {
+    if (!field(object, key).is_null()) figures[name] = number(object, key);
+}
+
+void add_latencies(const Document& owner, const std::string& prefix, Figures& figures) {
+    for (const char* key : {"mean", "stddev", "p50", "p95", "p99", "p999", "max"}) {
+        add_figure(field(owner, "latency_ms"), key, prefix + key, figures);
+    }
+}
+
+Distribution histogram_of(const Document& owner) {
+    Distribution histogram;
+    for (const Document& bucket : field(owner, "histogram")) {
+        const Weighted entry{checked(bucket.at(0), "histogram"), checked(bucket.at(1), "histogram")};
+        if (entry.weight > 0) histogram.push_back(entry);
+    }
+    return histogram;
+}
+
+Figures waits_of(const Document& owner) {
+    Figures waits;
+    for (const Document& wait : field(owner, "waits")) waits[text(wait, "kind")] += number(wait, "ms");
+    return waits;
+}
+
+RunWaiting waiting_of(const Document& report) {
+    RunWaiting waiting{number(report, "waited_ms"), number(report, "stalled_ms")};
+    for (const auto& cause : field(report, "waited_by_cause").items()) {
+        waiting.by_cause[cause.key()] = checked(cause.value(), "waited_by_cause");
+    }
+    waiting.by_kind = waits_of(report);
+    for (const Document& call : field(report, "calls")) {
+        const std::string name = text(call, "call");
+        if (std::ranges::count(sync_calls, name) > 0) waiting.by_sync_call[name] = number(call, "total_ms");
+        waiting.kinds_by_call[name] = waits_of(call);
+    }
+    return waiting;
+}
+
+std::size_t names_in(const RunWaiting& waiting) {
+    return waiting.by_cause.size() + waiting.by_kind.size() + waiting.kinds_by_call.size();
+}
+
+void add_intervals(const Document& report, Run& run) {
+    for (const Document& interval : field(report, "intervals")) {
+        const double length_s = std::max(number(interval, "end_s") - number(interval, "start_s"), 0.0);
+        run.figures["stalled_seconds"] += field(interval, "spike") == true ? length_s : 0;
+        if (!field(interval, "tps").is_null()) run.interval_tps.push_back({number(interval, "tps"), 1});
+    }
+}
+
+void add_fact(const std::string& name, const std::string& value, Run& run) {
+    if (value.empty()) return;
+    std::string& fact = run.facts[name];
+    fact += (fact.empty() ? "" : " + ") + value;
+}
+
+void add_disk_facts(const Document& owner, Run& run) {
+    for (const Document& disk : field(owner, "disks")) {
+        add_fact("disk", text(disk, "name"), run);
+        for (const char* key : {"model", "scheduler", "write_cache", "fua", "rotational"}) {
+            add_fact(std::string("disk ") + key, text(disk, key), run);
+        }
+    }
+}
+
+// `machine` is a report's "run", or all of syncbench's document.
+void add_facts(const Document& machine, Run& run) {
+    for (const char* key : {"kernel", "hostname", "under_checkpoint"}) add_fact(key, text(machine, key), run);
+    add_fact("wbtrace version", text(machine, "version"), run);
+    for (const Document& system : field(machine, "file_systems")) {
+        add_fact("file system", text(system, "type"), run);
+        add_fact("mount options", text(system, "options"), run);
+        add_fact("device", text(system, "source"), run);
+        add_disk_facts(system, run);
+    }
+    add_disk_facts(machine, run);
+    if (!text(machine, "kernel").empty()) add_fact("traced", text(machine, "traced"), run);
+    if (field(machine, "traced") == true)
+        add_fact("stall threshold, ms", text(machine, "slower_than_ms"), run);
+    const Document& settings = field(machine, "settings");
+    for (const auto& setting : settings.items()) {
+        const std::string name = setting.key();
+        const auto covers = [&](const char* prefix) { return name.starts_with(prefix); };
+        if (std::ranges::none_of(incidental_settings, covers)) add_fact(name, text(settings, name), run);
+    }
+}
+
+void add_doubts(const Document& machine, Run& run) {
+    if (field(machine, "complete") == false) run.warnings.emplace_back("the run is cut short or damaged");
+    if (const double lost = number(machine, "lost_events"); lost > 0) {
+        run.warnings.push_back(fmt::format("{:.0f} events were lost, so its waiting is understated", lost));
+    }
+}
+
+void add_report(const Document& report, Run& run) {
+    const Document &machine = field(report, "run"), &load = field(report, "load");
+    run.duration_s = number(machine, "duration_s");
+    const bool traced = field(machine, "traced") == true && run.duration_s > 0;
+    if (traced) run.waiting = waiting_of(report);
+    if (!field(load, "tps").is_null()) {
+        run.transactions = number(load, "transactions");
+        run.latency_ms = histogram_of(load);
+        add_figure(load, "tps", "tps", run.figures);
+        add_latencies(load, "latency_", run.figures);
+    } else if (traced) {
+        run.latency_ms = histogram_of(field(report, "syncs"));
+        add_latencies(field(report, "syncs"), "sync_", run.figures);
+    } else {
+        return;
+    }
+    if (const double failed = number(load, "failed"); failed > 0) {
+        run.warnings.push_back(fmt::format("{:.0f} transactions failed", failed));
+    }
+    add_intervals(report, run);
+    // An excerpt of a log covers less than the time from the load's start.
+    if (const double covered_s = number(load, "duration_s"); !traced && covered_s > 0)
+        run.duration_s = covered_s;
+}
+
+// Paths are matched by their position, since the sides may well have measured different ones.
+void add_methods(const Document& document, Run& run) {
+    std::map<std::string, int> seen;
+    for (const Document& row : field(document, "methods")) {
+        RunMethod method{text(row, field(row, "id").is_null() ? "name" : "id")};
+        if (const int position = ++seen[method.id]; position > 1)
+            method.id += fmt::format(" (path {})", position);
+        add_figure(row, "ops_per_s", "ops_per_s", method.figures);
+        add_latencies(row, "latency_", method.figures);
+        // With dozens of methods, more metrics would bury the table and blunt every test.
+        std::erase_if(method.figures, [](const auto& figure) {
+            return figure.first != "ops_per_s" && figure.first != "latency_p50" &&
+                   figure.first != "latency_p99";
+        });
+        add_fact("durability of " + method.id, text(row, "durability"), run);
+        if (!method.figures.empty()) run.methods.push_back(std::move(method));
+    }
+}
+
+Result<Run> run_of(const Document& document, const std::string& file) {
+    constexpr const char* accepted = "give the JSON of wbtrace run, record, report or syncbench";
+    if (!field(document, "schema").is_number()) return fail(file + " is not wbtrace's JSON", accepted);
+    if (number(document, "schema") > json_schema)
+        return fail(file + " has a later schema", "use a newer wbtrace");
+    Run run{.file = file};
+    add_report(document, run);
+    add_methods(document, run);
+    if (run.figures.empty() && !run.waiting && run.methods.empty())
+        return fail(file + " holds no run", accepted);
+    if (run.methods.size() > most_names || (run.waiting && names_in(*run.waiting) > most_names)) {
+        return fail(fmt::format("{} has more than {} methods, calls or kinds of waiting", file, most_names));
+    }
+    const Document& machine = run.methods.empty() ? field(document, "run") : document;
+    add_facts(machine, run);
+    add_doubts(machine, run);
+    return run;
+}
+
+}  // namespace
+
+Result<Run> run_from_json(std::string_view content, const std::string& file) {
+    try {
+        return run_of(Document::parse(content), file);
+    } catch (const Document::parse_error& error) {
+        return fail(
+            fmt::format("{} is not valid JSON: it breaks off or is damaged at byte {}", file, error.byte),
+            "give one whole document a file, with nothing else printed into it");
+    } catch (const Document::exception& error) {
+        return fail(fmt::format("{} is damaged: {}", file, error.what()));
+    } catch (const std::domain_error& error) {
+        return fail(fmt::format("{} is damaged: {}", file, error.what()));
+    }
+}
+
+}  // namespace wbt::compare

@@ -1,0 +1,108 @@
+#include "analysis/compare/judge.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "analysis/compare/welch.h"
+
+namespace wbt::compare {
+namespace {
+
+// The samples on the scale that they are tested on: logarithms for a ratio.
+struct Scaled {
+    Moments before, after;
+    Range margin;
+};
+
+Moments log_moments(std::vector<double> values) {
+    for (double& value : values) value = std::log(value);
+    return moments_of(values);
+}
+
+Scaled scale(const Samples& samples, bool by_ratio, double margin) {
+    const auto summarise = [&](const std::vector<double>& values) {
+        return by_ratio ? log_moments(values) : moments_of(values);
+    };
+    Scaled scaled{summarise(samples.before), summarise(samples.after)};
+    const double whole = by_ratio ? 1 : samples.whole.value_or(scaled.before.mean);
+    scaled.margin =
+        by_ratio ? Range{std::log1p(-margin), std::log1p(margin)} : Range{-margin * whole, margin * whole};
+
+    // A side with one run borrows a variance, only to estimate the runs needed.
+    const double size = by_ratio ? 1 : std::max(scaled.before.mean, scaled.after.mean);
+    const double borrowed = std::max(scaled.before.count, scaled.after.count) > 1
+                                ? std::max(scaled.before.variance, scaled.after.variance)
+                                : std::pow(assumed_noise * size, 2);
+    const double resolution = samples.resolution * (samples.whole ? 1 : size);
+    const double least_deviation = std::max({resolution, 1e-6 * size, 1e-12});
+    for (Moments* side : {&scaled.before, &scaled.after}) {
+        side->variance = std::max(side->count > 1 ? side->variance : borrowed, std::pow(least_deviation, 2));
+    }
+    return scaled;
+}
+
+Verdict verdict_of(Range interval, Range margin, bool higher_is_better) {
+    if (interval.low >= margin.low && interval.high <= margin.high) return Verdict::equivalent;
+    if (interval.low <= 0 && interval.high >= 0) return Verdict::inconclusive;
+    return (interval.low > 0) == higher_is_better ? Verdict::better : Verdict::worse;
+}
+
+std::optional<int> runs_needed(Scaled scaled, double alpha) {
+    constexpr double power = 0.8;
+    const double change = scaled.after.mean - scaled.before.mean;
+    const double inside_margin = std::min(change - scaled.margin.low, scaled.margin.high - change);
+    // Equivalence can fail at either end of the margin, so each end gets half the chance of a miss.
+    const double miss = inside_margin > std::abs(change) ? (1 - power) / 2 : 1 - power;
+    const double room = std::max(inside_margin, std::abs(change));
+
+    int enough = most_runs_needed + 1;
+    int too_few = static_cast<int>(std::min(scaled.before.count, scaled.after.count));
+    while (enough - too_few > 1) {
+        const int runs = (enough + too_few) / 2;
+        scaled.before.count = scaled.after.count = runs;
+        const Welch test = welch(scaled.before, scaled.after);
+        const double reach = test.half_width(alpha) + t_critical(test.degrees, miss) * test.standard_error;
+        (reach <= room ? enough : too_few) = runs;
+    }
+    return enough <= most_runs_needed ? std::optional(enough) : std::nullopt;
+}
+
+double percent_of_log(double logarithm) {
+    // Two runs a side can give an interval too wide for a double.
+    return 100 * std::expm1(std::min(logarithm, 100.0));
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+    constexpr std::array names{"better", "worse", "equivalent", "inconclusive"};
+    return names.at(static_cast<std::size_t>(verdict));
+}
+
+Judgement judge(const Samples& samples, double alpha, double margin) {
+    const bool by_ratio =
+        !samples.whole && std::ranges::min(samples.before) > 0 && std::ranges::min(samples.after) > 0;
+    const Scaled scaled = scale(samples, by_ratio, margin);
+    Judgement result{.by_ratio = by_ratio,
+                     .before = by_ratio ? std::exp(scaled.before.mean) : scaled.before.mean,
+                     .after = by_ratio ? std::exp(scaled.after.mean) : scaled.after.mean,
+                     .alpha = alpha};
+    if (result.before > 0) result.change_percent = 100 * (result.after / result.before - 1);
+    if (result.before == result.after) result.change_percent = 0;
+
+    if (samples.before.size() > 1 && samples.after.size() > 1) {
+        const Welch test = welch(scaled.before, scaled.after);
+        const double half_width = test.half_width(alpha);
+        const Range range{test.difference - half_width, test.difference + half_width};
+        result.p_value = test.p_value();
+        result.interval = by_ratio ? Range{percent_of_log(range.low), percent_of_log(range.high)} : range;
+        const bool never_seen = result.before == 0 && result.after == 0;
+        result.verdict =
+            never_seen ? Verdict::equivalent : verdict_of(range, scaled.margin, samples.higher_is_better);
+    }
+    if (result.verdict == Verdict::inconclusive) result.runs_needed = runs_needed(scaled, alpha);
+    return result;
+}
+
+}  // namespace wbt::compare

@@ -1,0 +1,50 @@
+// The verdict on one metric. docs/compare.md gives the method.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace wbt::compare {
+
+enum class Verdict { better, worse, equivalent, inconclusive };
+
+std::string_view name_of(Verdict verdict);
+
+// One value for each run. None is negative, and neither side is empty.
+struct Samples {
+    std::vector<double> before, after;
+    bool higher_is_better = false;
+    // For an amount that can well be 0, which is compared by its difference: what the margin is a
+    // share of. Without it the sides are compared by their ratio.
+    std::optional<double> whole;
+    // The least deviation to assume, in the samples' unit for a difference and as a fraction for a
+    // ratio. Runs that agree only because their values are coarse must not pass for precise.
+    double resolution = 0;
+};
+
+struct Range {
+    double low = 0, high = 0;
+};
+
+// What a run is taken to vary by when no side has two.
+constexpr double assumed_noise = 0.05;
+constexpr int most_runs_needed = 1000;
+
+struct Judgement {
+    bool by_ratio = true;
+    double before = 0, after = 0;          // geometric means for a ratio, else arithmetic ones
+    std::optional<double> change_percent;  // empty for a rise from 0
+    double alpha = 0;                      // the chance that `interval` misses the true change
+    std::optional<Range> interval;         // in percent for a ratio, else in the samples' unit
+    std::optional<double> p_value;         // not corrected for the number of metrics
+    Verdict verdict = Verdict::inconclusive;
+    // When inconclusive: the runs a side, in all, that give a verdict 4 times in 5 if the change and
+    // the noise are as seen. Empty above most_runs_needed.
+    std::optional<int> runs_needed;
+};
+
+// `margin` is a fraction below 1.
+Judgement judge(const Samples& samples, double alpha, double margin);
+
+}  // namespace wbt::compare

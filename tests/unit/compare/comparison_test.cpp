@@ -1,0 +1,132 @@
+#include "analysis/compare/comparison.h"
+
+#include <gmock/gmock.h>
+
+#include "analysis/base/text.h"
+#include "analysis/compare/render.h"
+
+namespace wbt::compare {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// Ten seconds of a load. Each transaction waits 1 ms for the journal in fdatasync, and `page_ms` for
+// pages in sync_file_range.
+std::vector<Run> side(double tps, double p99, double page_ms = 0) {
+    std::vector<Run> runs;
+    for (const double noise : {1.0, 1.004, 0.997, 1.002, 0.995}) {
+        const double transactions = 10 * tps * noise;
+        const double journal = transactions * noise, pages = transactions * page_ms * noise;
+        runs.push_back({.file = "run",
+                        .duration_s = 10,
+                        .transactions = transactions,
+                        .figures = {{"tps", tps * noise}, {"latency_p99", p99 * noise}},
+                        .waiting = RunWaiting{journal + pages,
+                                              pages,
+                                              {{"journal", journal}, {"app_flush", pages}},
+                                              {{"journal_commit", journal}, {"page_under_writeback", pages}},
+                                              {{"fdatasync", journal}, {"sync_file_range", pages}},
+                                              {{"fdatasync", {{"journal_commit", journal}}},
+                                               {"sync_file_range", {{"page_under_writeback", pages}}}}}});
+    }
+    return runs;
+}
+
+Comparison compared(const std::vector<Run>& before, const std::vector<Run>& after) {
+    return compare_runs(before, after, 5).value();
+}
+
+const Metric& metric(const Comparison& comparison, const std::string& name) {
+    return comparison.metrics.at(std::ranges::find(comparison.metrics, name, &Metric::name) -
+                                 comparison.metrics.begin());
+}
+
+TEST(Comparison, NamesTheCallTheWaitAndTheCause) {
+    const Comparison result = compared(side(1000, 2), side(100, 20, 9));
+    EXPECT_EQ(result.verdict, Verdict::worse);
+    EXPECT_TRUE(result.reason->certain);
+    EXPECT_EQ(result.reason->cause, "app_flush");
+    EXPECT_THAT(
+        result.reason->sentence,
+        HasSubstr("Time in sync_file_range waiting on pages under writeback rose from 0 to 9.00 ms per"));
+    // Its total fell to a tenth, but only because there were fewer transactions.
+    EXPECT_EQ(metric(result, "cause.journal").judgement.verdict, Verdict::equivalent);
+    EXPECT_THAT(compared(side(100, 20, 9), side(1000, 2)).reason->sentence, HasSubstr("fell from 9.00 to 0"));
+}
+
+TEST(Comparison, WaitingThatFellIsNotTheReasonForALoss) {
+    const Comparison result = compared(side(1000, 2, 3), side(500, 4));
+    EXPECT_EQ(result.verdict, Verdict::worse);
+    EXPECT_EQ(result.reason->cause, "");
+    EXPECT_THAT(result.reason->sentence, HasSubstr("No cause"));
+}
+
+TEST(Comparison, AGainInThroughputDoesNotExcuseAWorseTail) {
+    const Comparison result = compared(side(1000, 2), side(2000, 4));
+    EXPECT_EQ(result.verdict, Verdict::worse);
+    EXPECT_THAT(comparison_text(result), HasSubstr("Worse: throughput +100% (better), latency p99 +100%."));
+}
+
+TEST(Comparison, TheMetricsShareTheChanceOfAFalseVerdict) {
+    double alpha = 0;
+    for (const Metric& each : compared(side(1000, 2), side(100, 20, 9)).metrics)
+        alpha += each.judgement.alpha;
+    EXPECT_NEAR(alpha, 0.04, 1e-12);
+}
+
+TEST(Comparison, CopiesOfARunCountOnce) {
+    const Comparison result = compared(std::vector(4, side(1000, 2)[0]), std::vector(4, side(2000, 1)[0]));
+    EXPECT_EQ(result.verdict, Verdict::inconclusive);
+    EXPECT_EQ(result.before.size(), 1);
+    EXPECT_THAT(result.warnings.at(0), HasSubstr("counts once"));
+}
+
+TEST(Comparison, ListsWhatDiffersAndNotWhatIsUnknown) {
+    auto before = side(1000, 2), after = side(1001, 2);
+    before[0].facts = {{"kernel", "6.1"}, {"vm.dirty_ratio", "20"}, {"mount options", "rw"}};
+    after[0].facts = {
+        {"kernel", "6.12"}, {"vm.dirty_ratio", "20"}, {"vm.new", "1"}, {"postgres.fsync", "on"}};
+    const auto differences = compared(before, after).differences;
+    ASSERT_EQ(differences.size(), 2);
+    EXPECT_THAT(differences[0].after, ElementsAre("6.12"));
+    EXPECT_EQ(differences[1].name, "vm.new");
+    EXPECT_THAT(differences[1].before, IsEmpty());
+}
+
+TEST(Comparison, FailsWithNothingInCommon) {
+    const compare::Run methods{.methods = {{"fdatasync", {{"ops_per_s", 100}}}}};
+    EXPECT_FALSE(compare_runs(side(1000, 2), {methods}, 5));
+}
+
+Comparison with_hostile_names() {
+    auto before = side(3e8, 0.001), after = side(0.5, 4e6, 7e6);
+    before[0].facts["kernel"] = "<script>\x1b[2J|*x*\n" + std::string(200, 'w');
+    after[0].facts["kernel"] = "6.12";
+    after[0].warnings = {std::string(100, 'x')};
+    after[1].waiting->by_kind["<b>" + std::string(90, 'k')] = 1e9;
+    return compared(before, after);
+}
+
+TEST(Render, TextStaysWithin72Columns) {
+    auto wild = side(1000, 2, 1e4);
+    wild.resize(2);
+    wild[1].figures["tps"] = 1e-3;
+    for (const Comparison& result : {with_hostile_names(), compared(side(1, 2), wild)}) {
+        const std::string text = comparison_text(result);
+        for (const std::string_view line : split(text, '\n')) EXPECT_LE(display_width(line), 72) << line;
+    }
+}
+
+TEST(Render, NamesStayText) {
+    const Comparison result = with_hostile_names();
+    EXPECT_THAT(comparison_text(result), Not(HasSubstr("\x1b")));
+    EXPECT_THAT(comparison_markdown(result), HasSubstr(R"(| kernel | \<script\>\\x1b\[2J\|\*x\*\\nw)"));
+    EXPECT_THAT(comparison_html(result), Not(HasSubstr("<script>")));
+    EXPECT_THAT(comparison_html(result), Not(HasSubstr("<b>kkk")));
+}
+
+}  // namespace
+}  // namespace wbt::compare
