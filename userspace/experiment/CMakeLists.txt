@@ -1,0 +1,1 @@
+wbtrace_library(experiment wbt_compare wbt_vm)
