@@ -35,6 +35,11 @@ static __always_inline struct bio_state* bio_state_of(void* bio) {
     return bpf_map_lookup_elem(&bios, &bio);
 }
 
+// The key is a copy: older verifiers forget the type of a pointer that a helper has read.
+static __always_inline struct wbt_issued* issue_of(void* request) {
+    return bpf_map_lookup_elem(&issued, &request);
+}
+
 static __always_inline void read_bio(struct bio* bio, int device, struct bio_facts* facts) {
     *facts = (struct bio_facts){.private_data = (__u64)BPF_CORE_READ(bio, bi_private),
                                 .sector = bio->bi_iter.bi_sector - bio->bi_bdev->bd_start_sect,
@@ -196,7 +201,7 @@ int on_issue(__u64* args) {
     if (disk < 0) return 0;
     now.at = bpf_ktime_get_ns();
     now.disk = disk;
-    struct wbt_issued* entry = bpf_map_lookup_elem(&issued, &request);
+    struct wbt_issued* entry = issue_of(request);
     if (!entry) {
         bpf_map_update_elem(&issued, &request, &now, BPF_ANY);
         return 0;
@@ -208,8 +213,7 @@ int on_issue(__u64* args) {
 
 SEC("tp_btf/block_rq_requeue")
 int on_requeue(__u64* args) {
-    void* request = (void*)args[0];
-    struct wbt_issued* entry = bpf_map_lookup_elem(&issued, &request);
+    struct wbt_issued* entry = issue_of((void*)args[0]);
     if (entry) entry->at = 0;
     return 0;
 }
@@ -264,7 +268,7 @@ int on_complete(__u64* args) {
                                    .fua = (request->cmd_flags & REQ_FUA) != 0,
                                    .failed = (__u8)args[1] != 0,
                                    .time = bpf_ktime_get_ns()};
-    struct wbt_issued* entry = bpf_map_lookup_elem(&issued, &request);
+    struct wbt_issued* entry = issue_of(request);
     record->issued_at = entry && entry->at ? entry->at : request->start_time_ns;
     if (entry && bytes >= request->__data_len) entry->at = 0;
 

@@ -70,8 +70,10 @@ enum wbt_reason {
     WBT_SWAP,
     WBT_JOURNAL_COMMIT,
     WBT_JOURNAL_METADATA,
+    // From here on the actor is who dirtied the file.
     WBT_ORDERED_DATA,
-    // The flusher's reasons come last.
+    WBT_JOURNALED_DATA,
+    WBT_LOG_SPACE,
     WBT_BACKGROUND,
     WBT_VMSCAN,
     WBT_KERNEL_SYNC,

@@ -8,7 +8,7 @@ static __always_inline bool has_role(const struct wbt_thread* thread, const stru
 }
 
 static __always_inline bool names_dirtier(__u8 reason) {
-    return reason >= WBT_BACKGROUND || reason == WBT_ORDERED_DATA;
+    return reason >= WBT_ORDERED_DATA;
 }
 
 // The origin of page cache that the current task writes out. Unknown for a worker without a role.
@@ -141,14 +141,18 @@ GLOBAL bio_origin(struct wbt_thread* thread, const struct activity* activity, co
     if (!thread || !activity || !bio || !origin) return 0;
     struct page_facts page = {};
     // XFS keeps metadata in slab memory, where a page has no mapping to read.
-    if (!(bio->flags & REQ_META)) inspect_page(bio->page, &page);
+    const bool in_role = has_role(thread, activity);
+    const bool in_jbd2 = in_role && thread->role.reason == WBT_JOURNAL_COMMIT;
+    if (!(bio->flags & REQ_META) || in_jbd2) inspect_page(bio->page, &page);
     const bool may_be_direct = bio->bytes && !page.under_writeback && !(bio->flags & REQ_META);
     const __u64 direct = may_be_direct ? direct_file(activity, bio) : 0;
 
     *origin = (struct wbt_origin){.reason = plain_reason(activity, bio, &page, direct)};
-    const bool in_role = has_role(thread, activity);
-    if (origin->reason == WBT_JOURNAL_METADATA && in_role && thread->role.reason == WBT_JOURNAL_COMMIT) {
-        origin->reason = WBT_JOURNAL_COMMIT;
+    if (in_jbd2 && origin->reason == WBT_JOURNAL_METADATA) origin->reason = WBT_JOURNAL_COMMIT;
+    // Under data=journal a file's pages go to the journal, and later home, outside of writeback.
+    if (page.inode && !page.under_writeback && (!origin->reason || origin->reason == WBT_JOURNAL_COMMIT)) {
+        origin->reason = in_jbd2 ? WBT_JOURNALED_DATA : WBT_LOG_SPACE;
+        return add_file(origin, page.inode, 0);
     }
     if (origin->reason) {
         if (activity->call != WBT_CALL_NONE) current_actor(thread, &origin->actor);
@@ -165,6 +169,9 @@ GLOBAL bio_origin(struct wbt_thread* thread, const struct activity* activity, co
         return add_file(origin, page.inode, fresh_bytes);
     }
     // Compressed or encrypted pages are not the file's, and a cache flush has none.
+    if (page.is_block_device && origin->reason == WBT_O_SYNC && !page.under_writeback) {
+        *origin = (struct wbt_origin){.reason = WBT_JOURNAL_METADATA};
+    }
     if (page.is_block_device) return 0;
     if (in_role && thread->role_inode) return add_file(origin, thread->role_inode, 0);
     return origin->file ? 0 : name_only(origin, inode_of_file(activity->file));

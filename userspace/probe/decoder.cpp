@@ -61,6 +61,8 @@ std::pair<Cause, std::string_view> cause_of(const wbt_origin& origin) {
         case WBT_JOURNAL_COMMIT: return {Cause::journal, "commit"};
         case WBT_JOURNAL_METADATA: return {Cause::journal, "metadata"};
         case WBT_ORDERED_DATA: return {Cause::journal, "ordered_data"};
+        case WBT_JOURNALED_DATA: return {Cause::journal, "journaled_data"};
+        case WBT_LOG_SPACE: return {Cause::journal, "log_space"};
         case WBT_BACKGROUND: return {Cause::kernel_writeback, "background"};
         case WBT_VMSCAN: return {Cause::kernel_writeback, "vmscan"};
         case WBT_KERNEL_SYNC: return {Cause::kernel_writeback, "sync"};
