@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "analysis/base/text.h"
+#include "analysis/render/json.h"
+#include "userspace/cli/console.h"
+#include "userspace/cli/tracing.h"
+#include "userspace/doctor/checks.h"
+#include "userspace/sys/machine.h"
+
+namespace wbt {
+namespace {
+
+using doctor::Check;
+using doctor::Status;
+
+struct DoctorArguments {
+    std::vector<std::string> paths;
+    std::string format = "text";
+};
+
+const char* status_name(Status status) {
+    return status == Status::ok ? "ok" : status == Status::warning ? "warning" : "problem";
+}
+
+std::string checks_text(const Metadata& machine, const std::vector<Check>& checks, bool can_record) {
+    const std::size_t width = terminal_width(STDOUT_FILENO);
+    std::string text;
+    for (const Check& check : checks) {
+        text += wrap(fmt::format("{:<9}", status_name(check.status)), printable(check.finding), width);
+        if (!check.remedy.empty()) text += wrap("         try: ", printable(check.remedy), width);
+    }
+    return text + fmt::format("\nwbtrace {} record here, on Linux {}.\n", can_record ? "can" : "cannot",
+                              printable(machine.kernel));
+}
+
+std::string checks_json(const Metadata& machine, const std::vector<Check>& checks, bool can_record) {
+    Json list = Json::array();
+    for (const Check& check : checks) {
+        list.push_back({{"name", check.name},
+                        {"status", status_name(check.status)},
+                        {"finding", check.finding},
+                        {"remedy", or_null(check.remedy)}});
+    }
+    return dump_json({{"schema", json_schema},
+                      {"can_record", can_record},
+                      {"kernel", machine.kernel},
+                      {"checks", list},
+                      {"file_systems", file_systems_json(machine)},
+                      {"settings", machine.settings}}) +
+           "\n";
+}
+
+Result<int> examine(const DoctorArguments& arguments) {
+    WBT_TRY(storage, describe_storage(arguments.paths));
+    const Metadata machine = describe_machine(storage);
+    print_subject(machine);
+    const DirtyMemory dirty = read_dirty_memory().value_or(DirtyMemory{});
+    std::vector<Check> checks = doctor::check_tracing(storage);
+    const bool can_record = std::ranges::count(checks, Status::problem, &Check::status) == 0;
+    for (Check& check : doctor::check_settings(machine, dirty.background_threshold, dirty.threshold))
+        checks.push_back(std::move(check));
+    WBT_CHECK(
+        print_result((arguments.format == "json" ? checks_json : checks_text)(machine, checks, can_record)));
+    return can_record ? 0 : 1;
+}
+
+}  // namespace
+
+void declare_doctor(Command& command) {
+    const auto arguments = std::make_shared<DoctorArguments>();
+    command.repeated("--path", "DIR", arguments->paths,
+                     "Check the file system of this directory (repeatable; default: the current one)");
+    command.choice("--format", {"text", "json"}, arguments->format, "Of the result (default: text)");
+    command.footer("It changes nothing. The exit status is 1 when something stops `wbtrace record`.");
+    command.on_run([arguments] { return examine(*arguments); });
+}
+
+}  // namespace wbt

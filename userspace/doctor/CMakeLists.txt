@@ -1,0 +1,1 @@
+wbtrace_library(doctor wbt_probe)

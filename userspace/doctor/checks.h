@@ -1,0 +1,28 @@
+// What this kernel, mount and device allow, and what to change. It changes nothing.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/trace/metadata.h"
+#include "userspace/sys/storage.h"
+
+namespace wbt::doctor {
+
+enum class Status { ok, warning, problem };  // a problem stops `record`
+
+struct Check {
+    std::string name;
+    Status status = Status::ok;
+    std::string finding;
+    std::string remedy;
+};
+
+// Privileges and kernel features. It really loads the programs, where it may.
+std::vector<Check> check_tracing(const Storage& storage);
+
+// File systems, disks and dirty settings, judged from these facts alone.
+std::vector<Check> check_settings(const Metadata& machine, std::uint64_t background_threshold,
+                                  std::uint64_t threshold);
+
+}  // namespace wbt::doctor
