@@ -1,5 +1,5 @@
 include(embed.cmake)
-wbtrace_library(export wbt_trace)
+wbtrace_library(export wbt_report)
 
 find_file(DYGRAPHS_SCRIPT dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 find_file(DYGRAPHS_LICENCE copyright PATHS /usr/share/doc/libjs-dygraphs NO_DEFAULT_PATH REQUIRED)

@@ -5,7 +5,8 @@
 #include <cmath>
 
 #include "analysis/base/text.h"
-#include "analysis/export/words.h"
+#include "analysis/report/parts.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -79,7 +80,7 @@ void add_culprit(Row& row, const Interval& interval) {
 }
 
 void add_causes(Row& row, const Interval& interval, bool traced) {
-    const PerCause<double> waited = ms_by_cause(interval.blame);
+    const PerCause<double> waited = sum_by_cause(interval.blame);
     row.number("waited_ms", when(traced, interval.waited_ms));
     for (std::size_t cause = 0; cause < cause_count; ++cause) {
         row.number("waited_", name_of(static_cast<Cause>(cause)), "_ms", when(traced, waited[cause]));

@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/export/words.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
 
 double worst_ms_of(const Interval& interval) {
-    const double stall_ms = std::max(interval.longest_stall_ms, interval.ongoing_ms);
-    if (!interval.load) return stall_ms;
+    if (!interval.load) return std::max(interval.longest_stall_ms, interval.ongoing_ms);
     const LoadSample& load = *interval.load;
     // When nothing completed, something took at least the whole interval.
     const double silent_ms = load.transactions == 0 ? to_ms(load.duration) : 0;
-    return std::max({stall_ms, silent_ms, load.latency.max.value_or(0), load.latency.p99.value_or(0),
-                     load.latency.p95.value_or(0), load.latency.mean.value_or(0)});
+    return std::max({interval.felt_stall_ms, silent_ms, load.latency.max.value_or(0),
+                     load.latency.p99.value_or(0), load.latency.p95.value_or(0),
+                     load.latency.mean.value_or(0)});
 }
 
 bool continues(const Interval& earlier, const Interval& later) {
@@ -62,7 +62,8 @@ std::string culprit_words(const Report& report, const Episode& episode) {
 
 std::string phase_words(const Report& report, const Episode& episode) {
     if (!episode.worst->phase.empty()) return fmt::format("checkpoint {} phase", episode.worst->phase);
-    return report.checkpoints.empty() ? "" : "outside any checkpoint";
+    const bool known = !report.checkpoints.empty() || report.metadata.setting("logs.checkpoints") == "known";
+    return known ? "outside any checkpoint" : "";
 }
 
 std::string time_words(const Episode& episode) {

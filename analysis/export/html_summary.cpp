@@ -8,7 +8,8 @@
 
 #include "analysis/export/html_parts.h"
 #include "analysis/export/page.h"
-#include "analysis/export/words.h"
+#include "analysis/report/verdict.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -127,11 +128,11 @@ std::string blame_html(const Report& report, const PerCause<double>& by_cause,
 }
 
 std::string blame_section(const Report& report) {
-    if (report.stalled_ms > 0) {
+    if (!short_waits_prevail(report)) {
         return html_section("Whose work the stalls waited for",
                             blame_html(report, report.stalled_by_cause, report.stalled_blame));
     }
-    return html_section("Whose work the short waits were for",
+    return html_section("Whose work the waiting was for",
                         blame_html(report, report.waited_by_cause, report.blame));
 }
 

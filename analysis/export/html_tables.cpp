@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "analysis/attribution/wait_kind.h"
 #include "analysis/export/html_parts.h"
 #include "analysis/export/page.h"
-#include "analysis/export/words.h"
+#include "analysis/report/parts.h"
+#include "analysis/report/words.h"
 #include "analysis/trace/postgres_files.h"
 
 namespace wbt {
@@ -73,10 +75,11 @@ std::string checkpoints(const Report& report) {
     Rows rows;
     for (const Checkpoint& checkpoint : shown)
         rows.push_back(checkpoint_row(checkpoint, report.metadata.traced));
+    const std::string cost = fmt::format(">Added {}", commit_cost_words(report.metadata));
     std::vector<std::string_view> headings{"Start", "Reason", ">Write phase", ">Sync phase", ">Buffers"};
     if (report.metadata.traced) {
-        headings.insert(headings.end(), {">Sent by sync_file_range", ">Sent by fsync", ">Sent by the kernel",
-                                         ">Log flush time", ">Longest"});
+        headings.insert(headings.end(), {">Sent by sync_file_range", ">Sent by the final sync",
+                                         ">Sent by the kernel", cost, ">Longest commit"});
     }
     return html_section(heading_of("Checkpoints", rows.size(), report.checkpoints.size()),
                         html_table(headings, rows));
@@ -90,7 +93,7 @@ std::string processes(const Report& report) {
         const Part& largest = waiting.blame.front();
         rows.push_back(
             {html_text(process_words(*waiting.process)), format_ms(waiting.waited_ms),
-             html_cause_bar(ms_by_cause(waiting.blame)),
+             html_cause_bar(sum_by_cause(waiting.blame)),
              html_text(percent_words(largest.ms, waiting.waited_ms) + " " + cause_words(*largest.origin)) +
                  muted(source_words(report.metadata, largest))});
     }
@@ -105,7 +108,7 @@ std::string calls(const Report& report) {
         rows.push_back({html_text(totals.call), count_cell(latency.count), count_cell(totals.failed),
                         format_ms(latency.quantile_ms(0.5)), format_ms(latency.quantile_ms(0.99)),
                         format_ms(latency.max_ms),
-                        totals.waits.empty() ? "" : html_text(totals.waits[0].kind)});
+                        totals.waits.empty() ? "" : html_text(wait_kind_named(totals.waits[0].kind).label)});
     }
     return html_section(
         "Calls",

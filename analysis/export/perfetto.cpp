@@ -8,7 +8,8 @@
 
 #include "analysis/export/episodes.h"
 #include "analysis/export/perfetto_writer.h"
-#include "analysis/export/words.h"
+#include "analysis/report/parts.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -73,7 +74,7 @@ void add_causes(PerfettoWriter& writer, const Report& report) {
     for (std::size_t index = 0; index < cause_count; ++index) {
         const auto cause = static_cast<Cause>(index);
         waiting.add(label_of(cause),
-                    [&](const Interval& one) { return per_second(ms_by_cause(one.blame)[index], one); });
+                    [&](const Interval& one) { return per_second(sum_by_cause(one.blame)[index], one); });
         traffic.add(label_of(cause),
                     [&](const Interval& one) { return per_second(one.disk_bytes[index], one) / mib; });
     }

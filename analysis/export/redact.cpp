@@ -41,6 +41,7 @@ class Redactor {
         }
         for (Interval& interval : report.intervals) {
             hide(interval.blame);
+            hide(interval.felt_blame);
             if (interval.culprit) hide(interval.culprit->origin);
             if (interval.load) interval.load->line.clear();
         }

@@ -8,10 +8,12 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "analysis/attribution/wait_kind.h"
 #include "analysis/base/json.h"
 #include "analysis/base/text.h"
 #include "analysis/export/columns.h"
-#include "analysis/export/words.h"
+#include "analysis/report/parts.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -147,7 +149,7 @@ void add_causes(Json& data, const std::vector<Column>& columns) {
         data["causes"].push_back({{"name", name_of(cause)}, {"label", label_of(cause)}});
     }
     data["waited"] =
-        stack_data(columns, [](const Interval& interval) { return ms_by_cause(interval.blame); });
+        stack_data(columns, [](const Interval& interval) { return sum_by_cause(interval.blame); });
     data["traffic"] = stack_data(columns, traffic_mib);
 }
 
@@ -206,7 +208,7 @@ Json stall_data(const Report& report, const Stall& stall, Texts& texts) {
     std::string waits;
     for (const WaitShare& wait : stall.waits) {
         if (wait.ms < stall.duration_ms / 200) continue;
-        waits += fmt::format("{}{} {}", waits.empty() ? "" : ", ", wait.kind,
+        waits += fmt::format("{}{} {}", waits.empty() ? "" : ", ", wait_kind_named(wait.kind).label,
                              percent_words(wait.ms, stall.duration_ms));
     }
     Json advice = Json::array();
@@ -220,6 +222,7 @@ Json stall_data(const Report& report, const Stall& stall, Texts& texts) {
             {"note", texts.line(stall.unfinished ? "unfinished"
                                 : stall.inferred ? "inferred"
                                                  : "")},
+            {"own", !stall.blame.empty() && stall.blame[0].own},
             {"waits", texts.line(waits)},
             {"blame", parts_data(report, stall.blame, stall.duration_ms, texts)},
             {"stack", texts.stack(stall.stack)},

@@ -6,7 +6,7 @@
 #include "analysis/attribution/wait_kind.h"
 #include "analysis/base/text.h"
 #include "analysis/export/episodes.h"
-#include "analysis/export/words.h"
+#include "analysis/report/words.h"
 #include "analysis/render/text_words.h"
 #include "analysis/trace/postgres_files.h"
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "analysis/base/text.h"
-#include "analysis/export/words.h"
+#include "analysis/report/words.h"
 #include "analysis/render/text_words.h"
 
 namespace wbt {

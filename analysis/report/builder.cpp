@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/report/advice.h"
 #include "analysis/report/checkpoints.h"
 #include "analysis/report/findings.h"
 #include "analysis/report/intervals.h"
@@ -108,6 +109,7 @@ class ReportBuilder::State : public WaitListener {
         totals_.fill(report_);
         add_warnings(report_);
         report_.verdict = verdict_of(report_);
+        add_advice(report_);
         return std::move(report_);
     }
 
@@ -182,6 +184,7 @@ class ReportBuilder::State : public WaitListener {
 
     void on_wait(const Site& site, Span span, const Blame& blame, Micros call_age) override {
         if (in_range(span.to)) totals_.add(site, blame);
+        checkpoints_.add(site, span, blame);
         OpenInterval* interval = intervals_.at(span.to);
         if (interval != nullptr)
             interval->add_wait(blame, call_age > report_.metadata.slower_than ? call_age : 0,
@@ -194,6 +197,7 @@ class ReportBuilder::State : public WaitListener {
             ++interval->facts.syncs;
             interval->syncs.add(call.span.length() * 1000);
         }
+        checkpoints_.add(call);
         if (call.is_stall) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);

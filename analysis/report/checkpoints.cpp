@@ -4,12 +4,61 @@
 #include <limits>
 #include <utility>
 
+#include "analysis/trace/postgres_files.h"
+
 namespace wbt {
 namespace {
 
 constexpr double still_open = std::numeric_limits<double>::infinity();
 
 }  // namespace
+
+CheckpointTracker::CheckpointTracker(const Metadata& metadata)
+    : start_(metadata.start),
+      clients_comm_(metadata.setting("load.comm")),
+      has_roles_(!metadata.setting(postgres_data_key).empty()),
+      linked_log_(metadata.setting(postgres_link_prefix + "pg_wal")) {}
+
+bool CheckpointTracker::is_log(std::string_view path) const {
+    if (!clients_comm_.empty()) return path.substr(path.rfind('/') + 1).starts_with("wal-");
+    return path.find("/pg_wal/") != std::string_view::npos ||
+           path.find("/pg_xlog/") != std::string_view::npos ||
+           (!linked_log_.empty() && path.starts_with(linked_log_) &&
+            path.substr(linked_log_.size()).starts_with('/'));
+}
+
+// Under open_datasync the write is the flush.
+bool CheckpointTracker::is_commit(const Site& site) const {
+    const Process& process = *site.process;
+    if (!clients_comm_.empty() ? process.comm != clients_comm_
+                               : has_roles_ && process.role != "backend" && process.role != "WAL writer") {
+        return false;
+    }
+    return site.call == "log_wait" ||
+           ((site.call == "write" || is_sync_call(site.call)) && is_log(site.path));
+}
+
+// Its data, that is: neither its log nor a neighbour's files.
+bool CheckpointTracker::is_of_database(const Origin& origin) const {
+    if (!origin.process || is_log(origin.path)) return false;
+    const Process& process = *origin.process;
+    if (!clients_comm_.empty()) return process.comm.starts_with("wbt-");
+    return !process.role.empty() || process.comm == "postgres" || process.comm == "postmaster";
+}
+
+// Without roles, all of the server's flushes of data during a checkpoint are taken for the checkpoint's.
+bool CheckpointTracker::is_of_checkpointer(const Origin& origin) const {
+    if (!is_of_database(origin)) return false;
+    if (!clients_comm_.empty()) return origin.process->comm != clients_comm_;
+    return has_roles_ ? origin.process->role == "checkpointer" : origin.cause == Cause::app_flush;
+}
+
+std::span<Checkpoint> CheckpointTracker::overlapping(Span span) {
+    const auto first =
+        std::ranges::upper_bound(checkpoints_, to_seconds(span.from - start_), {}, &Checkpoint::end_s);
+    return {first, std::ranges::lower_bound(first, checkpoints_.end(), to_seconds(span.to - start_), {},
+                                            &Checkpoint::start_s)};
+}
 
 void CheckpointTracker::add(const Phase& phase) {
     const double now_s = to_seconds(phase.time - start_);
@@ -42,12 +91,31 @@ void CheckpointTracker::add(const Phase& phase) {
 }
 
 void CheckpointTracker::add(const Request& request) {
-    if (!in_progress() || request.operation != Operation::write || request.origin->path.empty()) return;
-    Checkpoint& checkpoint = checkpoints_.back();
     const Origin& origin = *request.origin;
-    if (origin.cause == Cause::kernel_writeback) checkpoint.kernel_bytes += request.bytes;
-    if (origin.detail == "sync_file_range") checkpoint.range_sync_bytes += request.bytes;
-    if (origin.detail == "fsync") checkpoint.fsync_bytes += request.bytes;
+    if (!in_progress() || request.operation != Operation::write || !is_of_database(origin)) return;
+    Checkpoint& checkpoint = checkpoints_.back();
+    if (origin.cause == Cause::kernel_writeback) {
+        checkpoint.kernel_bytes += request.bytes;
+    } else if (origin.cause == Cause::app_flush && is_of_checkpointer(origin)) {
+        if (origin.detail == "sync_file_range") checkpoint.range_sync_bytes += request.bytes;
+        if (origin.detail == "fsync" || origin.detail == "fdatasync") checkpoint.fsync_bytes += request.bytes;
+    }
+}
+
+void CheckpointTracker::add(const Site& site, Span span, const Blame& blame) {
+    if (checkpoints_.empty() || !is_commit(site)) return;
+    const std::span<Checkpoint> checkpoints = overlapping(span);
+    for (const Share& share : blame.shares()) {
+        if (checkpoints.empty() || !is_of_checkpointer(*share.origin)) continue;
+        checkpoints.front().commit_stall_ms += share.micros / millisecond;
+    }
+}
+
+void CheckpointTracker::add(const BlamedCall& call) {
+    if (checkpoints_.empty() || !is_commit(*call.site)) return;
+    for (Checkpoint& checkpoint : overlapping(call.span)) {
+        checkpoint.worst_commit_ms = std::max(checkpoint.worst_commit_ms, to_ms(call.span.length()));
+    }
 }
 
 std::string CheckpointTracker::phase_during(double from_s, double to_s) const {

@@ -1,16 +1,22 @@
 #pragma once
 
+#include <span>
+
+#include "analysis/attribution/attributor.h"
 #include "analysis/report/report.h"
 
 namespace wbt {
 
-// Follows the checkpoints of the driver or of the database.
+// Follows the checkpoints of the driver or of the database: their phases, who wrote their data out, and
+// what that cost the commits.
 class CheckpointTracker {
   public:
-    explicit CheckpointTracker(const Metadata& metadata) : start_(metadata.start) {}
+    explicit CheckpointTracker(const Metadata& metadata);
 
     void add(const Phase& phase);
     void add(const Request& request);
+    void add(const Site& site, Span span, const Blame& blame);  // a piece of a victim's wait
+    void add(const BlamedCall& call);
 
     // "write", "sync" or "" for a stretch of the run.
     std::string phase_during(double from_s, double to_s) const;
@@ -19,8 +25,17 @@ class CheckpointTracker {
 
   private:
     bool in_progress() const { return !checkpoints_.empty() && !checkpoints_.back().finished; }
+    std::span<Checkpoint> overlapping(Span span);
+
+    bool is_log(std::string_view path) const;
+    bool is_commit(const Site& site) const;
+    bool is_of_database(const Origin& origin) const;
+    bool is_of_checkpointer(const Origin& origin) const;
 
     Micros start_;
+    std::string clients_comm_;  // empty unless the load is the driver
+    bool has_roles_;
+    std::string linked_log_;  // where pg_wal leads, if it is a link
     std::vector<Checkpoint> checkpoints_;
     bool syncing_ = false, synced_ = false;
 };

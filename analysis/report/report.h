@@ -128,10 +128,10 @@ struct Checkpoint {
     bool approximate = false;
     std::string reason;
     std::optional<std::uint64_t> bytes;
-    // Who sent data files to the disk meanwhile. These four are 0 without a trace.
+    // Who sent data files to the disk meanwhile. These five are 0 without a trace.
     std::uint64_t range_sync_bytes = 0, fsync_bytes = 0, kernel_bytes = 0;
-    double commit_stall_ms = 0;  // what it cost the commits
-    double worst_commit_ms = 0;
+    double commit_stall_ms = 0;  // the commits' waiting that is blamed on the checkpointer's writes
+    double worst_commit_ms = 0;  // the longest commit meanwhile, whatever it waited for
 };
 
 struct LoadTotals {

@@ -62,24 +62,21 @@ std::string untraced_verdict(const Report& report) {
 
 }  // namespace
 
+bool short_waits_prevail(const Report& report) {
+    // Throttling can cost seconds in pauses that are each too short to be a stall.
+    const auto writeback = static_cast<std::size_t>(Cause::kernel_writeback);
+    const double throttled_ms = report.waited_by_cause[writeback] - report.stalled_by_cause[writeback];
+    return report.stall_count == 0 || throttled_ms > std::max(report.stalled_ms, 100.0);
+}
+
 std::string verdict_of(const Report& report) {
     if (!report.metadata.traced) return untraced_verdict(report);
     const std::string threshold = format_ms(to_ms(report.metadata.slower_than));
-    const auto held_up_ms = [&](Cause cause) {
-        return report.waited_by_cause[static_cast<std::size_t>(cause)];
-    };
-    const auto stalled_ms = [&](Cause cause) {
-        return report.stalled_by_cause[static_cast<std::size_t>(cause)];
-    };
-    // Throttling can cost seconds in pauses that are each too short to be a stall (rule 7).
-    const bool throttled = held_up_ms(Cause::kernel_writeback) - stalled_ms(Cause::kernel_writeback) >
-                           std::max(report.stalled_ms, 100.0);
-
     std::string verdict;
     if (report.waited_ms <= 0) {
         verdict =
             "Nothing waited on this file system, so the kernel's writeback is not the cause of any delay.";
-    } else if (report.stall_count == 0 || throttled) {
+    } else if (short_waits_prevail(report)) {
         verdict = (report.stall_count == 0 ? fmt::format("No call took longer than {}. ", threshold) : "") +
                   shares_sentence(report.waited_by_cause, report.waited_ms,
                                   fmt::format("the {} of waiting", format_ms(report.waited_ms)));

@@ -114,7 +114,7 @@ class SampleBuilder {
         interval.blame.insert(interval.blame.begin(), {.origin = origin, .ms = 4 * ms});
         interval.disk_bytes[at(origin->cause)] += 90 * mib;
         interval.heat[16] += 4;
-        interval.sync_ms.max = interval.longest_stall_ms = ms;
+        interval.sync_ms.max = interval.longest_stall_ms = interval.felt_stall_ms = ms;
         interval.culprit = part;
         interval.culprit_share = 0.94;
         report_.stalled_ms += ms;
@@ -124,7 +124,7 @@ class SampleBuilder {
             {.start_s = interval.start_s + 0.02,
              .duration_ms = ms,
              .site = site_,
-             .waits = {{"cache_flush", ms}},
+             .waits = {{"run_queue", ms}},
              .blame = {part},
              .stack = share(Stack{{"io_schedule", "blkdev_issue_flush", "ext4_sync_file"}}),
              .advice = {advice_}});

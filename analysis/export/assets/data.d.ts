@@ -18,6 +18,8 @@ interface Spike {
 
 interface Stall {
     start: number; ms: number; process: TextId; call: TextId; note: TextId; waits: TextId; stack: TextId;
+    /** It waited mostly for its own work. */
+    own: boolean;
     blame: Part[];
     advice: [action: TextId, evidence: TextId][];
 }

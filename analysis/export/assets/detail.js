@@ -36,7 +36,8 @@ function stallViews(start, end) {
         return [element("p", "muted", "Without a trace the stalls are unknown. To see them, run the load under ",
                         element("code", "", "sudo wbtrace record --path DIR -- COMMAND"), ".")];
     }
-    const stalls = data.stalls.filter((stall) => stall.start < end && stall.start + stall.ms / 1000 > start);
+    const stalls = data.stalls.filter((stall) => stall.start < end && stall.start + stall.ms / 1000 > start)
+        .sort((one, other) => +one.own - +other.own);
     if (stalls.length === 0) {
         return [element("p", "muted", "None of the stalls that this page keeps falls here. ",
                         element("code", "", `--from ${Math.floor(start)} --to ${Math.ceil(end)}`),

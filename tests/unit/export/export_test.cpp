@@ -7,7 +7,7 @@
 #include "analysis/export/perfetto.h"
 #include "analysis/export/pseudonyms.h"
 #include "analysis/export/redact.h"
-#include "analysis/export/words.h"
+#include "analysis/report/words.h"
 #include "tests/sample/sample_report.h"
 
 namespace wbt {

@@ -1,18 +1,13 @@
-#include "analysis/export/words.h"
+#include "analysis/report/words.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "analysis/trace/postgres_files.h"
 
 namespace wbt {
-
-PerCause<double> ms_by_cause(const std::vector<Part>& parts) {
-    PerCause<double> ms{};
-    for (const Part& part : parts) ms[static_cast<std::size_t>(part.origin->cause)] += part.ms;
-    return ms;
-}
 
 std::string process_words(const Process& process) {
     return fmt::format("{}[{}]", process.role.empty() ? process.comm : process.role, process.pid);
@@ -43,6 +38,30 @@ std::string source_words(const Metadata& metadata, const Part& part) {
 
 std::string call_words(const Metadata& metadata, const Site& site) {
     return site.path.empty() ? site.call : fmt::format("{}({})", site.call, file_label(metadata, site.path));
+}
+
+std::string_view commit_cost_words(const Metadata& metadata) {
+    return metadata.setting("postgres.log_waits") == "counted" ? "commit waits" : "log flush time";
+}
+
+std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpoint) {
+    std::string words = checkpoint.reason.empty() ? "" : fmt::format("({}) ", checkpoint.reason);
+    words += fmt::format("write {}, sync {}", format_ms(checkpoint.write_s * 1000),
+                         format_ms(checkpoint.sync_s * 1000));
+    if (checkpoint.bytes) words += ", " + format_bytes(*checkpoint.bytes);
+    if (!checkpoint.finished) words += ", unfinished";
+    if (!metadata.traced) return words;
+    std::string_view joint = "; sent out by ";
+    for (const auto& [sender, bytes] : {std::pair{"sync_file_range", checkpoint.range_sync_bytes},
+                                        {"the final sync", checkpoint.fsync_bytes},
+                                        {"the kernel", checkpoint.kernel_bytes}}) {
+        if (bytes > 0)
+            words += fmt::format("{}{} {}", std::exchange(joint, ", "), sender, format_bytes(bytes));
+    }
+    if (checkpoint.worst_commit_ms == 0) return words;
+    return words + fmt::format("; it added {} of {}, and the longest commit took {}",
+                               format_ms(checkpoint.commit_stall_ms), commit_cost_words(metadata),
+                               format_ms(checkpoint.worst_commit_ms));
 }
 
 std::string percent_words(double part, double whole) {

@@ -1,4 +1,5 @@
-// How the exports put a report's facts into words. Names come out as they are in the trace, unescaped.
+// How advice and renderers put a report's facts into words. Names come out as they are in the trace,
+// unescaped.
 #pragma once
 
 #include <string>
@@ -6,8 +7,6 @@
 #include "analysis/report/report.h"
 
 namespace wbt {
-
-PerCause<double> ms_by_cause(const std::vector<Part>& parts);
 
 // "postgres[4211]", or "checkpointer[4207]" for a process with a role.
 std::string process_words(const Process& process);
@@ -20,6 +19,12 @@ std::string source_words(const Metadata& metadata, const Part& part);
 
 // "fdatasync(pg_wal/000000010000000A00000031)"
 std::string call_words(const Metadata& metadata, const Site& site);
+
+// "commit waits" where the waits of those who join another's log flush are counted, else "log flush time".
+std::string_view commit_cost_words(const Metadata& metadata);
+
+// "write 3.1 s, sync 1.2 s, 39 MiB; sent out by fsync 39 MiB; it added 1.2 s of log flush time, ..."
+std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpoint);
 
 // "94%", or "<1%" for a share that is small but not nothing.
 std::string percent_words(double part, double whole);
