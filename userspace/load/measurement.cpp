@@ -89,16 +89,18 @@ class Measurement {
     // The last sample takes in the transactions still open at the end. A stall that outlasts the run is
     // the one most worth seeing, so it gets further samples.
     Result<void> sample_until_clients_finish() {
-        for (Micros now = trace_now(); !processes_.clients_finished(); now = trace_now()) {
-            if (outcome_.interrupted || now >= outcome_.end + grace) processes_.ask_to_stop();
-            if (now >= sampled_to_ + second && now >= outcome_.end + punctual) {
-                submit_sample(now - (now - sampled_to_) % second);
+        Micros last_seen = outcome_.end;
+        WBT_CHECK(poll());
+        while (!processes_.clients_finished()) {
+            last_seen = trace_now();
+            if (outcome_.interrupted || last_seen >= outcome_.end + grace) processes_.ask_to_stop();
+            if (last_seen > sampled_to_ + second && last_seen >= outcome_.end + punctual) {
+                submit_sample(last_seen - (last_seen - sampled_to_) % second);
             }
             usleep(2 * millisecond);
             WBT_CHECK(poll());
         }
-        const Micros now = trace_now();
-        submit_sample(now < outcome_.end + punctual && sampled_to_ < outcome_.end ? outcome_.end : now);
+        submit_sample(last_seen < outcome_.end + punctual ? outcome_.end : trace_now());
         return {};
     }
 

@@ -1,6 +1,7 @@
 #include "userspace/load/window_control.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wbt::load {
 
@@ -23,9 +24,10 @@ Micros WindowControl::period() const {
 void WindowControl::step(Micros worst, bool behind_schedule) {
     if (worst == 0) return;
     const double headroom = static_cast<double>(goal_) / static_cast<double>(worst);
-    if (headroom < 1) {
-        // One late commit may have another cause, so it costs half of the window at most.
-        window_ *= std::max(0.9 * headroom, 0.5);
+    const bool missed_before = std::exchange(missed_, headroom < 1);
+    if (missed_) {
+        // One late commit may have another cause, so only a second in a row cuts deep.
+        window_ *= missed_before ? std::max(0.95 * headroom, 0.5) : 0.95;
     } else if (behind_schedule) {
         window_ *= std::clamp(0.85 * headroom, 1.0, 1.25);
     } else if (window_ > resting_) {

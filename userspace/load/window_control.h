@@ -31,6 +31,7 @@ class WindowControl {
     Micros goal_;  // the target, unless the disk misses it even when idle
     double resting_;
     double window_;
+    bool missed_ = false;  // in the latest period
 };
 
 }  // namespace wbt::load
