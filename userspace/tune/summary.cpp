@@ -7,8 +7,8 @@
 #include <cmath>
 #include <fstream>
 
-#include "analysis/base/json.h"
 #include "analysis/base/text.h"
+#include "analysis/render/json.h"
 
 namespace wbt::tune {
 namespace {
@@ -133,7 +133,6 @@ std::string summary_text(const Summary& summary, std::size_t width) {
 }
 
 std::string summary_json(const Summary& summary) {
-    const FileSystem& file_system = summary.machine.file_systems.front();
     Json trials = Json::array();
     for (const Measured& measured : summary.result.measured) trials.push_back(trial_json(measured));
     Json recommendations = Json::array();
@@ -147,11 +146,7 @@ std::string summary_json(const Summary& summary) {
     return dump_json({{"schema", json_schema},
                       {"command", "tune"},
                       {"kernel", summary.machine.kernel},
-                      {"file_system",
-                       {{"path", file_system.path},
-                        {"type", file_system.type},
-                        {"options", file_system.options},
-                        {"source", file_system.source}}},
+                      {"file_systems", file_systems_json(summary.machine)},
                       {"duration_s", summary.result.duration_s},
                       {"interrupted", summary.result.interrupted},
                       {"rounds", summary.result.rounds},

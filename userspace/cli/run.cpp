@@ -1,0 +1,144 @@
+#include <unistd.h>
+
+#include "analysis/base/json.h"
+#include "analysis/render/json.h"
+#include "analysis/report/builder.h"
+#include "userspace/cli/command.h"
+#include "userspace/cli/console.h"
+#include "userspace/cli/load_options.h"
+#include "userspace/cli/tracing.h"
+#include "userspace/load/measurement.h"
+#include "userspace/load/spelling.h"
+#include "userspace/record/recorder.h"
+#include "userspace/sys/signals.h"
+
+namespace wbt {
+namespace {
+
+using namespace load;
+
+struct RunArguments {
+    std::string path = ".";
+    std::string output;
+    std::string format = "text";
+    bool no_trace = false;
+    Micros slower_than = 10 * millisecond;
+    Timing timing;
+    LoadArguments load;
+};
+
+struct RunResult {
+    Report report;
+    Outcome outcome;
+};
+
+RecorderOptions recorder_options(const RunArguments& arguments, const LoadOptions& options) {
+    RecorderOptions recording{.command = "run",
+                              .paths = {arguments.path},
+                              .output = arguments.output,
+                              .trace_kernel = !arguments.no_trace,
+                              .slower_than = arguments.slower_than};
+    for (const auto& [name, value] : arguments.load.describe(options))
+        recording.settings["load." + name] = value;
+    recording.settings["load.duration"] = spell_duration(arguments.timing.duration);
+    recording.settings["load.warm-up"] = spell_duration(arguments.timing.warm_up);
+    recording.settings["load.comm"] = clients_comm;
+    return recording;
+}
+
+Result<std::unique_ptr<Workspace>> prepare_files(const std::string& path, const LoadOptions& options) {
+    WBT_TRY(workspace, Workspace::create(path, options.disk_bytes()));
+    ProgressBar bar;
+    const std::string label = "filling the files in " + workspace->path();
+    WBT_CHECK(workspace->fill(options, [&](double fraction) { bar.show(fraction, label); }));
+    return std::move(workspace);
+}
+
+Result<RunResult> record_load(Recorder& recorder, Processes& processes, const Timing& timing) {
+    std::optional<ReportBuilder> builder;
+    const auto make_sink = [&](const Metadata& metadata) -> EventSink {
+        const auto print_progress = [](const Interval& interval) {
+            print_styled(progress_line(interval, style_for(STDERR_FILENO)));
+        };
+        builder.emplace(metadata, ReportOptions{.on_interval = print_progress});
+        return [&](const Event& event) { builder->add(event); };
+    };
+    const Observer observer{.start_clock = [&]() -> Result<Micros> {
+                                WBT_CHECK(recorder.start(make_sink));
+                                return recorder.metadata().start;
+                            },
+                            .submit = [&](const Event& event) { recorder.submit(event); },
+                            .has_enough = [&] { return recorder.broken(); }};
+    if (timing.warm_up > 0) print_note("warming up for " + spell_duration(timing.warm_up));
+    const Result<Outcome> outcome = measure(processes, timing, observer);
+    // Also after a failure: the trace shows what led up to it.
+    const Result<void> recorded = builder ? recorder.stop() : Result<void>();
+    WBT_CHECK(outcome);
+    WBT_CHECK(processes.stop());
+    WBT_CHECK(recorded);
+    return RunResult{builder->finish(), *outcome};
+}
+
+Json result_json(const RunResult& result, const CheckpointOptions& checkpoint) {
+    const Outcome& outcome = result.outcome;
+    Json document = report_json(result.report);
+    Json& load = document["load"];
+    load["interrupted"] = outcome.interrupted;
+    load["backlog_ms"] = to_ms(outcome.backlog);
+    load["wal_bytes"] = outcome.log_bytes;
+    load["evicted_bytes"] = outcome.evicted_bytes;
+    load["overdue_checkpoints"] = overdue_checkpoints(checkpoint, outcome);
+    load["adaptive"] = nullptr;
+    if (checkpoint.pacing == Pacing::adaptive) {
+        load["adaptive"] = {{"target_ms", to_ms(checkpoint.target_latency)},
+                            {"held_latency", held_target_latency(checkpoint, outcome)},
+                            {"on_time", overdue_checkpoints(checkpoint, outcome) == 0},
+                            {"window_bytes", outcome.window}};
+    }
+    return document;
+}
+
+Result<int> run_load(const RunArguments& arguments) {
+    WBT_TRY(options, arguments.load.resolve());
+    if (arguments.timing.duration < 10 * millisecond) {
+        return fail_usage("--duration must be at least 10ms", "--duration 20s");
+    }
+    catch_stop_signals();
+    WBT_TRY(recorder, Recorder::open(recorder_options(arguments, options)));
+    print_subject(recorder->metadata());
+    for (const std::string& note : arguments.load.unused(options.checkpoint.pacing)) print_note(note);
+    WBT_TRY(workspace, prepare_files(arguments.path, options));
+    WBT_TRY(processes, Processes::prepare(options, *workspace));
+    WBT_TRY(result, record_load(*recorder, *processes, arguments.timing));
+    for (const std::string& sentence : shortfalls(options, result.outcome)) {
+        result.report.warnings.push_back(sentence);
+    }
+    WBT_CHECK(print_result(arguments.format == "json"
+                               ? dump_json(result_json(result, options.checkpoint)) + "\n"
+                               : "\n" + render_text(result.report, style_for(STDOUT_FILENO))));
+    if (!arguments.output.empty()) print_note("The trace is in " + arguments.output + ".");
+    return 0;
+}
+
+}  // namespace
+
+void declare_run(Command& command) {
+    const auto arguments = std::make_shared<RunArguments>();
+    command.text("--path", "DIR", arguments->path, "Work in a new directory under this one (default: .)");
+    command.duration("--duration", arguments->timing.duration, "How long to measure (default: 20s)");
+    command.duration("--warm-up", arguments->timing.warm_up,
+                     "Run the load this long first, counting nothing");
+    command.text("-o,--output", "FILE", arguments->output, "Keep the trace in this new file");
+    command.flag("--no-trace", arguments->no_trace, "Measure the load only, without blame. Needs no root");
+    command.duration("--slower-than", arguments->slower_than, "A longer call is a stall (default: 10ms)");
+    command.choice("--format", {"text", "json"}, arguments->format, "Of the result (default: text)");
+    arguments->load.declare(command);
+    command.footer(
+        "Examples:\n"
+        "  sudo wbtrace run --path /data --pacing none        reproduce a checkpoint stall\n"
+        "  sudo wbtrace run --path /data --pacing bounded     cure it\n"
+        "  wbtrace run --no-trace --preset postgres --duration 1min");
+    command.on_run([arguments] { return run_load(*arguments); });
+}
+
+}  // namespace wbt
