@@ -1,0 +1,209 @@
+#include "userspace/watch/metrics.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <prometheus/counter.h>
+#include <prometheus/exposer.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <charconv>
+
+#include "analysis/base/text.h"
+#include "analysis/report/parts.h"
+
+namespace wbt::watch {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Family;
+using prometheus::Gauge;
+
+constexpr std::size_t most_calls = 32;
+constexpr std::size_t most_origins = 64;  // on each disk
+
+struct DiskSeries {
+    std::string name;
+    Counter* flushes;
+    Counter* errors;
+    std::map<std::pair<Cause, std::string>, Counter*> bytes;
+};
+
+bool is_address(const std::string& host) {
+    in6_addr parsed{};
+    if (!host.starts_with('[') || !host.ends_with(']')) return inet_pton(AF_INET, host.c_str(), &parsed) == 1;
+    return inet_pton(AF_INET6, host.substr(1, host.size() - 2).c_str(), &parsed) == 1;
+}
+
+}  // namespace
+
+Result<ListenAddress> parse_listen_address(std::string_view text) {
+    text = trim(text);
+    ListenAddress address;
+    const std::size_t colon = text.rfind(':');
+    const std::string_view host = colon == std::string_view::npos ? "" : text.substr(0, colon);
+    const std::string_view digits = text.substr(colon + 1);
+    if (!host.empty() && to_lower(host) != "localhost") address.host = host;
+    std::uint16_t port = 0;
+    const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), port);
+    if (error != std::errc{} || rest != digits.end() || !is_address(address.host)) {
+        return fail_usage(fmt::format("'{}' is not a port, or an IP address and a port", text),
+                          "write it like 9757, 192.0.2.7:9757 or [::1]:9757");
+    }
+    address.port = port;
+    return address;
+}
+
+struct Metrics::State {
+    Family<Counter>& counters(const std::string& name, const std::string& help) const {
+        return prometheus::BuildCounter().Name("wbtrace_" + name).Help(help).Register(*registry);
+    }
+    Family<Gauge>& gauges(const std::string& name, const std::string& help) const {
+        return prometheus::BuildGauge().Name("wbtrace_" + name).Help(help).Register(*registry);
+    }
+    // Every series is there from the start, so that rate() sees its first increase.
+    PerCause<Counter*> by_cause(const std::string& name, const std::string& help) const {
+        Family<Counter>& family = counters(name, help);
+        PerCause<Counter*> series{};
+        for (std::size_t cause = 0; cause < cause_count; ++cause) {
+            series[cause] = &family.Add({{"cause", std::string(name_of(static_cast<Cause>(cause)))}});
+        }
+        return series;
+    }
+
+    void count(const Request& request) {
+        if (request.unfinished || request.disk >= disks.size()) return;
+        DiskSeries& disk = disks[request.disk];
+        if (request.failed && !request.more) disk.errors->Increment();
+        if (request.operation == Operation::flush) disk.flushes->Increment();
+        if (request.bytes == 0 || request.failed) return;
+        std::pair origin(request.origin->cause, request.origin->detail);
+        if (disk.bytes.size() >= most_origins && !disk.bytes.contains(origin)) origin.second = "other";
+        Counter*& series = disk.bytes[origin];
+        if (series == nullptr) {
+            series = &disk_bytes.Add({{"disk", disk.name},
+                                      {"cause", std::string(name_of(origin.first))},
+                                      {"detail", printable(origin.second)}});
+        }
+        series->Increment(static_cast<double>(request.bytes));
+    }
+
+    prometheus::Histogram& histogram_of(const std::string& call) {
+        const std::string name = calls.size() < most_calls || calls.contains(call) ? call : "other";
+        prometheus::Histogram*& series = calls[name];
+        if (series == nullptr) {
+            series = &call_durations.Add(
+                {{"call", printable(name)}},
+                prometheus::Histogram::BucketBoundaries{0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01,
+                                                        0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30});
+        }
+        return *series;
+    }
+
+    std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
+    PerCause<Counter*> waited = by_cause(
+        "wait_seconds_total", "Time that tasks waited on the file system, by whose work they waited for.");
+    PerCause<Counter*> stalled =
+        by_cause("stall_seconds_total", "The part of the waiting that was in stalls.");
+    PerCause<Counter*> stalls =
+        by_cause("stalls_total", "Calls slower than --slower-than, by their main cause.");
+    Family<prometheus::Histogram>& call_durations =
+        prometheus::BuildHistogram()
+            .Name("wbtrace_call_duration_seconds")
+            .Help("Duration of the calls that slept on the file system.")
+            .Register(*registry);
+    Gauge& oldest_wait = gauges("oldest_wait_seconds", "Age of the oldest wait still in progress.").Add({});
+    Family<Counter>& disk_bytes =
+        counters("disk_bytes_total", "Bytes that a disk served, by whose work they were.");
+    Gauge& dirty = gauges("dirty_bytes", "Dirty memory on the whole machine.").Add({});
+    Gauge& dirty_limit = gauges("dirty_threshold_bytes", "The kernel's limit on dirty memory.").Add({});
+    Counter& lost =
+        counters("lost_events_total", "Events lost; the time that they cover is unexplained.").Add({});
+    Counter& self_blame =
+        counters("self_wait_seconds_total", "The part of the waiting that wbtrace itself caused.").Add({});
+    Counter& saved = counters("traces_saved_total", "Traces saved.").Add({});
+    Counter& unsaved = counters("trace_save_failures_total", "Traces that could not be saved.").Add({});
+    Gauge& history_span = gauges("history_seconds", "How far back the history in memory goes.").Add({});
+    Gauge& history_bytes = gauges("history_bytes", "Size of the history in memory.").Add({});
+
+    std::uint32_t own_pid = 0;
+    std::vector<DiskSeries> disks;
+    std::map<std::string, prometheus::Histogram*> calls;
+    std::unique_ptr<prometheus::Exposer> exposer;
+};
+
+Metrics::Metrics(const Metadata& metadata) : state_(std::make_unique<State>()) {
+    state_->own_pid = metadata.recorder_pid;
+    state_->gauges("build_info", "Always 1; the labels give the versions.")
+        .Add({{"version", metadata.version}, {"kernel", printable(metadata.kernel)}})
+        .Set(1);
+    Family<Counter>& flushes = state_->counters("disk_flushes_total", "Cache flushes that a disk served.");
+    Family<Counter>& errors = state_->counters("disk_errors_total", "Requests that a disk failed.");
+    for (const Disk& disk : metadata.disks) {
+        const std::string name = printable(disk.name);
+        state_->disks.push_back({name, &flushes.Add({{"disk", name}}), &errors.Add({{"disk", name}})});
+    }
+    for (const char* call : {"fsync", "fdatasync", "write"}) state_->histogram_of(call);
+}
+
+Metrics::~Metrics() = default;
+
+Result<std::string> Metrics::listen(const ListenAddress& address) {
+    const std::string endpoint = fmt::format("{}:{}", address.host, address.port);
+    try {
+        // The timeout keeps an idle client from holding one of the few threads for long.
+        state_->exposer = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+            "listening_ports", endpoint, "num_threads", "4", "request_timeout_ms", "3000"});
+    } catch (const std::exception&) {
+        return fail("cannot listen on " + endpoint,
+                    "a port above 1023 that nothing else uses (see ss -ltnp), on an address of this machine");
+    }
+    state_->exposer->RegisterCollectable(state_->registry);
+    return fmt::format("http://{}:{}/metrics", address.host, state_->exposer->GetListeningPorts().at(0));
+}
+
+std::string Metrics::text() const {
+    return prometheus::TextSerializer().Serialize(state_->registry->Collect());
+}
+
+void Metrics::count_event(const Event& event) {
+    if (const auto* request = std::get_if<Request>(&event)) state_->count(*request);
+    if (const auto* loss = std::get_if<Loss>(&event); loss && loss->counter != skipped_hooks_counter)
+        state_->lost.Increment(static_cast<double>(loss->count));
+    if (const auto* memory = std::get_if<DirtyMemory>(&event)) {
+        state_->dirty.Set(static_cast<double>(memory->dirty));
+        state_->dirty_limit.Set(static_cast<double>(memory->threshold));
+    }
+}
+
+void Metrics::count_call(const std::string& call, Micros duration) {
+    state_->histogram_of(call).Observe(to_seconds(duration));
+}
+
+void Metrics::count_stall(const Stall& stall) {
+    const PerCause<double> ms = sum_by_cause(stall.blame);
+    for (std::size_t cause = 0; cause < cause_count; ++cause)
+        state_->stalled[cause]->Increment(ms[cause] / 1000);
+    state_->stalls[std::ranges::max_element(ms) - ms.begin()]->Increment();
+}
+
+void Metrics::count_interval(const Interval& interval, Micros history_span, std::uint64_t history_bytes) {
+    for (const Part& part : interval.blame) {
+        const Origin& origin = *part.origin;
+        state_->waited[static_cast<std::size_t>(origin.cause)]->Increment(part.ms / 1000);
+        if (origin.process && origin.process->pid == state_->own_pid)
+            state_->self_blame.Increment(part.ms / 1000);
+    }
+    state_->oldest_wait.Set(interval.ongoing_ms / 1000);
+    state_->history_span.Set(to_seconds(history_span));
+    state_->history_bytes.Set(static_cast<double>(history_bytes));
+}
+
+void Metrics::count_saves(std::uint32_t saved, std::uint32_t failed) {
+    state_->saved.Increment(saved);
+    state_->unsaved.Increment(failed);
+}
+
+}  // namespace wbt::watch

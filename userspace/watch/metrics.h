@@ -1,0 +1,45 @@
+// The Prometheus metrics. No label comes from a process or file name, so their number is bounded.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "analysis/base/result.h"
+#include "analysis/report/report.h"
+
+namespace wbt::watch {
+
+struct ListenAddress {
+    std::string host = "127.0.0.1";  // an IPv4 address, or an IPv6 address in brackets
+    int port = 0;
+};
+
+// "9757" and ":9757" are on loopback; "0.0.0.0:9757" and "[::]:9757" are not.
+Result<ListenAddress> parse_listen_address(std::string_view text);
+
+class Metrics {
+  public:
+    explicit Metrics(const Metadata& metadata);
+    ~Metrics();
+
+    // Serves /metrics from other threads until it is destroyed, and gives the URL.
+    Result<std::string> listen(const ListenAddress& address);
+
+    // What a scrape would get.
+    std::string text() const;
+
+    // These four are for one thread.
+    void count_event(const Event& event);
+    void count_call(const std::string& call, Micros duration);
+    void count_stall(const Stall& stall);
+    void count_interval(const Interval& interval, Micros history_span, std::uint64_t history_bytes);
+
+    void count_saves(std::uint32_t saved, std::uint32_t failed);
+
+  private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace wbt::watch

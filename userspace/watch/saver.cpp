@@ -1,0 +1,22 @@
+#include "userspace/watch/saver.h"
+
+#include "userspace/watch/verdict.h"
+
+namespace wbt::watch {
+
+Saver::Saver(Archive archive, std::uint64_t queue_bytes, Listener listener)
+    : archive_(std::move(archive)),
+      listener_(std::move(listener)),
+      worker_(queue_bytes, [this](const Capture& capture) { save(capture); }) {}
+
+void Saver::submit(Capture capture) {
+    if (!worker_.offer(std::move(capture))) ++dropped_;
+}
+
+void Saver::save(const Capture& capture) {
+    Result<std::string> path = archive_.save(capture.snapshot, capture.unix_time);
+    listener_(
+        {capture.trigger, capture.unix_time, verdict_of(capture), std::move(path), dropped_.exchange(0)});
+}
+
+}  // namespace wbt::watch

@@ -1,0 +1,51 @@
+// Saves traces on a thread of its own, so that a stalled disk or log never stops the recording.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "userspace/record/worker.h"
+#include "userspace/watch/archive.h"
+
+namespace wbt::watch {
+
+// A moment worth keeping.
+struct Capture {
+    std::string trigger;  // "stall" or "signal"
+    Micros unix_time = 0;
+    std::optional<Stall> stall;  // the longest that asked for it, unless that one had not ended
+    Snapshot snapshot;
+
+    std::size_t size() const { return snapshot.bytes(); }
+};
+
+struct Saved {
+    std::string trigger;
+    Micros unix_time = 0;
+    std::string verdict;
+    Result<std::string> path;
+    std::uint32_t dropped = 0;  // captures that were given up while this one waited
+};
+
+class Saver {
+  public:
+    // Called on the saver's thread.
+    using Listener = std::function<void(const Saved&)>;
+
+    // While `queue_bytes` of captures wait for the disk, more are given up. The destructor saves the rest.
+    Saver(Archive archive, std::uint64_t queue_bytes, Listener listener);
+
+    // Never waits for the disk.
+    void submit(Capture capture);
+
+  private:
+    void save(const Capture& capture);
+
+    Archive archive_;
+    Listener listener_;
+    std::atomic<std::uint32_t> dropped_{0};
+    Worker<Capture> worker_;  // last, so that it ends before the rest is destroyed
+};
+
+}  // namespace wbt::watch
