@@ -3,6 +3,14 @@
 
 #include "bpf/writeback.bpf.h"
 
+// Never attached: user space runs it once with a descriptor on each victim's file system, so that the
+// addresses which the hooks below go by are known from the start.
+SEC("raw_tp")
+int learn_addresses(__u64* args) {
+    struct located found = {};
+    return locate(inode_of_file(file_of_descriptor(bpf_get_current_task_btf(), args[0])), &found);
+}
+
 SEC("raw_tp")
 int on_commit_start(__u64* args) {
     const struct wbt_origin role = {.reason = WBT_JOURNAL_COMMIT};
@@ -85,5 +93,6 @@ SEC("raw_tp")
 int on_btrfs_work_start(__u64* args) {
     const __u64 work = args[0];
     const struct wbt_origin* owner = bpf_map_lookup_elem(&work_owners, &work);
-    return take_role(owner ? owner : &blank_thread.role);
+    const struct wbt_origin none = {};
+    return owner ? take_role(owner) : take_role(&none);
 }

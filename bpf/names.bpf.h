@@ -16,6 +16,7 @@ struct file_state {
     __u32 dirtier_lead;
     __u32 rival_pages;
     struct wbt_origin last_flush;  // for bios that reach the disk from an anonymous worker
+    struct wbt_actor last_direct_user;
     __s64 synced_size;
 };
 

@@ -110,7 +110,15 @@ GLOBAL name_only(struct wbt_origin* origin, __u64 address) {
         inode = overlay_upper_inode(inode);
     }
     struct file_state* file = inode ? file_state_of(inode) : 0;
-    if (file) origin->file = name_file(file, inode);
+    if (!file) return 0;
+    origin->file = name_file(file, inode);
+    if (origin->reason != WBT_DIRECT_WRITE && origin->reason != WBT_READ) return 0;
+    if (origin->actor.pid) {
+        file->last_direct_user = origin->actor;
+    } else {
+        origin->actor = file->last_direct_user;
+        origin->inferred = origin->actor.pid != 0;
+    }
     return 0;
 }
 

@@ -116,8 +116,7 @@ void Attributor::judge_until(Micros time) {
         return sleep != nullptr ? sleep->wait.span.to : std::get<EndedCall>(ended).span.to;
     };
     for (; !unjudged_.empty() && end_of(unjudged_.front()) <= time; unjudged_.pop_front()) {
-        // A batch that began within the wait must count, though it may still be growing.
-        explainer_.disks().settle(time + settling_time / 2);
+        explainer_.disks().settle(end_of(unjudged_.front()) + millisecond);
         std::visit([this](const auto& ended) { judge(ended); }, unjudged_.front());
     }
 }

@@ -77,7 +77,7 @@ void DiskTimeline::enlist(Batch& batch, const Request& request, WriteCache& cach
 }
 
 void DiskTimeline::settle(Micros time) {
-    if (batch_.end <= time) close_batch();
+    if (batch_.first_completion <= time) close_batch();
 }
 
 // Takes back the time in which the batch's oldest request was in the disk, and the disk was idle or

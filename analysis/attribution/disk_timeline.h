@@ -28,7 +28,7 @@ class DiskTimeline {
     // Events were lost, so what the disk's cache holds is unknown until the next flush.
     void note_loss();
 
-    // No request that completed up to `time` is still to come.
+    // Accounts for the requests that completed up to `time`, without waiting for more to join them.
     void settle(Micros time);
     void forget_before(Micros time);
 

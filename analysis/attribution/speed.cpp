@@ -33,8 +33,12 @@ double Speed::expected(Operation operation, std::uint64_t bytes) const {
         return std::ldexp(costs[known] * smallest_size, static_cast<int>(known));
     };
     for (std::size_t smaller = size; smaller-- > 0;) {
-        if (costs[smaller] > 0)
-            return std::min(costs[smaller] * billed, time_at(smaller) + billed * poor_micros_per_byte);
+        if (costs[smaller] == 0) continue;
+        // Scaling up gives an upper bound. For a flush, whose cost is mostly fixed, it is a useless one.
+        const double scaled = costs[smaller] * billed;
+        return operation == Operation::flush
+                   ? std::min(scaled, time_at(smaller) + billed * poor_micros_per_byte)
+                   : scaled;
     }
     const double poor = poor_latency + billed * poor_micros_per_byte;
     for (std::size_t larger = size + 1; larger < sizes; ++larger) {

@@ -123,8 +123,11 @@ class SlowDevice(Resource):
         self.undo.callback(self.server.wait)
         self.undo.callback(self.server.kill)
         wait_until(lambda: image.stat().st_size)
-        self.undo.callback(run, "umount", "--lazy", image)
-        self.device = self.undo.enter_context(loop_device(image))
+        try:
+            self.device = self.undo.enter_context(loop_device(image))
+        finally:
+            # Programs that look at every mount, as xfs_io does, would queue behind the disk's work.
+            run("umount", "--lazy", image)
         self.name = Path(self.device).name
         self.pid = self.server.pid
 

@@ -52,7 +52,7 @@ const T& as(std::span<const std::byte> record) {
 std::pair<Cause, std::string_view> cause_of(const wbt_origin& origin) {
     // clang-format off
     switch (origin.reason) {
-        case WBT_BY_CALL: return {Cause::app_flush, name_of_call(origin.call)};
+        case WBT_BY_CALL: return {Cause::app_flush, origin.call == WBT_CALL_EXIT ? "close" : name_of_call(origin.call)};
         case WBT_O_SYNC: return {Cause::app_flush, "o_sync"};
         case WBT_DIRECT_WRITE: return {Cause::other_io, "direct_write"};
         case WBT_READ: return {Cause::other_io, "read"};

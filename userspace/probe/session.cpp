@@ -1,6 +1,7 @@
 #include "userspace/probe/session.h"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
@@ -168,6 +169,12 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
 }
 
 Result<void> Session::attach(const Storage& storage) {
+    for (const FileSystem& system : storage.file_systems) {
+        const UniqueFd directory(::open(system.path.c_str(), O_PATH | O_CLOEXEC));
+        const std::uint64_t argument = directory.get();
+        bpf_test_run_opts run{.sz = sizeof run, .ctx_in = &argument, .ctx_size_in = sizeof argument};
+        bpf_prog_test_run_opts(bpf_program__fd(programs_->progs.learn_addresses), &run);
+    }
     const auto attach_to = [&](const char* tracepoint, const bpf_program* program) {
         UniqueFd link(bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(program)));
         if (!link) return false;

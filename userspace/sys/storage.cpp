@@ -131,9 +131,11 @@ class Surveyor {
     }
 
   private:
-    const Mount* mount_of(const std::string& path) const {
+    const Mount* mount_of(const std::string& path, bool must_be_file = false) const {
         struct statx status {};
-        if (statx(AT_FDCWD, path.c_str(), 0, STATX_MNT_ID, &status) != 0) return nullptr;
+        if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_MNT_ID | STATX_TYPE, &status) != 0)
+            return nullptr;
+        if (must_be_file && !S_ISREG(status.stx_mode)) return nullptr;
         const auto mount = std::ranges::find(mounts_, status.stx_mnt_id, &Mount::id);
         return mount == mounts_.end() ? nullptr : &*mount;
     }
@@ -163,7 +165,8 @@ class Surveyor {
         if (const std::uint32_t known = bit_of(block); known != 0) return known;
         const std::size_t index = storage_.disks.size();
         storage_.disks.push_back(describe_disk(block));
-        if (const Mount* backing = mount_of(storage_.disks[index].backing_file)) {
+        // A backing file on a detached mount shows as "/".
+        if (const Mount* backing = mount_of(storage_.disks[index].backing_file, true)) {
             std::vector<std::string> layers;
             for (const fs::path& lower : blocks_of(*backing)) {
                 const std::uint32_t beneath = add_block(lower, layers);
