@@ -59,8 +59,8 @@ std::vector<std::string> telling_lines(const fs::path& file) {
     const std::string text = read_kernel_file(file).value_or("");
     const std::vector<std::string_view> lines = split(text, '\n');
     auto first = std::ranges::find_if(lines, [](std::string_view line) {
-        return line.find("Kernel panic") != line.npos || line.find("BUG") != line.npos ||
-               line.find("Oops") != line.npos;
+        return line.find("Kernel panic") != line.npos || line.find("BUG: ") != line.npos ||
+               line.find("kernel BUG") != line.npos || line.find("Oops") != line.npos;
     });
     if (first == lines.end()) first -= std::min(most, std::ssize(lines));
     std::vector<std::string> chosen;
