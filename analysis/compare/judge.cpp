@@ -91,15 +91,16 @@ Judgement judge(const Samples& samples, double alpha, double margin) {
     if (result.before > 0) result.change_percent = 100 * (result.after / result.before - 1);
     if (result.before == result.after) result.change_percent = 0;
 
-    if (samples.before.size() > 1 && samples.after.size() > 1) {
+    const bool repeated = samples.before.size() > 1 && samples.after.size() > 1;
+    if (repeated && result.before == 0 && result.after == 0) {
+        result.verdict = Verdict::equivalent;
+    } else if (repeated) {
         const Welch test = welch(scaled.before, scaled.after);
         const double half_width = test.half_width(alpha);
         const Range range{test.difference - half_width, test.difference + half_width};
         result.p_value = test.p_value();
         result.interval = by_ratio ? Range{percent_of_log(range.low), percent_of_log(range.high)} : range;
-        const bool never_seen = result.before == 0 && result.after == 0;
-        result.verdict =
-            never_seen ? Verdict::equivalent : verdict_of(range, scaled.margin, samples.higher_is_better);
+        result.verdict = verdict_of(range, scaled.margin, samples.higher_is_better);
     }
     if (result.verdict == Verdict::inconclusive) result.runs_needed = runs_needed(scaled, alpha);
     return result;
