@@ -126,7 +126,7 @@ void add_facts(const Document& machine, Run& run) {
         add_fact("stall threshold, ms", text(machine, "slower_than_ms"), run);
     const Document& settings = field(machine, "settings");
     for (const auto& setting : settings.items()) {
-        const std::string name = setting.key();
+        const std::string& name = setting.key();
         const auto covers = [&](const char* prefix) { return name.starts_with(prefix); };
         if (std::ranges::none_of(incidental_settings, covers)) add_fact(name, text(settings, name), run);
     }
@@ -158,6 +158,7 @@ void add_report(const Document& report, Run& run) {
     if (const double failed = number(load, "failed"); failed > 0) {
         run.warnings.push_back(fmt::format("{:.0f} transactions failed", failed));
     }
+    if (field(load, "interrupted") == true) run.warnings.emplace_back("the run was interrupted");
     add_intervals(report, run);
     // An excerpt of a log covers less than the time from the load's start.
     if (const double covered_s = number(load, "duration_s"); !traced && covered_s > 0)
