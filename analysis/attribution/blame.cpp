@@ -4,7 +4,7 @@
 
 namespace wbt {
 
-void Blame::add(const OriginRef& origin, double micros, double bytes, bool own) {
+void Blame::add(const OriginRef& origin, double micros, Volume bytes, bool own) {
     if (micros <= 0) return;
     insert(origin, micros, bytes, own);
     if (shares_.size() <= capacity_) return;
@@ -22,12 +22,13 @@ double Blame::total() const {
     return sum;
 }
 
-void Blame::insert(const OriginRef& origin, double micros, double bytes, bool own) {
+void Blame::insert(const OriginRef& origin, double micros, Volume bytes, bool own) {
     const std::uint64_t key = origin->key + own;
     const auto known = std::ranges::find(shares_, key, &Share::key);
     if (known == shares_.end()) return shares_.push_back({origin, micros, bytes, own, key});
     known->micros += micros;
-    known->bytes += bytes;
+    known->bytes.transferred += bytes.transferred;
+    known->bytes.flushed += bytes.flushed;
 }
 
 void Blame::fold_smallest(bool keep_process) {

@@ -19,10 +19,19 @@ struct Span {
     Span within(Span other) const { return {std::max(from, other.from), std::min(to, other.to)}; }
 };
 
+// A write and the flush that pays for it move the same bytes, so the two are counted apart.
+struct Volume {
+    double transferred = 0;
+    double flushed = 0;
+
+    Volume operator*(double scale) const { return {transferred * scale, flushed * scale}; }
+    operator double() const { return std::max(transferred, flushed); }
+};
+
 struct Share {
     OriginRef origin;
     double micros = 0;
-    double bytes = 0;
+    Volume bytes;
     bool own = false;
     std::uint64_t key = 0;
 };
@@ -34,7 +43,7 @@ class Blame {
     Blame() = default;
     explicit Blame(std::size_t capacity) : capacity_(capacity) {}
 
-    void add(const OriginRef& origin, double micros, double bytes = 0, bool own = false);
+    void add(const OriginRef& origin, double micros, Volume bytes = {}, bool own = false);
     void add(const Blame& other, double scale = 1);
     void clear() { shares_.clear(); }
 
@@ -42,7 +51,7 @@ class Blame {
     double total() const;
 
   private:
-    void insert(const OriginRef& origin, double micros, double bytes, bool own);
+    void insert(const OriginRef& origin, double micros, Volume bytes, bool own);
     void fold_smallest(bool keep_process);
 
     std::size_t capacity_ = 64;

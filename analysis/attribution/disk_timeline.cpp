@@ -126,7 +126,7 @@ Blame DiskTimeline::divide(const Batch& batch, double micros) const {
         const double debt = member.debts ? member.debts->total() : 0;
         // Even an empty cache takes a while to flush, and that much is the asker's.
         const double for_debts = debt > 0 ? std::max(own - speed_.unloaded(Operation::flush), 0.0) : 0;
-        blame.add(member.origin, own - for_debts, member.debts ? 0 : static_cast<double>(member.bytes));
+        blame.add(member.origin, own - for_debts, {member.debts ? 0 : static_cast<double>(member.bytes)});
         if (for_debts > 0) blame.add(*member.debts, for_debts / debt);
     }
     return blame;
@@ -149,7 +149,7 @@ void DiskTimeline::close_batch() {
         Blame mix;
         const Blame divided = divide(batch_, micros);
         for (const Share& share : divided.shares())
-            mix.add(share.origin, share.micros / micros, share.bytes / micros);
+            mix.add(share.origin, share.micros / micros, share.bytes * (1 / micros));
         slice.mix = std::make_shared<const Blame>(std::move(mix));
     }
     for (const std::size_t at : reclaimed) {
@@ -205,7 +205,7 @@ Micros DiskTimeline::served(Span span, Blame& blame) const {
         const auto micros = static_cast<double>(overlap);
         idle -= overlap;
         if (slice->origin) {
-            blame.add(slice->origin, micros, slice->bytes_per_micro * micros);
+            blame.add(slice->origin, micros, {slice->bytes_per_micro * micros});
             continue;
         }
         for (const Share& share : slice->mix->shares())

@@ -10,7 +10,7 @@ constexpr std::size_t most_recent = 4096;
 constexpr Micros cache_lifetime = 30 * second;
 
 void weigh(Blame& debts, const OriginRef& origin, std::uint64_t bytes) {
-    debts.add(origin, static_cast<double>(bytes), static_cast<double>(bytes));
+    debts.add(origin, static_cast<double>(bytes), {.flushed = static_cast<double>(bytes)});
 }
 
 }  // namespace

@@ -51,6 +51,8 @@ bool prepare_child(const ChildOptions& options) {
     for (int fd = 0; fd < 3; ++fd) {
         if (streams[fd] >= 0 && dup2(streams[fd], fd) < 0) return false;
     }
+    // A library may have set it to be ignored, which would outlast the exec.
+    std::signal(SIGPIPE, SIG_DFL);
     if (!options.directory.empty() && chdir(options.directory.c_str()) != 0) return false;
     if (options.user && !become(*options.user)) return false;
     return !options.dies_with_us || prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;

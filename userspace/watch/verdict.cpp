@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/export/words.h"
+#include "analysis/report/words.h"
 
 namespace wbt::watch {
 namespace {

@@ -47,6 +47,14 @@ TEST_F(Rules, AFlushIsJudgedThoughWritesKeepCompletingBehindIt) {
     EXPECT_GT(share_of(run(), bulk), 0.99);
 }
 
+TEST_F(Rules, BytesThatAreWrittenAndThenFlushedCountOnce) {
+    warm_up();
+    burst(100, 50, bulk);
+    flush(600, 700);
+    stall(100, 700);
+    EXPECT_NEAR(std::ranges::max(run().blame.shares(), {}, &Share::micros).bytes, 50.0 * mib, 1);
+}
+
 TEST_F(Rules, ReadsThatPassALongFlushAreNotItsCause) {
     warm_up();
     const OriginRef reader = share(Origin{Cause::other_io, "read", process(30, "reader"), "/table"});
