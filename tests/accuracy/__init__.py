@@ -1,0 +1,1 @@
+"""Plants stalls of known cause with outside programs, and scores whom wbtrace blames."""

@@ -1,0 +1,59 @@
+"""Prints the accuracy table. scripts/accuracy runs it."""
+
+import argparse
+import json
+import os
+import platform
+import sys
+from dataclasses import asdict
+from fnmatch import fnmatch
+from pathlib import Path
+
+from .guests import KERNELS, plant_in_guest
+from .plant import Cell, cells, plant
+from .stacks import IN_GUEST
+from .table import markdown
+
+
+def plant_here(chosen: list[tuple[str, str]], command: str, keep: Path | None) -> list[Cell]:
+    done = []
+    for kind, stack in chosen:
+        try:
+            cell = plant(kind, stack, command, keep)
+        except Exception as error:  # One broken case must not cost the rest of a long run.
+            cell = Cell(kind, stack, note=f"failed: {str(error)[-300:]!r}")
+        print(f"{'right' if cell.right else 'WRONG'} {kind}@{stack}: {cell.share:.0%} of {cell.ms:.0f} ms, "
+              f"unexplained {cell.unexplained_ms:.0f}, control {cell.control_ms:.0f} {cell.note}", file=sys.stderr, flush=True)
+        done.append(cell)
+    return done
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/accuracy", description="Plants stalls and prints how often the blame is right.")
+    parser.add_argument("patterns", nargs="*", default=["*"], metavar="KIND@STACK", help="with wildcards; default: all")
+    parser.add_argument("--kernel", action="append", help=f"host, {', '.join(KERNELS)} or a kernel image; default: the first three")
+    parser.add_argument("--command", choices=["record", "watch"], default="record")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces here")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the cells here")
+    args = parser.parse_args()
+    if os.geteuid() != 0:
+        parser.error("planting stalls needs root")
+
+    def chosen(guest: bool) -> list[tuple[str, str]]:
+        return [cell for cell in cells(None if guest else False) if any(fnmatch("@".join(cell), pattern) for pattern in args.patterns)]
+
+    by_kernel = {}
+    for kernel in args.kernel or ["host", *KERNELS]:
+        if kernel == "host":
+            by_kernel[".".join(platform.release().split(".")[:2])] = plant_here(chosen(IN_GUEST), args.command, args.keep)
+        else:
+            by_kernel[kernel] = plant_in_guest(kernel, chosen(True), args.command, args.keep)
+    if args.json:
+        args.json.write_text(json.dumps({kernel: [asdict(cell) for cell in done] for kernel, done in by_kernel.items()}))
+    if not IN_GUEST:
+        print(markdown(by_kernel))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,32 @@
+"""Plants cases under another kernel, in QEMU."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from rig import BUILD, ROOT, WBTRACE
+
+from .plant import Cell
+
+KERNELS = ("6.1", "6.12")
+
+
+def kernel_path(name: str) -> Path:
+    return Path(os.environ.get("WBTRACE_KERNELS", Path.home() / ".cache/wbtrace/kernels"), name)
+
+
+def plant_in_guest(kernel: str, chosen: list[tuple[str, str]], command: str = "record", keep: Path | None = None) -> list[Cell]:
+    script = 'exec /usr/bin/python3 -m accuracy --kernel host --json "$OUT/cells" --keep "$OUT" "$@"'
+    with tempfile.TemporaryDirectory() as out:
+        subprocess.run(
+            [BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", out, "--memory", "2048",
+             "--timeout", str(120 + 90 * len(chosen)), "--", "env", "WBTRACE_GUEST=1", f"WBTRACE={WBTRACE}",
+             "sh", "-c", script, "sh", "--command", command, *("@".join(cell) for cell in chosen)],
+            cwd=ROOT / "tests", check=True)
+        for trace in Path(out).glob("*.wbt") if keep else []:
+            shutil.copy(trace, Path(keep or "", f"{trace.stem}.{Path(kernel).name}.wbt"))
+        (cells,) = json.loads(Path(out, "cells").read_text()).values()
+        return [Cell(**cell) for cell in cells]
