@@ -78,7 +78,7 @@ def expect_neighbour_blamed(watch, disk):
     with committing(disk):
         neighbours_fsync(disk)
         line = watch.logged(r".* saved .*")
-    assert "fio[" in line and "dd[" in line, line
+    assert re.search(r"stall: fio\[\d+\] fdatasync.* application flush.*/bulk, by dd\[", line), line
     report = report_of(re.search(r"\S+\.wbt", line)[0])
     assert report["run"]["complete"]
     stall = next(stall for stall in report["stalls"] if stall["comm"] == "fio")
@@ -87,10 +87,16 @@ def expect_neighbour_blamed(watch, disk):
 
 
 def test_a_stall_is_saved_and_its_cause_logged(tmp_path):
-    with SlowDisk(mib_per_s=50) as disk, watching(tmp_path, disk, "--comm", "fio") as watch:
+    with SlowDisk(mib_per_s=50) as disk, watching(tmp_path, disk) as watch:
         assert "socket:" not in run("ls", "-l", f"/proc/{watch.process.pid}/fd").stdout
         expect_neighbour_blamed(watch, disk)
     assert [trace.stat().st_mode & 0o777 for trace in tmp_path.glob("*.wbt")] == [0o600]
+
+
+def test_a_wait_for_ones_own_writes_is_marked_as_routine(tmp_path):
+    with SlowDisk(mib_per_s=50) as disk, watching(tmp_path, disk) as watch:
+        neighbours_fsync(disk)
+        assert watch.logged(r"stall: dd.* saved (.*)").endswith("-own.wbt")
 
 
 def test_the_units_capabilities_are_enough_and_each_is_needed(tmp_path):
@@ -109,7 +115,7 @@ def test_the_units_capabilities_are_enough_and_each_is_needed(tmp_path):
         private.mkdir(parents=True)
         private.parent.chmod(0o700)
 
-        with watching(home, disk, "--path", private, "--comm", "fio", under=holding(granted), program=program) as watch:
+        with watching(home, disk, "--path", private, under=holding(granted), program=program) as watch:
             assert expect_neighbour_blamed(watch, disk)["path"] == f"{disk.path}/wal.0.0"
 
         def works_fully(capabilities):

@@ -69,8 +69,6 @@ Result<Ending> keep_watch(const WatchArguments& arguments, const std::optional<C
     if (arguments.listen) {
         metrics = std::make_unique<Metrics>(recorder->metadata());
         WBT_TRY(url, metrics->listen(*arguments.listen));
-        // The web server has set SIGPIPE to be ignored, which the command would inherit.
-        catch_stop_signals();
         print_note("serving metrics at " + url);
     }
     saver.emplace(archive, arguments.flight.history.bytes,

@@ -16,14 +16,14 @@ namespace {
 namespace fs = std::filesystem;
 
 // The names sort by time. The pid keeps apart two watches that save the same stall.
-std::string trace_name(Micros unix_time) {
-    return fmt::format("wbtrace-watch-{:%Y%m%dT%H%M%S}.{:03}Z-{}.wbt", fmt::gmtime(unix_time / second),
-                       unix_time % second / millisecond, getpid());
+std::string trace_name(Micros unix_time, bool routine) {
+    return fmt::format("wbtrace-watch-{:%Y%m%dT%H%M%S}.{:03}Z-{}{}.wbt", fmt::gmtime(unix_time / second),
+                       unix_time % second / millisecond, getpid(), routine ? "-own" : "");
 }
 
 // A copy or a renamed trace is the user's, and so is whatever only has such a name.
 bool is_saved_trace(const fs::directory_entry& entry) {
-    constexpr const char* pattern = "wbtrace-watch-+([0-9])T+([0-9]).+([0-9])Z-+([0-9]).wbt";
+    constexpr const char* pattern = "wbtrace-watch-+([0-9])T+([0-9]).+([0-9])Z-+([0-9])?(-own).wbt";
     std::error_code ignored;
     if (fnmatch(pattern, entry.path().filename().c_str(), FNM_EXTMATCH) != 0 ||
         !fs::is_regular_file(entry.symlink_status(ignored))) {
@@ -53,8 +53,8 @@ Result<Archive> Archive::open(const std::string& directory, ArchiveLimits limits
     return Archive(resolved, limits);
 }
 
-Result<std::string> Archive::save(const Snapshot& snapshot, Micros unix_time) const {
-    const std::string path = fs::path(directory_) / trace_name(unix_time);
+Result<std::string> Archive::save(const Snapshot& snapshot, Micros unix_time, bool routine) const {
+    const std::string path = fs::path(directory_) / trace_name(unix_time, routine);
     WBT_TRY(file, create_output_file(path));
     if (const auto written = write_durably(snapshot, file.get(), path); !written) {
         unlink(path.c_str());
@@ -71,7 +71,9 @@ void Archive::prune(const std::string& newest) const {
          entry.increment(error)) {
         if (entry->path() != newest && is_saved_trace(*entry)) traces.push_back(entry->path());
     }
-    std::ranges::sort(traces, std::greater{});
+    std::ranges::sort(traces, std::greater{}, [](const fs::path& trace) {
+        return std::pair(!trace.native().ends_with("-own.wbt"), trace);
+    });
     // First whatever its name, since the wall clock may have stepped back.
     traces.insert(traces.begin(), newest);
 

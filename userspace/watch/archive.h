@@ -21,8 +21,8 @@ class Archive {
     const std::string& directory() const { return directory_; }
 
     // Writes and syncs a new file, named after the wall-clock time, and gives its path. Then it removes
-    // the oldest saved traces that are over the limits, those of earlier runs too.
-    Result<std::string> save(const Snapshot& snapshot, Micros unix_time) const;
+    // saved traces that are over the limits, those of earlier runs too: routine ones first, then the oldest.
+    Result<std::string> save(const Snapshot& snapshot, Micros unix_time, bool routine = false) const;
 
   private:
     Archive(std::string directory, ArchiveLimits limits)

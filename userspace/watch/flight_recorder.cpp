@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "userspace/sys/clock.h"
+#include "userspace/watch/verdict.h"
 
 namespace wbt::watch {
 
@@ -51,7 +52,6 @@ bool FlightRecorder::about_to_forget() const {
 
 void FlightRecorder::on_interval(const Interval& interval) {
     if (metrics_ != nullptr) metrics_->count_interval(interval, now_ - history_.start(), history_.bytes());
-    ongoing_ms_ = interval.ongoing_ms;
     // A disk that never answers ends no stall.
     if (interval.ongoing_ms >= to_ms(options_.threshold))
         want_save(interval.end_s - interval.ongoing_ms / 1000);
@@ -61,7 +61,7 @@ void FlightRecorder::on_stall(const Stall& stall) {
     if (metrics_ != nullptr) metrics_->count_stall(stall);
     if (stall.duration_ms < to_ms(options_.threshold)) return;
     want_save(stall.start_s);
-    if (!pending_->longest || stall.duration_ms > pending_->longest->duration_ms) pending_->longest = stall;
+    if (!pending_->worst || is_worse(stall, *pending_->worst)) pending_->worst = stall;
 }
 
 void FlightRecorder::want_save(double began_s) {
@@ -71,8 +71,7 @@ void FlightRecorder::want_save(double began_s) {
 }
 
 void FlightRecorder::save_pending() {
-    if (pending_->longest && pending_->longest->duration_ms < ongoing_ms_) pending_->longest.reset();
-    save("stall", std::move(pending_->longest));
+    save("stall", std::move(pending_->worst));
     pending_.reset();
     // In a storm of stalls one trace holds many, so that the storm does not push older traces out. Half
     // the history still leaves the other half as context for the next stall.
@@ -80,13 +79,12 @@ void FlightRecorder::save_pending() {
 }
 
 void FlightRecorder::save(const std::string& trigger, std::optional<Stall> stall) {
-    save_({trigger, unix_now(), std::move(stall), history_.snapshot(trigger)});
+    save_({trigger, unix_now(), std::move(stall), history_.snapshot(trigger), options_.threshold});
 }
 
 Snapshot FlightRecorder::finish() {
     // This reports the stalls that are still open.
     builder_.finish();
-    ongoing_ms_ = 0;
     if (pending_) save_pending();
     if (requested_.exchange(0) != 0) save("signal", std::nullopt);
     return history_.snapshot("exit");

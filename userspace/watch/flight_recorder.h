@@ -36,7 +36,7 @@ class FlightRecorder {
     struct Pending {
         Micros began = 0;  // the start of the first stall that it is for
         Micros due = 0;
-        std::optional<Stall> longest;
+        std::optional<Stall> worst;
     };
 
     ReportOptions hooks();
@@ -56,7 +56,6 @@ class FlightRecorder {
     ReportBuilder builder_;
     Micros now_;
     std::optional<Pending> pending_;
-    double ongoing_ms_ = 0;
     Micros quiet_until_ = 0;
     std::atomic<Micros> requested_{0};
 };

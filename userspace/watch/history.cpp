@@ -96,7 +96,7 @@ Snapshot History::snapshot(const std::string& trigger) {
     // Over weeks the wall clock is stepped and slewed, so it is read afresh.
     metadata.start_unix = unix_now() - (trace_now() - metadata.start);
     metadata.settings["watch.trigger"] = trigger;
-    Snapshot snapshot{metadata, {std::make_shared<std::string>(trace_header(metadata))}};
+    Snapshot snapshot{metadata, now_, {std::make_shared<std::string>(trace_header(metadata))}};
     for (const Chunk& chunk : chunks_) snapshot.pieces.push_back(chunk.bytes);
     snapshot.pieces.push_back(std::make_shared<std::string>(trace_end()));
     return snapshot;

@@ -15,6 +15,7 @@ namespace wbt::watch {
 // A whole trace. It shares its chunks with the history, so taking one copies no event.
 struct Snapshot {
     Metadata metadata;
+    Micros end = 0;
     std::vector<std::shared_ptr<const std::string>> pieces;  // header, chunks, end
 
     std::uint64_t bytes() const;

@@ -14,9 +14,9 @@ void Saver::submit(Capture capture) {
 }
 
 void Saver::save(const Capture& capture) {
-    Result<std::string> path = archive_.save(capture.snapshot, capture.unix_time);
-    listener_(
-        {capture.trigger, capture.unix_time, verdict_of(capture), std::move(path), dropped_.exchange(0)});
+    const Verdict verdict = verdict_of(capture);
+    Result<std::string> path = archive_.save(capture.snapshot, capture.unix_time, verdict.routine);
+    listener_({capture.trigger, capture.unix_time, verdict.line, std::move(path), dropped_.exchange(0)});
 }
 
 }  // namespace wbt::watch

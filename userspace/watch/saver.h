@@ -14,8 +14,9 @@ namespace wbt::watch {
 struct Capture {
     std::string trigger;  // "stall" or "signal"
     Micros unix_time = 0;
-    std::optional<Stall> stall;  // the longest that asked for it, unless that one had not ended
+    std::optional<Stall> stall;  // the worst of the finished ones that asked for it
     Snapshot snapshot;
+    Micros threshold = 0;
 
     std::size_t size() const { return snapshot.bytes(); }
 };

@@ -27,22 +27,39 @@ std::string stall_words(const Metadata& metadata, const Stall& stall) {
     return line;
 }
 
+bool waits_for_itself(const Stall& stall) {
+    double own_ms = 0;
+    for (const Part& part : stall.blame) {
+        if (part.own && part.origin->cause == Cause::app_flush) own_ms += part.ms;
+    }
+    return own_ms > stall.duration_ms / 2;
+}
+
 }  // namespace
 
-std::string verdict_of(const Capture& capture) {
-    const Metadata& metadata = capture.snapshot.metadata;
-    if (capture.stall) return stall_words(metadata, *capture.stall);
+bool is_worse(const Stall& stall, const Stall& other) {
+    return std::pair(!waits_for_itself(stall), stall.duration_ms) >
+           std::pair(!waits_for_itself(other), other.duration_ms);
+}
 
+Verdict verdict_of(const Capture& capture) {
+    const Metadata& metadata = capture.snapshot.metadata;
     const bool on_signal = capture.trigger == "signal";
-    std::optional<Stall> longest;
-    const auto keep_longest = [&](const Stall& stall) {
-        if (is_recorder(metadata, stall.site->process) || !(on_signal || stall.unfinished)) return;
-        if (!longest || stall.duration_ms > longest->duration_ms) longest = stall;
+    // The live analysis has not reported the stalls that were in progress, or had only just ended.
+    std::optional<Stall> worst = capture.stall;
+    const double recent_s = to_seconds(capture.snapshot.end - metadata.start - second);
+    const auto consider = [&](const Stall& stall) {
+        const bool is_new = stall.start_s + stall.duration_ms / 1000 >= recent_s &&
+                            stall.duration_ms >= to_ms(capture.threshold);
+        if (is_recorder(metadata, stall.site->process) || !(on_signal || is_new)) return;
+        if (!worst || (on_signal ? stall.duration_ms > worst->duration_ms : is_worse(stall, *worst)))
+            worst = stall;
     };
-    const auto report = capture.snapshot.analyse({.keep_history = false, .on_stall = keep_longest});
-    if (!report) return report.error().message;
-    if (!longest) return report->verdict;
-    return (on_signal ? report->verdict + " The longest: " : "") + stall_words(metadata, *longest);
+    const auto report = capture.snapshot.analyse({.keep_history = false, .on_stall = consider});
+    const std::string summary = report ? report->verdict : report.error().message;
+    if (!worst) return {summary};
+    if (on_signal) return {summary + " The longest: " + stall_words(metadata, *worst)};
+    return {stall_words(metadata, *worst), waits_for_itself(*worst)};
 }
 
 }  // namespace wbt::watch

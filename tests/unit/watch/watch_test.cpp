@@ -164,6 +164,13 @@ TEST_F(WatchArchive, RemovesOnlyItsOwnOldestTraces) {
     EXPECT_FALSE(archive.save(snapshot, 3 * second)) << "it overwrites nothing";
 }
 
+TEST_F(WatchArchive, RoutineTracesNeverPushOutTheOneThatMatters) {
+    const Archive archive = *Archive::open(directory, {.traces = 3});
+    std::vector<std::string> paths{*archive.save(snapshot, 0)};
+    for (Micros time = 1; time <= 4; ++time) paths.push_back(*archive.save(snapshot, time * second, true));
+    EXPECT_THAT(which_exist(paths), ElementsAre(true, false, false, true, true));
+}
+
 TEST_F(WatchArchive, KeepsToItsSizeAndKeepsTheNewestAfterAClockStep) {
     const Archive archive = *Archive::open(directory, {.bytes = snapshot.bytes() * 3 / 2});
     const std::string before = *archive.save(snapshot, 9 * second);
