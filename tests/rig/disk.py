@@ -123,11 +123,11 @@ class SlowDevice(Resource):
         self.undo.callback(self.server.wait)
         self.undo.callback(self.server.kill)
         wait_until(lambda: image.stat().st_size)
-        try:
-            self.device = self.undo.enter_context(loop_device(image))
-        finally:
-            # Programs that look at every mount, as xfs_io does, would queue behind the disk's work.
-            run("umount", "--lazy", image)
+        self.undo.callback(run, "umount", "--lazy", image)
+        self.device = self.undo.enter_context(loop_device(image))
+        # Hidden, or programs that look at every mount, as xfs_io does, would queue behind the disk's work.
+        run("mount", "--bind", self.panel, image)
+        self.undo.callback(run, "umount", "--lazy", image)
         self.name = Path(self.device).name
         self.pid = self.server.pid
 
