@@ -80,7 +80,7 @@ void Attributor::add_sleep(const Sleep& sleep) {
     const Span span{std::max(sleep.time - sleep.duration, start_), sleep.time};
     if (span.empty()) return;
     EndedSleep ended{{span, std::max(sleep.time - sleep.run_queue, span.from), &kind_of(sleep), sleep.site,
-                      sleep.waker, sleep.waker_tid, sleep.unfinished},
+                      sleep.waker, sleep.waker_tid, sleep.unfinished, site.disks},
                      sleep.stack,
                      sleep.continues,
                      sleep.bracketed};

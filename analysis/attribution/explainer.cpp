@@ -115,12 +115,14 @@ void Explainer::follow(const Wait& wait, Span part, Blame& blame, int depth) {
             if (depth >= longest_chain || --steps_left_ < 0) {
                 return blame.add(named(Cause::unexplained, "long_chain"), length_of({done, part.to}));
             }
+            // Until it first writes, the journal's thread is not known to belong to any disk.
+            Wait next = *theirs;
+            if (next.disks == 0) next.disks = wait.disks;
             // An interrupt wakes its task from within a bystander, which may be busy on another disk.
-            const std::uint32_t disks = theirs->site->disks;
-            if (wait.kind->on != WaitOn::lock && disks != 0 && (disks & wait.site->disks) == 0) continue;
-            const Span overlap = theirs->span.within(part);
+            if (wait.kind->on != WaitOn::lock && (next.disks & wait.disks) == 0) continue;
+            const Span overlap = next.span.within(part);
             if (overlap.from > done) explain_gap(wait, {done, overlap.from}, blame);
-            explain_seen(*theirs, overlap, blame, depth + 1);
+            explain_seen(next, overlap, blame, depth + 1);
             done = overlap.to;
         }
     }
@@ -153,7 +155,7 @@ const LimitedWrite* Explainer::limit_that_ended(const Wait& wait, Micros slack) 
     auto write = std::ranges::upper_bound(limited, wait.woken, {}, &LimitedWrite::completed);
     for (int looked = 0; write != limited.begin() && looked < 256; ++looked) {
         if ((--write)->completed < wait.woken - slack) break;
-        if ((write->disks & site.disks) == 0) continue;
+        if ((write->disks & wait.disks) == 0) continue;
         const Origin& origin = *write->origin;
         const bool ours = site.process->cgroup == write->limit->path ||
                           (!site.path.empty() && site.path == origin.path) ||
@@ -176,7 +178,7 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
         part.from = released;
         if (part.empty()) return;
     }
-    const auto disk = disks_.last_to_finish(wait.site->disks, wait.woken);
+    const auto disk = disks_.last_to_finish(wait.disks, wait.woken);
     if (!disk) return blame.add(named(Cause::unexplained, "unknown_disk"), length_of(part));
     served_.clear();
     auto idle = static_cast<double>(disks_.served(*disk, part, served_));
@@ -221,7 +223,7 @@ void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame
         return blame.add(write->limit, length_of(part));
     double rest = length_of(part);
     Blame dirtiers;
-    if (const auto disk = disks_.last_to_finish(wait.site->disks, wait.woken)) {
+    if (const auto disk = disks_.last_to_finish(wait.disks, wait.woken)) {
         served_.clear();
         disks_.served(*disk, part, served_);
         for (const Share& share : served_.shares()) {

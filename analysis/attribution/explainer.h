@@ -18,6 +18,7 @@ struct Wait {
     ProcessRef waker;
     std::uint32_t waker_tid = 0;
     bool unfinished = false;
+    std::uint32_t disks = 0;
 };
 
 class Explainer {

@@ -109,6 +109,17 @@ TEST_F(Rules, AJournalWaitIsFollowedToWhatTheJournalWaitedFor) {
     EXPECT_NEAR(share_of(call, Cause::journal, "commit"), 0.004, 0.001);
 }
 
+TEST_F(Rules, ALockedTransactionIsFollowedToTheHandleThatHoldsItOpen) {
+    warm_up();
+    burst(100, 100, bulk);
+    sleep(100, 1100, share(Site{process(30, "writer"), 30, "write", "/cold", 1, true}),
+          {"ext4_block_write_begin"});
+    sleep(200, 1100, share(Site{process(5, "jbd2/sda-8"), 5}), {"jbd2_journal_wait_updates"}, false)
+        .waker_tid = 30;
+    stall(200, 1100, {"wait_transaction_locked"}, false).waker_tid = 5;
+    EXPECT_EQ(share_of(run(), bulk), 1);
+}
+
 TEST_F(Rules, ALockWaitGoesToTheHolderOnlyWhileTheHolderRuns) {
     warm_up();
     const ProcessRef holder = process(30, "holder");
