@@ -13,6 +13,13 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 option(WBTRACE_WERROR "Treat compiler warnings as errors" OFF)
 option(WBTRACE_TESTS "Build the tests" ON)
+option(WBTRACE_FUZZ "Build for libFuzzer, with ASan and UBSan; needs clang" OFF)
+
+if(WBTRACE_FUZZ)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # Designated initializers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers

@@ -1,0 +1,11 @@
+# Without WBTRACE_FUZZ they are only compiled, which keeps them in step and gives clang-tidy their flags.
+foreach(target trace logs)
+  if(WBTRACE_FUZZ)
+    add_executable(fuzz_${target} ${target}.cpp)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${target} OBJECT ${target}.cpp)
+  endif()
+endforeach()
+target_link_libraries(fuzz_trace PRIVATE wbt_render)
+target_link_libraries(fuzz_logs PRIVATE wbt_import)
