@@ -133,8 +133,8 @@ CASES = {
     # Victims that call no sync.
     "locked-transaction": Case(
         "in_background --filename=grow --size=1g --fallocate=none --rw=write --bs=4k --thinktime=1000; start_control; "
-        "culprit -f holder -c 'pwrite -q 0 4k' -c fsync & nap 0.1; "
-        'kill -STOP "$DISK_PID"; culprit cold -c "pwrite -q 100 10" & nap 0.1; culprit holder -c "pwrite -q 4k 4k" -c fsync & '
+        # The culprit's partial write holds the transaction open while it reads, and the commit waits for it.
+        'kill -STOP "$DISK_PID"; culprit cold -c "pwrite -q 100 10" & nap 0.3; culprit -f empty -c fsync & '
         'nap 1; kill -CONT "$DISK_PID"; nap 0.2',
         dict(cause="device"), prepare=COLD, call="write", waits=("journal_locked",), mount_options="nodelalloc", file_systems=("ext4",)),
     "mapped-store": Case('start_control; victim big -c "mmap -w 0 ${N}m" -c "mwrite 0 ${N}m"',

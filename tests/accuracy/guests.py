@@ -19,7 +19,7 @@ def kernel_path(name: str) -> Path:
 
 
 def plant_in_guest(kernel: str, chosen: list[tuple[str, str]], command: str = "record", keep: Path | None = None) -> list[Cell]:
-    script = 'exec /usr/bin/python3 -m accuracy --kernel host --json "$OUT/cells" --keep "$OUT" "$@"'
+    script = 'modprobe -a fuse loop dm-mod; exec /usr/bin/python3 -m accuracy --kernel host --json "$OUT/cells" --keep "$OUT" "$@"'
     with tempfile.TemporaryDirectory() as out:
         subprocess.run(
             [BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", out, "--memory", "2048",

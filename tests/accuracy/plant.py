@@ -42,6 +42,13 @@ def cells(guest_only: bool | None = None) -> list[tuple[str, str]]:
     ]
 
 
+def sample(candidates: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Each kind on the first stack that has it, and the flush and the flusher on each file system."""
+    first = {kind: (kind, stack) for kind, stack in reversed(candidates) if stack in ALL}
+    return [cell for cell in candidates
+            if cell in first.values() or cell[0] == "fsync" or (cell[0] == "background" and cell[1] in ALL)]
+
+
 @contextmanager
 def limited_cgroup(limit: str, disk: str) -> Iterator[Path]:
     root = Path("/sys/fs/cgroup")
@@ -85,7 +92,7 @@ def set_stage(undo: ExitStack, case: Case, stack_name: str) -> Stage:
     return stage
 
 
-def record_case(case: Case, stack_name: str, command: str, trace: Path, *options: str) -> None:
+def record_case(case: Case, stack_name: str, command: str, trace: Path) -> None:
     with ExitStack() as undo:
         work = Path(undo.enter_context(tempfile.TemporaryDirectory()))
         for link, program in {"victim": "xfs_io", "culprit": "xfs_io", "control": "xfs_io", "fio.d/victim": "fio"}.items():
@@ -104,6 +111,8 @@ def record_case(case: Case, stack_name: str, command: str, trace: Path, *options
             env["LIMITED"] = str(undo.enter_context(limited_cgroup(case.limit, disk.name)))
         source = f". '{PRELUDE}'; "
         run("bash", "-c", f"{source}{PREPARE}; {case.prepare or ':'}; sync -f . \"$AWAY\"", cwd=stage.home, env=env)
+        # watch would save a trace of each stall in the victim's directory.
+        options = ("--save-dir", work) if command == "watch" else ()
         wbtrace(command, "--path", stage.home, "--path", other.path, "-o", trace, *options, "--",
                 "bash", "-c", f"{source}trap end_case EXIT; {case.script}", cwd=stage.home, env=env, timeout=240)
 

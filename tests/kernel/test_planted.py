@@ -1,0 +1,19 @@
+"""Every kind of stall once, and every stack once. scripts/accuracy runs the whole table."""
+
+import pytest
+from accuracy.plant import cells, plant, sample
+
+pytestmark = pytest.mark.root
+
+
+@pytest.mark.parametrize("kind, stack", sample(cells(guest_only=False)))
+def test_record_names_the_planted_cause(kind, stack):
+    cell = plant(kind, stack)
+    assert cell.right and not cell.control_ms, cell
+
+
+@pytest.mark.parametrize("kind", ["background", "dirty-throttle", "sync_file_range", "syncfs", "cache-debt", "ordered-data",
+                                  "direct-write", "frozen-device", "inode-lock"])
+def test_watch_names_it_too_without_hooking_calls(kind):
+    cell = plant(kind, "ext4", "watch")
+    assert cell.right and not cell.control_ms, cell
