@@ -1,0 +1,38 @@
+#include "userspace/tap/load_tap.h"
+
+#include <gmock/gmock.h>
+
+namespace wbt {
+namespace {
+
+TEST(LoadTap, KnowsACommandThatPrintsProgress) {
+    EXPECT_TRUE(prints_progress({"/usr/bin/pgbench", "-T", "5", "-P", "1"}));
+    EXPECT_TRUE(prints_progress({"sudo", "-u", "postgres", "pgbench", "-nP1"}));
+    EXPECT_TRUE(prints_progress({"sh", "-c", "pgbench --progress=1 shop"}));
+    EXPECT_TRUE(prints_progress({"sysbench", "fileio", "--report-interval=1", "run"}));
+    EXPECT_FALSE(prints_progress({"pgbench", "-i", "-UPaul"}));
+    EXPECT_FALSE(prints_progress({"rsync", "-P", "a", "pgbench"}));
+}
+
+TEST(LoadTap, OtherLinesKeepTheirPlace) {
+    std::string shown;
+    std::vector<LoadSample> samples;
+    auto tap = LoadTap::open([&](int, std::string_view text) { shown += text; }).value();
+    ASSERT_TRUE(write_all(tap->command_fd(STDERR_FILENO),
+                          "vacuum\nprogress: 1.0 s, 5.0 tps, lat 2.000 ms stddev 1.000\nclient 0 aborted\n"
+                          "progress: 2.0 s, 7.0 tps, lat 2.000 ms stddev 1.000\nno newline",
+                          "the pipe"));
+    tap->start([&](const Event& event) { samples.push_back(std::get<LoadSample>(event)); });
+    tap->stop();
+    ASSERT_EQ(samples.size(), 2);
+    EXPECT_EQ(samples[1].transactions, 7);
+    EXPECT_EQ(shown, "vacuum\n");
+    tap->release(samples[0], [&] { shown += "blamed\n"; });
+    EXPECT_EQ(shown, "vacuum\nblamed\nclient 0 aborted\n");
+    tap->flush();
+    EXPECT_THAT(
+        shown, testing::EndsWith("aborted\nprogress: 2.0 s, 7.0 tps, lat 2.000 ms stddev 1.000\nno newline"));
+}
+
+}  // namespace
+}  // namespace wbt

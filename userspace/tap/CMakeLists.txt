@@ -1,0 +1,1 @@
+wbtrace_library(tap wbt_import wbt_sys Threads::Threads)
