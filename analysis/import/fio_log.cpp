@@ -17,13 +17,13 @@ bool is_direction(double value) {
 }
 
 // fio went from microseconds to nanoseconds in 2.99. The priority column, added in 3.18, proves the latter.
-bool has_priority(const Row& row) {
+bool has_priority(const NumberRow& row) {
     return row.size > 5 || (row.size == 5 && row[4] <= 1);
 }
 
 }  // namespace
 
-bool FioLogReader::read(const Row& row, const std::string& file) {
+bool FioLogReader::read(const NumberRow& row, const std::string& file) {
     if (!row.has_commas || row.size < 4 || row.size > 8) return false;
     const bool has_max = row.size >= 6 && !is_direction(row[2]) && is_direction(row[3]) && row[4] == 0;
     if (!has_max && !is_direction(row[2])) return false;
@@ -89,6 +89,9 @@ Result<void> FioLogReader::finish_windows(LoadRun run, Logs& logs) {
         latency.max = std::max(latency.max, row.max_ms);
         run.samples.back().transactions = 1;
         ++joined;
+    }
+    for (LoadSample& sample : run.samples) {
+        if (sample.transactions == 0) sample.oldest_waiting_ms = to_ms(step);
     }
     logs.warnings.push_back(run.file +
                             " has a row for each window (log_avg_msec), so it gives no throughput, and under "

@@ -16,7 +16,7 @@ class FioLogReader {
     explicit FioLogReader(const ImportOptions& options) : unit_(options.fio_unit) {}
 
     // False when the row is of another shape.
-    bool read(const Row& row, const std::string& file);
+    bool read(const NumberRow& row, const std::string& file);
     Result<void> finish(Logs& logs);
 
   private:

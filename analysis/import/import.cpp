@@ -121,7 +121,7 @@ void Importer::read_line(std::string_view raw) {
 }
 
 bool Importer::read_row(std::string_view line) {
-    Row row;
+    NumberRow row;
     if (row.parse(line) && (fio_.read(row, file_.name) || transactions_.read(row, file_.name) ||
                             aggregates_.read(row, file_.name))) {
         ++file_.rows;

@@ -26,19 +26,28 @@ void shorten_first(std::vector<LoadSample>& samples) {
     if (first.duration == 0) samples.erase(samples.begin());
 }
 
+// Without a rate limit no client rests, so in an empty interval each has waited at least its length.
+void mark_stalls(std::vector<LoadSample>& samples) {
+    if (std::ranges::any_of(samples, [](const LoadSample& sample) { return sample.lag_ms.has_value(); }))
+        return;
+    for (LoadSample& sample : samples) {
+        if (sample.transactions == 0) sample.oldest_waiting_ms = to_ms(sample.duration);
+    }
+}
+
 }  // namespace
 
-bool TransactionLogReader::read(const Row& row, const std::string& file) {
+bool TransactionLogReader::read(const NumberRow& row, const std::string& file) {
     if (row.size < 6 || row.size > 8 || !row.is_unix_time(4) || !row.within(5, 0, second) ||
-        !row.within(2, Row::failed, latency_limit_us) || !row.within(0, 0, 1e8)) {
+        !row.within(2, NumberRow::failed, latency_limit_us) || !row.within(0, 0, 1e8)) {
         return false;
     }
     if (file_.empty()) file_ = file;
     if (series_.overfull()) return true;
     const Micros end = row.integer(4) * second + row.integer(5);
-    if (row[2] == Row::skipped) {
+    if (row[2] == NumberRow::skipped) {
         series_.add_skipped(end);
-    } else if (row[2] == Row::failed) {
+    } else if (row[2] == NumberRow::failed) {
         series_.add_failed(end);
     } else {
         series_.add(end, row.integer(2) * 1000);
@@ -61,7 +70,7 @@ Result<void> TransactionLogReader::finish(Logs& logs) {
         {.kind = LoadKind::pgbench_transactions, .file = file_, .clock = LogClock::unix_epoch}, logs.runs);
 }
 
-bool AggregateLogReader::read(const Row& row, const std::string& file) {
+bool AggregateLogReader::read(const NumberRow& row, const std::string& file) {
     if (row.size != 6 && row.size != 10 && row.size != 11 && row.size != 15) return false;
     if (!row.is_unix_time(0) || row[4] > row[5] || row[5] > row[2]) return false;
     for (std::size_t column = 1; column < row.size; ++column) {
@@ -111,6 +120,7 @@ Result<void> AggregateLogReader::finish(Logs& logs) {
             at = next;
         } while (at != intervals_.end() && at->first - run.samples.back().time <= longest_stall);
         shorten_first(run.samples);
+        mark_stalls(run.samples);
         logs.runs.push_back(std::move(run));
     }
     return {};

@@ -17,7 +17,7 @@ class TransactionLogReader {
           seventh_is_lag_(options.seventh_column == "lag") {}
 
     // False when the row is of another shape.
-    bool read(const Row& row, const std::string& file);
+    bool read(const NumberRow& row, const std::string& file);
     Result<void> finish(Logs& logs);
 
   private:
@@ -30,7 +30,7 @@ class TransactionLogReader {
 
 class AggregateLogReader {
   public:
-    bool read(const Row& row, const std::string& file);
+    bool read(const NumberRow& row, const std::string& file);
     Result<void> finish(Logs& logs);
 
   private:

@@ -120,6 +120,9 @@ LoadSample ProgressLine::sample(Micros end, Micros duration) const {
     if (tps > 0 || latency.mean > 0) {
         sample.latency = latency;
         sample.lag_ms = lag_ms;
+    } else if (!contains(text, ", lag")) {
+        // Without a rate limit no client rests, so each has waited at least this long.
+        sample.oldest_waiting_ms = to_ms(duration);
     }
     sample.failed = count(failed + failed_per_s * to_seconds(duration));
     if (skipped) sample.skipped = count(*skipped);

@@ -14,9 +14,9 @@ bool is_separator(char letter) {
 }
 
 std::optional<double> unusual_value(std::string_view word) {
-    if (word == "skipped") return Row::skipped;
-    if (word == "failed" || word == "serialization" || word == "deadlock") return Row::failed;
-    if (word.starts_with("0x")) return Row::priority;
+    if (word == "skipped") return NumberRow::skipped;
+    if (word == "failed" || word == "serialization" || word == "deadlock") return NumberRow::failed;
+    if (word.starts_with("0x")) return NumberRow::priority;
     double value = 0;
     const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
     if (error != std::errc{} || end != word.end() || !(value >= 0 && value < 1e40)) return std::nullopt;
@@ -26,7 +26,7 @@ std::optional<double> unusual_value(std::string_view word) {
 }  // namespace
 
 // Plain integers get a loop of their own: this function is most of the time that a large log takes.
-bool Row::parse(std::string_view line) {
+bool NumberRow::parse(std::string_view line) {
     constexpr std::ptrdiff_t safe_digits = 18;
     std::size_t count = 0;
     bool commas = false;

@@ -7,7 +7,7 @@
 
 namespace wbt {
 
-struct Row {
+struct NumberRow {
     // The words that pgbench writes in place of a latency, and fio's hexadecimal priority.
     static constexpr double skipped = -1, failed = -2, priority = -3;
 

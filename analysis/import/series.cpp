@@ -149,6 +149,9 @@ Result<void> LatencySeries::finish(const LoadRun& model, std::vector<LoadRun>& r
                 } else {
                     samples.push_back(
                         {.time = covered + second, .duration = second + std::exchange(idle, 0)});
+                    if (const Micros age = covered + second - at->second.first_start; age >= second) {
+                        samples.back().oldest_waiting_ms = to_ms(age);
+                    }
                 }
             }
             run_end = at->second.last_end + 1;

@@ -80,7 +80,7 @@ void ServerLogReader::end_file(const std::string& file, Logs& logs) {
 
 void ServerLogReader::settle_times(Logs& logs) {
     for (const Message& message : messages_) {
-        const Stamp& stamp = message.stamp;
+        const LogStamp& stamp = message.stamp;
         if (stamp.offset && (stamp.is_epoch || !zone_is_given_)) continue;
         logs.phase_clock =
             std::max(logs.phase_clock, stamp.has_year ? LogClock::local : LogClock::local_without_year);

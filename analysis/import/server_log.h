@@ -27,7 +27,7 @@ class ServerLogReader {
         std::optional<std::uint64_t> bytes;
     };
     struct Message {
-        Stamp stamp;
+        LogStamp stamp;
         Micros time = 0;  // on Logs::phase_clock
         std::string reason;
         std::optional<Completion> completion;

@@ -128,7 +128,7 @@ std::vector<Phase> checkpoints_within(const std::vector<Phase>& phases, Micros s
 
 // `start` and `end` are on the wall clock, and bound what the report is about.
 Result<void> place_phases(Logs& logs, const LogOptions& options, Micros start, Micros end,
-                          Timeline& timeline) {
+                          LogTimeline& timeline) {
     WBT_CHECK(phases_to_unix(logs, options.log_timezone, start));
     const Micros first = logs.phases.front().time;
     const Micros last = logs.phases.back().time;
@@ -146,7 +146,7 @@ Result<void> place_phases(Logs& logs, const LogOptions& options, Micros start, M
     return {};
 }
 
-Result<void> place_lone_phases(Logs& logs, const LogOptions& options, Timeline& timeline) {
+Result<void> place_lone_phases(Logs& logs, const LogOptions& options, LogTimeline& timeline) {
     if (logs.phase_clock == LogClock::local && !options.log_timezone.empty()) {
         WBT_CHECK(phases_to_unix(logs, options.log_timezone, 0));
         logs.phase_clock = LogClock::unix_epoch;
@@ -159,7 +159,7 @@ Result<void> place_lone_phases(Logs& logs, const LogOptions& options, Timeline& 
 }
 
 Result<void> place_samples(const LogOptions& options, const Metadata* trace, bool has_phases,
-                           Timeline& timeline) {
+                           LogTimeline& timeline) {
     LoadRun& run = *timeline.load;
     Metadata& metadata = timeline.metadata;
     WBT_TRY(origin, origin_of(run, options, trace, has_phases));
@@ -176,10 +176,10 @@ Result<void> place_samples(const LogOptions& options, const Metadata* trace, boo
 
 }  // namespace
 
-Result<Timeline> place_logs(Logs logs, const LogOptions& options, const Metadata* trace) {
+Result<LogTimeline> place_logs(Logs logs, const LogOptions& options, const Metadata* trace) {
     if (!options.log_timezone.empty()) WBT_CHECK(local_to_unix(0, options.log_timezone));
     WBT_TRY(run, choose_run(logs, options.run));
-    Timeline timeline{.metadata = trace ? *trace : Metadata{.command = "report"}, .load = std::move(run)};
+    LogTimeline timeline{.metadata = trace ? *trace : Metadata{.command = "report"}, .load = std::move(run)};
     const bool has_samples = timeline.load && !timeline.load->samples.empty();
     if (has_samples) WBT_CHECK(place_samples(options, trace, !logs.phases.empty(), timeline));
 

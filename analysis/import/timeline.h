@@ -15,7 +15,7 @@ struct LogOptions : ImportOptions {
     std::size_t run = 0;     // --run, from 1
 };
 
-struct Timeline {
+struct LogTimeline {
     Metadata metadata;            // the trace's, or one that starts with the load
     std::optional<LoadRun> load;  // its times and the phases' are on metadata's clock
     std::vector<Phase> phases;    // less the checkpoints that ended before the start
@@ -24,6 +24,6 @@ struct Timeline {
 };
 
 // `trace` may be null. Fails, naming the flag to give, where the logs leave the choice or the time open.
-Result<Timeline> place_logs(Logs logs, const LogOptions& options, const Metadata* trace);
+Result<LogTimeline> place_logs(Logs logs, const LogOptions& options, const Metadata* trace);
 
 }  // namespace wbt

@@ -67,7 +67,7 @@ std::optional<Micros> offset_of(std::string_view zone) {
     return zone.empty() ? offset : std::nullopt;
 }
 
-void read_fraction(std::string_view& text, Stamp& stamp) {
+void read_fraction(std::string_view& text, LogStamp& stamp) {
     if (text.size() < 2 || text[0] != '.' || !is_digit(text[1])) return;
     text.remove_prefix(1);
     Micros unit = second;
@@ -75,7 +75,7 @@ void read_fraction(std::string_view& text, Stamp& stamp) {
     stamp.has_fraction = true;
 }
 
-void read_zone(std::string_view text, Stamp& stamp) {
+void read_zone(std::string_view text, LogStamp& stamp) {
     if (text.starts_with(' ')) text.remove_prefix(1);
     stamp.offset = take_offset(text);
     if (stamp.offset) return;
@@ -86,20 +86,20 @@ void read_zone(std::string_view text, Stamp& stamp) {
     stamp.offset = offset_of(word);
 }
 
-std::optional<Stamp> date_at(std::string_view text, const char* format, bool has_year) {
+std::optional<LogStamp> date_at(std::string_view text, const char* format, bool has_year) {
     constexpr std::size_t longest_date = 64;
     const std::string copy(text.substr(0, longest_date));
     std::tm fields{.tm_year = 100};
     const char* const end = strptime(copy.c_str(), format, &fields);
     if (end == nullptr || fields.tm_year < 70) return std::nullopt;
-    Stamp stamp{.local = timegm(&fields) * second, .has_year = has_year};
+    LogStamp stamp{.local = timegm(&fields) * second, .has_year = has_year};
     std::string_view rest(end);
     read_fraction(rest, stamp);
     if (has_year) read_zone(rest, stamp);
     return stamp;
 }
 
-std::optional<Stamp> stamp_at(std::string_view text) {
+std::optional<LogStamp> stamp_at(std::string_view text) {
     if (is_letter(text.front())) return date_at(text, "%b %d %T", false);
     std::string_view rest = text;
     const std::string_view digits = take_while(rest, is_digit);
@@ -109,19 +109,19 @@ std::optional<Stamp> stamp_at(std::string_view text) {
         }
     }
     if (digits.size() != 10 || !rest.starts_with('.')) return std::nullopt;
-    Stamp stamp{.local = std::stoll(std::string(digits)) * second, .is_epoch = true, .offset = 0};
+    LogStamp stamp{.local = std::stoll(std::string(digits)) * second, .is_epoch = true, .offset = 0};
     read_fraction(rest, stamp);
     return stamp;
 }
 
 }  // namespace
 
-std::optional<Stamp> find_stamp(std::string_view text) {
-    const auto rank = [](const Stamp& stamp) {
+std::optional<LogStamp> find_stamp(std::string_view text) {
+    const auto rank = [](const LogStamp& stamp) {
         return std::tuple(stamp.offset.has_value(), stamp.has_year, stamp.has_fraction);
     };
     const auto in_word = [](char letter) { return is_digit(letter) || is_letter(letter); };
-    std::optional<Stamp> best;
+    std::optional<LogStamp> best;
     for (std::size_t at = 0; at < text.size(); ++at) {
         if (!in_word(text[at]) || (at > 0 && in_word(text[at - 1]))) continue;
         const auto stamp = stamp_at(text.substr(at));

@@ -10,7 +10,7 @@
 
 namespace wbt {
 
-struct Stamp {
+struct LogStamp {
     Micros local = 0;  // the date and time, read as if in UTC
     bool has_year = true;
     bool has_fraction = false;
@@ -21,7 +21,7 @@ struct Stamp {
 
 // The most telling date in the text: "2025-03-04 10:15:42.118 CET", ISO 8601, Unix seconds, or syslog's
 // "Mar  4 10:15:42".
-std::optional<Stamp> find_stamp(std::string_view text);
+std::optional<LogStamp> find_stamp(std::string_view text);
 
 // `zone` is a name like Europe/Berlin, an offset like +05:30, or an abbreviation with one meaning.
 Result<Micros> local_to_unix(Micros local, const std::string& zone);

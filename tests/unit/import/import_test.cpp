@@ -302,8 +302,8 @@ TEST(ServerLog, SaysWhatIsMissing) {
     EXPECT_THAT(complaint(parse_log("hello", "input")), HasSubstr("holds no lines"));
 }
 
-Result<Timeline> place(const std::string& text, const LogOptions& options = {},
-                       const Metadata* trace = nullptr) {
+Result<LogTimeline> place(const std::string& text, const LogOptions& options = {},
+                          const Metadata* trace = nullptr) {
     return place_logs(parse(text, options), options, trace);
 }
 

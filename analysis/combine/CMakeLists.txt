@@ -1,0 +1,1 @@
+wbtrace_library(combine wbt_import wbt_report)
