@@ -4,6 +4,7 @@
 
 #include "analysis/report/parts.h"
 #include "analysis/trace/cgroup_owner.h"
+#include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
@@ -67,20 +68,25 @@ Json frames_json(const StackRef& stack) {
     return stack ? Json(stack->frames) : Json(nullptr);
 }
 
-Json part_json(const Part& part) {
+Json path_json(const Metadata& metadata, const std::string& path) {
+    const auto file = postgres_file(metadata, path);
+    return {{"path", or_null(path)},
+            {"file_kind", or_null(file ? file->kind : "")},
+            {"relation", or_null(file ? file->relation : "")}};
+}
+
+Json part_json(const Metadata& metadata, const Part& part) {
     const Origin& origin = *part.origin;
     Json object{{"cause", name_of(origin.cause)}, {"detail", or_null(origin.detail)}};
     object.update(process_json(origin.process));
-    object.update({{"path", or_null(origin.path)},
-                   {"own", part.own},
-                   {"inferred", part.inferred},
-                   {"ms", rounded(part.ms)}});
+    object.update(path_json(metadata, origin.path));
+    object.update({{"own", part.own}, {"inferred", part.inferred}, {"ms", rounded(part.ms)}});
     if (origin.user_stack) object["user_stack"] = frames_json(origin.user_stack);
     return object;
 }
 
-Json blame_json(const std::vector<Part>& parts) {
-    return list_of(parts, part_json);
+Json blame_json(const Metadata& metadata, const std::vector<Part>& parts) {
+    return list_of(parts, [&](const Part& part) { return part_json(metadata, part); });
 }
 
 Json waits_json(const std::vector<WaitShare>& waits) {
@@ -95,23 +101,23 @@ Json advice_json(const std::vector<Advice>& advice) {
     });
 }
 
-Json site_json(const SiteRef& site) {
+Json site_json(const Metadata& metadata, const SiteRef& site) {
     Json object = process_json(site ? site->process : nullptr);
-    object.update({{"tid", site ? Json(site->tid) : Json(nullptr)},
-                   {"call", or_null(site ? site->call : "")},
-                   {"path", or_null(site ? site->path : "")}});
+    object.update(
+        {{"tid", site ? Json(site->tid) : Json(nullptr)}, {"call", or_null(site ? site->call : "")}});
+    object.update(path_json(metadata, site ? site->path : ""));
     return object;
 }
 
-Json stall_json(const Stall& stall) {
+Json stall_json(const Metadata& metadata, const Stall& stall) {
     Json object{{"start_s", seconds(stall.start_s)}, {"duration_ms", rounded(stall.duration_ms)}};
-    object.update(site_json(stall.site));
+    object.update(site_json(metadata, stall.site));
     object.update({{"inferred", stall.inferred},
                    {"unfinished", stall.unfinished},
                    {"waits", waits_json(stall.waits)},
                    {"blame", list_of(stall.blame,
-                                     [](const Part& part) {
-                                         Json with_bytes = part_json(part);
+                                     [&](const Part& part) {
+                                         Json with_bytes = part_json(metadata, part);
                                          with_bytes["bytes"] = part.bytes;
                                          return with_bytes;
                                      })},
@@ -120,10 +126,10 @@ Json stall_json(const Stall& stall) {
     return object;
 }
 
-Json interval_json(const Interval& interval, bool traced) {
+Json interval_json(const Metadata& metadata, const Interval& interval) {
     const auto& load = interval.load;
     const double length_s = interval.end_s - interval.start_s;
-    const auto if_traced = [&](Json value) { return traced ? std::move(value) : Json(nullptr); };
+    const auto if_traced = [&](Json value) { return metadata.traced ? std::move(value) : Json(nullptr); };
     Json object{{"start_s", seconds(interval.start_s)},
                 {"end_s", seconds(interval.end_s)},
                 {"tps", figure(interval.tps())},
@@ -133,12 +139,12 @@ Json interval_json(const Interval& interval, bool traced) {
                  if_traced(length_s > 0 ? rounded(static_cast<double>(interval.syncs) / length_s) : 0)},
                 {"sync_ms", if_traced(latency_json(interval.sync_ms))},
                 {"spike", interval.spike},
-                {"culprit", interval.culprit ? part_json(*interval.culprit) : Json(nullptr)},
+                {"culprit", interval.culprit ? part_json(metadata, *interval.culprit) : Json(nullptr)},
                 {"culprit_share", interval.culprit ? Json(rounded(interval.culprit_share)) : Json(nullptr)},
                 {"checkpoint_phase", or_null(interval.phase)},
                 {"waited_ms", if_traced(rounded(interval.waited_ms))},
                 {"longest_stall_ms", if_traced(rounded(interval.longest_stall_ms))},
-                {"blame", blame_json(interval.blame)},
+                {"blame", blame_json(metadata, interval.blame)},
                 {"disk_bytes", if_traced(by_cause_json(interval.disk_bytes))},
                 {"flushes", if_traced(interval.flushes)},
                 {"dirty_bytes", interval.dirty ? Json(interval.dirty->dirty) : Json(nullptr)}};
@@ -212,6 +218,9 @@ Json traffic_json(const DiskTotals& disk) {
 
 Json run_json(const Report& report) {
     const Metadata& metadata = report.metadata;
+    auto settings = metadata.settings;
+    std::erase_if(settings,
+                  [](const auto& entry) { return entry.first.starts_with(postgres_relation_prefix); });
     return {{"kernel", or_null(metadata.kernel)},
             {"duration_s", seconds(report.duration_s)},
             {"lost_events", report.lost_events},
@@ -228,8 +237,53 @@ Json run_json(const Report& report) {
             {"skipped_hooks", report.skipped_hooks},
             {"file_systems", file_systems_json(metadata)},
             {"disks", list_of(metadata.disks, disk_json)},
-            {"settings", metadata.settings},
+            {"settings", settings},
             {"limitations", metadata.limitations}};
+}
+
+Json all_but_intervals(const Report& report) {
+    const Metadata& metadata = report.metadata;
+    const auto process = [&](const ProcessWaiting& waiting) {
+        Json object = process_json(waiting.process);
+        object.update(
+            {{"waited_ms", rounded(waiting.waited_ms)}, {"blame", blame_json(metadata, waiting.blame)}});
+        return object;
+    };
+    const auto finding = [&](const Finding& each) {
+        Json object{{"kind", each.kind},
+                    {"count", each.count},
+                    {"first_s", seconds(each.first_s)},
+                    {"meaning", each.meaning}};
+        object.update(site_json(metadata, each.site));
+        return object;
+    };
+    Json document{{"schema", json_schema},
+                  {"verdict", report.verdict},
+                  {"run", run_json(report)},
+                  {"warnings", report.warnings}};
+    document["waited_ms"] = rounded(report.waited_ms);
+    document["waited_by_cause"] = by_cause_json(report.waited_by_cause);
+    document["stall_count"] = report.stall_count;
+    document["stalled_ms"] = rounded(report.stalled_ms);
+    document["stalled_by_cause"] = by_cause_json(report.stalled_by_cause);
+    document["blame"] = blame_json(metadata, report.blame);
+    document["waits"] = waits_json(report.waits);
+    document["advice"] = advice_json(report.advice);
+    document["findings"] = list_of(report.findings, finding);
+    document["load"] = load_json(report);
+    document["checkpoints"] = list_of(report.checkpoints, checkpoint_json);
+    document["calls"] =
+        list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });
+    document["syncs"] = {{"count", report.syncs.count},
+                         {"latency_ms", latency_json(latency_of(report.syncs))},
+                         {"histogram", histogram_json(report.syncs)}};
+    document["disks"] = list_of(report.disks, traffic_json);
+    document["journal_commits"] = report.journal_commits;
+    document["flusher_bytes"] = report.flusher_bytes;
+    document["stalls"] =
+        list_of(report.stalls, [&](const Stall& stall) { return stall_json(metadata, stall); });
+    document["processes"] = list_of(report.processes, process);
+    return document;
 }
 
 }  // namespace
@@ -248,47 +302,22 @@ Json file_systems_json(const Metadata& metadata) {
 }
 
 Json report_json(const Report& report) {
-    const auto process = [](const ProcessWaiting& waiting) {
-        Json object = process_json(waiting.process);
-        object.update({{"waited_ms", rounded(waiting.waited_ms)}, {"blame", blame_json(waiting.blame)}});
-        return object;
-    };
-    const auto finding = [](const Finding& each) {
-        Json object{{"kind", each.kind},
-                    {"count", each.count},
-                    {"first_s", seconds(each.first_s)},
-                    {"meaning", each.meaning}};
-        object.update(site_json(each.site));
-        return object;
-    };
-    Json document{{"schema", json_schema},
-                  {"verdict", report.verdict},
-                  {"run", run_json(report)},
-                  {"warnings", report.warnings}};
-    document["waited_ms"] = rounded(report.waited_ms);
-    document["waited_by_cause"] = by_cause_json(report.waited_by_cause);
-    document["stall_count"] = report.stall_count;
-    document["stalled_ms"] = rounded(report.stalled_ms);
-    document["stalled_by_cause"] = by_cause_json(report.stalled_by_cause);
-    document["blame"] = blame_json(report.blame);
-    document["waits"] = waits_json(report.waits);
-    document["advice"] = advice_json(report.advice);
-    document["findings"] = list_of(report.findings, finding);
-    document["load"] = load_json(report);
-    document["checkpoints"] = list_of(report.checkpoints, checkpoint_json);
-    document["calls"] =
-        list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });
-    document["syncs"] = {{"count", report.syncs.count},
-                         {"latency_ms", latency_json(latency_of(report.syncs))},
-                         {"histogram", histogram_json(report.syncs)}};
-    document["disks"] = list_of(report.disks, traffic_json);
-    document["journal_commits"] = report.journal_commits;
-    document["flusher_bytes"] = report.flusher_bytes;
-    document["intervals"] = list_of(
-        report.intervals, [&](const Interval& each) { return interval_json(each, report.metadata.traced); });
-    document["stalls"] = list_of(report.stalls, stall_json);
-    document["processes"] = list_of(report.processes, process);
+    Json document = all_but_intervals(report);
+    document["intervals"] =
+        list_of(report.intervals, [&](const Interval& each) { return interval_json(report.metadata, each); });
     return document;
+}
+
+Result<void> write_report_json(const Report& report,
+                               const std::function<Result<void>(std::string_view)>& write) {
+    std::string text = dump_json(all_but_intervals(report));
+    text.replace(text.rfind('\n'), std::string::npos, ",\n  \"intervals\": [");
+    for (const Interval& interval : report.intervals) {
+        text += &interval == report.intervals.data() ? "\n    " : ",\n    ";
+        text += dump_json(interval_json(report.metadata, interval), -1);
+        if (text.size() >= 64 * kib) WBT_CHECK(write(std::exchange(text, {})));
+    }
+    return write(text + "\n  ]\n}\n");
 }
 
 }  // namespace wbt

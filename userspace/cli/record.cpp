@@ -4,36 +4,76 @@
 #include "analysis/report/builder.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
+#include "userspace/postgres/server.h"
 #include "userspace/record/recorder.h"
 #include "userspace/sys/signals.h"
+#include "userspace/tap/load_tap.h"
 
 namespace wbt {
 namespace {
 
 struct RecordArguments {
     RecorderOptions recorder{.command = "record"};
+    PostgresOptions postgres;
     Lifetime lifetime;
     std::string format = "text";
 };
 
+Result<std::unique_ptr<PostgresProbes>> open_postgres(RecordArguments& arguments) {
+    const PostgresOptions& postgres = arguments.postgres;
+    if (!postgres.data_directory.empty()) return prepare_for_postgres(postgres, arguments.recorder);
+    if (postgres.no_psql || postgres.no_log_waits)
+        return fail_usage("--no-psql and --no-log-waits need --postgres DATADIR");
+    return nullptr;
+}
+
+// Sets the command's streams. Null unless it prints progress lines, which we then read.
+Result<std::unique_ptr<LoadTap>> open_tap(std::optional<ChildOptions>& child, bool stdout_is_taken) {
+    if (child && stdout_is_taken) child->stdout_fd = STDERR_FILENO;
+    if (!child || !prints_progress(child->argv)) return nullptr;
+    const auto pass_on = [stdout_is_taken](int stream, std::string_view text) {
+        // A closed stdout shows again, as an error, when the summary is printed.
+        std::ignore = write_all(stdout_is_taken ? STDERR_FILENO : stream, text, "the command's output");
+    };
+    WBT_TRY(tap, LoadTap::open(pass_on));
+    child->stdout_fd = tap->command_fd(STDOUT_FILENO);
+    child->stderr_fd = tap->command_fd(STDERR_FILENO);
+    return std::move(tap);
+}
+
+void show_interval(const Interval& interval, LoadTap* tap) {
+    const auto print = [&] { print_styled(progress_line(interval, style_for(STDERR_FILENO))); };
+    if (tap == nullptr) {
+        print();
+    } else if (interval.load) {
+        tap->release(*interval.load, print);
+    }
+}
+
 Result<int> record(RecordArguments arguments) {
+    const bool as_json = arguments.format == "json";
     WBT_TRY(child, child_options(arguments.lifetime));
-    if (child && arguments.format == "json") child->stdout_fd = STDERR_FILENO;
+    WBT_TRY(tap, open_tap(child, as_json));
+    WBT_TRY(probes, open_postgres(arguments));
     catch_stop_signals();
     WBT_TRY(recorder, Recorder::open(arguments.recorder));
     print_subject(recorder->metadata());
 
     std::optional<ReportBuilder> builder;
-    const auto show = [](const Interval& interval) {
-        print_styled(progress_line(interval, style_for(STDERR_FILENO)));
-    };
+    const auto show = [&](const Interval& interval) { show_interval(interval, tap.get()); };
     const auto make_sink = [&](const Metadata& metadata) -> EventSink {
         builder.emplace(metadata, ReportOptions{.on_interval = show});
         return [&](const Event& event) { builder->add(event); };
     };
     WBT_CHECK(recorder->start(make_sink));
+    const auto submit = [&](const Event& event) { recorder->submit(event); };
+    if (probes) probes->start(submit);
+    if (tap) tap->start(submit);
     const Result<int> status = live_out(arguments.lifetime, child, [&] { return recorder->broken(); });
+    if (tap) tap->stop();
+    if (probes) probes->stop();
     const Result<void> stored = recorder->stop();
+    probes.reset();
     if (!status) {
         // The command never ran, so the trace would only be in the way of the next try.
         if (!arguments.recorder.output.empty()) unlink(arguments.recorder.output.c_str());
@@ -41,9 +81,9 @@ Result<int> record(RecordArguments arguments) {
     }
 
     const Report report = builder->finish();
-    WBT_CHECK(print_result(arguments.format == "json"
-                               ? dump_json(report_json(report)) + "\n"
-                               : "\n" + render_text(report, style_for(STDOUT_FILENO))));
+    if (tap) tap->flush();
+    WBT_CHECK(as_json ? write_report_json(report, print_result)
+                      : print_result("\n" + render_text(report, style_for(STDOUT_FILENO))));
     WBT_CHECK(stored);
     if (!arguments.recorder.output.empty()) print_note("The trace is in " + arguments.recorder.output + ".");
     return status;
@@ -56,6 +96,12 @@ void declare_record(Command& command) {
     RecorderOptions& recorder = arguments->recorder;
     command.repeated("--path", "DIR", recorder.paths,
                      "Trace the file system of this directory (repeatable; default: the current one)");
+    command.text("--postgres", "DATADIR", arguments->postgres.data_directory,
+                 "Trace this cluster's disks, and name its processes, files and checkpoints");
+    command.flag("--no-psql", arguments->postgres.no_psql,
+                 "With --postgres: do not connect to learn table names");
+    command.flag("--no-log-waits", arguments->postgres.no_log_waits,
+                 "With --postgres: do not probe the server's lock waits");
     command.text("-o,--output", "FILE", recorder.output,
                  "Keep the trace in this new file, for `wbtrace report`");
     declare_lifetime(command, arguments->lifetime);
@@ -65,9 +111,11 @@ void declare_record(Command& command) {
     command.flag("--stacks", recorder.user_stacks, "Show the user functions that asked for each flush");
     command.choice("--format", {"text", "json"}, arguments->format, "Of the summary (default: text)");
     command.footer(
-        "COMMAND, after --, only sets how long to trace; its exit status is passed on.\n\n"
+        "COMMAND, after --, only sets how long to trace; its exit status is passed on.\n"
+        "The progress lines of pgbench -P and sysbench --report-interval get the blame appended.\n\n"
         "Examples:\n"
         "  sudo wbtrace record --path /var/lib/postgresql --duration 5min -o stall.wbt\n"
+        "  sudo wbtrace record --postgres /var/lib/postgresql/15/main -- pgbench -P 1 -T 300 shop\n"
         "  sudo wbtrace record --path /srv/data -- fio job.fio");
     command.on_run([arguments] { return record(*arguments); });
 }

@@ -1,25 +1,103 @@
 #include <unistd.h>
 
+#include <filesystem>
+
+#include "analysis/combine/combine.h"
+#include "analysis/export/csv.h"
+#include "analysis/export/html.h"
+#include "analysis/export/perfetto.h"
+#include "analysis/export/redact.h"
 #include "analysis/render/json.h"
-#include "analysis/report/builder.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
+#include "userspace/sys/files.h"
 
 namespace wbt {
 namespace {
 
 struct ReportArguments {
     std::string trace;
+    std::vector<std::string> logs;
+    LogOptions log_options;
     ReportOptions options;
     std::string format = "text";
+    std::string output;
+    bool redact = false;
 };
 
+Result<void> check_usage(const ReportArguments& arguments) {
+    if (arguments.trace.empty() && arguments.logs.empty()) {
+        return fail_usage("report needs a trace or a log",
+                          "wbtrace report TRACE, or wbtrace report --with LOG");
+    }
+    const ReportOptions& options = arguments.options;
+    if (options.to && *options.to <= options.from.value_or(0))
+        return fail_usage("--to must be later than --from");
+    if (arguments.format == "perfetto" && arguments.output.empty() && isatty(STDOUT_FILENO) != 0) {
+        return fail_usage("a Perfetto trace is not text", "add -o FILE");
+    }
+    return {};
+}
+
+Result<Report> analyse(const ReportArguments& arguments) {
+    if (!arguments.logs.empty()) {
+        return report_with_logs(arguments.trace, arguments.logs, arguments.log_options, arguments.options);
+    }
+    auto report = report_of_trace(arguments.trace, arguments.options);
+    std::error_code error;
+    if (!report && std::filesystem::is_regular_file(arguments.trace, error) && read_logs({arguments.trace})) {
+        return fail(arguments.trace + " is another tool's output, not a trace",
+                    "wbtrace report --with " + arguments.trace);
+    }
+    return report;
+}
+
+Result<void> write_report(const Report& report, const std::string& format, int fd, const std::string& name) {
+    const auto write = [&](std::string_view bytes) { return write_all(fd, bytes, name); };
+    if (format == "json") return write_report_json(report, write);
+    if (format == "csv") return write(render_csv(report));
+    if (format == "html") return write(render_html(report));
+    if (format == "perfetto") return write(render_perfetto(report));
+    return write(render_text(report, style_for(fd)));
+}
+
 Result<int> explain(const ReportArguments& arguments) {
-    if (arguments.trace.empty()) return fail_usage("report needs a trace", "wbtrace report FILE");
-    WBT_TRY(report, report_of_trace(arguments.trace, arguments.options));
-    WBT_CHECK(print_result(arguments.format == "json" ? dump_json(report_json(report)) + "\n"
-                                                      : render_text(report, style_for(STDOUT_FILENO))));
+    WBT_CHECK(check_usage(arguments));
+    WBT_TRY(report, analyse(arguments));
+    if (arguments.options.from && report.intervals.empty() && report.checkpoints.empty()) {
+        return fail("nothing lies between --from and --to",
+                    "they count from the start of the run, as the report's times do");
+    }
+    if (arguments.redact) {
+        std::vector<std::string> inputs = arguments.logs;
+        if (!arguments.trace.empty()) inputs.push_back(arguments.trace);
+        report = redact(std::move(report), inputs);
+    }
+    // These two formats have no place for them.
+    if (arguments.format == "csv" || arguments.format == "perfetto") {
+        for (const std::string& warning : report.warnings) print_note("warning: " + warning);
+    }
+    if (arguments.output.empty()) {
+        WBT_CHECK(write_report(report, arguments.format, STDOUT_FILENO, "the result"));
+    } else {
+        WBT_TRY(file, create_output_file(arguments.output));
+        WBT_CHECK(write_report(report, arguments.format, file.get(), arguments.output));
+    }
     return 0;
+}
+
+void declare_logs(Command& command, ReportArguments& arguments) {
+    LogOptions& options = arguments.log_options;
+    command.repeated("--with", "FILE", arguments.logs,
+                     "Output of pgbench, sysbench or fio, or PostgreSQL's log (repeatable; - is stdin)");
+    command.text("--load-start", "TIME", options.load_start,
+                 "When a load without dates began: '2025-03-04 10:15:42 UTC', or +2.5s into the trace");
+    command.text("--log-timezone", "ZONE", options.log_timezone,
+                 "Of the server's log: America/Chicago, +05:30 (default: as it says)");
+    command.choice("--fio-unit", {"ns", "us"}, options.fio_unit, "Of a fio log from before 3.18");
+    command.choice("--seventh-column", {"lag", "retries"}, options.seventh_column,
+                   "Of a pgbench transaction log with seven");
+    command.integer("--run", options.run, 1, 1'000'000, "Which run, when the files hold several");
 }
 
 }  // namespace
@@ -27,10 +105,22 @@ Result<int> explain(const ReportArguments& arguments) {
 void declare_report(Command& command) {
     const auto arguments = std::make_shared<ReportArguments>();
     command.text("trace", "FILE", arguments->trace, "A trace from record, run or watch");
+    command.choice("--format", {"text", "json", "csv", "html", "perfetto"}, arguments->format,
+                   "(default: text)");
+    command.text("-o,--output", "FILE", arguments->output, "Write to this new file (default: stdout)");
+    command.duration("--from", arguments->options.from, "Leave out what came before this time into the run");
+    command.duration("--to", arguments->options.to, "Leave out what came after it");
+    command.flag("--redact", arguments->redact,
+                 "Replace the names of hosts, files and programs, for a public list");
     command.duration("--slower-than", arguments->options.slower_than,
                      "A call that takes longer is a stall (default: as recorded)");
     declare_victims(command, arguments->options.victims);
-    command.choice("--format", {"text", "json"}, arguments->format, "(default: text)");
+    declare_logs(command, *arguments);
+    command.footer(
+        "Examples:\n"
+        "  wbtrace report stall.wbt\n"
+        "  wbtrace report stall.wbt --from 860s --to 880s --format html -o stall.html\n"
+        "  wbtrace report --with pgbench_log.4211 --with postgresql.log");
     command.on_run([arguments] { return explain(*arguments); });
 }
 

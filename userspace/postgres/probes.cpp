@@ -10,6 +10,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "analysis/base/text.h"
 #include "postgres.skel.h"
 #include "userspace/postgres/checkpoint_phases.h"
 #include "userspace/postgres/usdt_notes.h"
@@ -17,6 +18,24 @@
 #include "userspace/sys/files.h"
 
 namespace wbt {
+
+namespace {
+
+// The one that the tracer names, so that a backend's two kinds of wait add up under one process: the unified
+// hierarchy's, or, where that is the root, the one that limits its I/O.
+std::string cgroup_of(std::uint32_t pid) {
+    const std::string lines = read_kernel_file(fmt::format("/proc/{}/cgroup", pid)).value_or("");
+    std::string cgroup = "/";
+    for (const std::string_view line : split(lines, '\n')) {
+        const std::size_t path = line.find(":/");
+        if (path == std::string_view::npos || path + 2 == line.size()) continue;
+        if (line.starts_with("0::")) return std::string(line.substr(path + 1));
+        if (line.substr(0, path).find("blkio") != std::string_view::npos) cgroup = line.substr(path + 1);
+    }
+    return cgroup;
+}
+
+}  // namespace
 
 class PostgresProbes::State {
   public:
@@ -56,12 +75,13 @@ class PostgresProbes::State {
         sink_ = std::move(sink);
         started_ = trace_now();
         reader_ = std::jthread([this](const std::stop_token& stop) {
-            while (!stop.stop_requested()) {
-                std::this_thread::sleep_for(std::chrono::milliseconds(10));
+            for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10)))
                 drain();
-            }
+            drain();
         });
     }
+
+    void stop() { reader_ = {}; }
 
     bool counts_log_waits = false;
 
@@ -104,7 +124,11 @@ class PostgresProbes::State {
         if (!process) return;
         const auto time = static_cast<Micros>(event.time_ns / 1000);
         if (event.probe != POSTGRES_LOCK_WAIT) {
-            for (const Phase& phase : phases_.follow(event)) sink_(phase);
+            for (Phase& phase : phases_.follow(event)) {
+                phase.approximate = phase.approximate || time < started_;
+                phase.time = std::max(time, started_);
+                sink_(phase);
+            }
         } else if (time > started_ && is_log_lock(event)) {
             sink_(
                 LogWait{.time = time,
@@ -121,6 +145,7 @@ class PostgresProbes::State {
             known->second =
                 share(Process{.pid = pid,
                               .comm = read_kernel_file(fmt::format("/proc/{}/comm", pid)).value_or(""),
+                              .cgroup = cgroup_of(pid),
                               .role = std::move(role)});
         }
         return known->second;
@@ -164,6 +189,10 @@ Result<std::unique_ptr<PostgresProbes>> PostgresProbes::attach(const Cluster& cl
 
 bool PostgresProbes::counts_log_waits() const {
     return state_->counts_log_waits;
+}
+
+void PostgresProbes::stop() {
+    state_->stop();
 }
 
 void PostgresProbes::start(EventSink sink) {

@@ -14,13 +14,15 @@ class PostgresProbes {
     // Starts no thread. Fails when the server is not running or has no probes.
     static Result<std::unique_ptr<PostgresProbes>> attach(const Cluster& cluster, bool lock_waits);
 
-    // Stops the thread and detaches.
     ~PostgresProbes();
 
     bool counts_log_waits() const;
 
     // `sink` is called on a thread of this object's, within about 10 ms of each event.
     void start(EventSink sink);
+
+    // Gives the sink what is left.
+    void stop();
 
   private:
     class State;

@@ -53,7 +53,7 @@ Result<std::unique_ptr<LoadTap>> LoadTap::open(Output output) {
 void LoadTap::start(EventSink submit) {
     submit_ = std::move(submit);
     started_ = last_arrival_ = trace_now();
-    for (Pipe& pipe : pipes_) pipe.write_end = UniqueFd();
+
     reader_ = std::jthread([this](const std::stop_token& stop) {
         // stderr first: pgbench's summary, on stdout, follows its last progress line.
         std::array<pollfd, 2> watched{
@@ -64,24 +64,22 @@ void LoadTap::start(EventSink submit) {
             if (poll(watched.data(), watched.size(), stopping ? 0 : poll_ms) == 0 && stopping) break;
             for (pollfd& entry : watched) {
                 const int stream = &entry == watched.data() ? STDERR_FILENO : STDOUT_FILENO;
-                if (std::exchange(entry.revents, 0) != 0 && !read_from(stream)) entry.fd = -1;
+                if (std::exchange(entry.revents, 0) != 0) read_from(stream);
             }
         }
     });
 }
 
-// False at the pipe's end.
-bool LoadTap::read_from(int stream) {
+void LoadTap::read_from(int stream) {
     Pipe& pipe = pipes_.at(stream - 1);
     std::array<char, 16 * kib> buffer;
     const ssize_t size = TEMP_FAILURE_RETRY(read(pipe.read_end.get(), buffer.data(), buffer.size()));
-    if (size <= 0) return false;
+    if (size <= 0) return;
     for (const char letter : std::string_view(buffer.data(), size)) {
         pipe.partial_line += letter;
         if (letter == '\n' || pipe.partial_line.size() >= longest_line)
             take_line(stream, std::exchange(pipe.partial_line, {}));
     }
-    return true;
 }
 
 void LoadTap::take_line(int stream, std::string text) {

@@ -31,7 +31,7 @@ class LoadTap {
     // What the command is to have as that stream.
     int command_fd(int stream) const { return pipes_.at(stream - 1).write_end.get(); }
 
-    // Call it once the command runs. `submit` gets each progress line, on a thread of this object's.
+    // `submit` gets each progress line, on a thread of this object's.
     void start(EventSink submit);
 
     // Calls `show` to print the sample's line, then passes on the lines that waited behind it.
@@ -56,7 +56,7 @@ class LoadTap {
 
     explicit LoadTap(Output output) : output_(std::move(output)) {}
 
-    bool read_from(int stream);
+    void read_from(int stream);
     void take_line(int stream, std::string text);
     void pass_on_plain_lines();
 
