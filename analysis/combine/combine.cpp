@@ -93,6 +93,8 @@ void take_totals(const PgbenchSummary& summary, Report& report) {
     if (summary.skipped) load.skipped = count(*summary.skipped);
     if (summary.late) load.late = count(*summary.late);
     if (report.intervals.empty()) report.duration_s = load.duration_s;
+    if (report.intervals.empty())
+        report.verdict = "A summary gives only the run's totals, so it cannot show a spike.";
     report.load = std::move(load);
 }
 

@@ -1,1 +1,1 @@
-wbtrace_library(render wbt_report wbt_export)
+wbtrace_library(render wbt_report wbt_export wbt_import)

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analysis/report/parts.h"
+#include "analysis/report/words.h"
 #include "analysis/trace/cgroup_owner.h"
 #include "analysis/trace/postgres_files.h"
 
@@ -168,21 +169,28 @@ Json call_json(const CallTotals& call, const RangeSyncs& ranges) {
     return object;
 }
 
-Json checkpoint_json(const Checkpoint& checkpoint) {
+Json checkpoint_json(const Metadata& metadata, const Checkpoint& checkpoint) {
+    const auto if_traced = [&](Json value) { return metadata.traced ? std::move(value) : Json(nullptr); };
     return {{"start_s", seconds(checkpoint.start_s)},
             {"write_s", seconds(checkpoint.write_s)},
             {"sync_s", seconds(checkpoint.sync_s)},
             {"bytes", or_null(checkpoint.bytes)},
+            {"sync_start_s", seconds(checkpoint.sync_start_s)},
             {"end_s", seconds(checkpoint.end_s)},
             {"finished", checkpoint.finished},
             {"approximate", checkpoint.approximate},
             {"reason", or_null(checkpoint.reason)},
-            {"written_by",
-             {{"sync_file_range", checkpoint.range_sync_bytes},
-              {"fsync", checkpoint.fsync_bytes},
-              {"kernel", checkpoint.kernel_bytes}}},
-            {"commit_stall_ms", rounded(checkpoint.commit_stall_ms)},
-            {"worst_commit_ms", rounded(checkpoint.worst_commit_ms)}};
+            {"written_by", if_traced({{"sync_file_range", checkpoint.range_sync_bytes},
+                                      {"fsync", checkpoint.fsync_bytes},
+                                      {"kernel", checkpoint.kernel_bytes}})},
+            {"commit_cost", if_traced(commit_cost_words(metadata))},
+            {"commit_stall_ms", if_traced(rounded(checkpoint.commit_stall_ms))},
+            {"worst_commit_ms", if_traced(rounded(checkpoint.worst_commit_ms))}};
+}
+
+Json checkpoints_json(const Report& report) {
+    return list_of(report.checkpoints,
+                   [&](const Checkpoint& each) { return checkpoint_json(report.metadata, each); });
 }
 
 Json load_json(const Report& report) {
@@ -195,7 +203,7 @@ Json load_json(const Report& report) {
             {"failed", load.failed},
             {"skipped", or_null(load.skipped)},
             {"late", or_null(load.late)},
-            {"checkpoints", list_of(report.checkpoints, checkpoint_json)},
+            {"checkpoints", checkpoints_json(report)},
             {"histogram", histogram_json(load.histogram)}};
 }
 
@@ -271,7 +279,7 @@ Json all_but_intervals(const Report& report) {
     document["advice"] = advice_json(report.advice);
     document["findings"] = list_of(report.findings, finding);
     document["load"] = load_json(report);
-    document["checkpoints"] = list_of(report.checkpoints, checkpoint_json);
+    document["checkpoints"] = checkpoints_json(report);
     document["calls"] =
         list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });
     document["syncs"] = {{"count", report.syncs.count},

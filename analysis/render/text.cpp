@@ -6,14 +6,15 @@
 #include "analysis/attribution/wait_kind.h"
 #include "analysis/base/text.h"
 #include "analysis/export/episodes.h"
-#include "analysis/report/words.h"
 #include "analysis/render/text_words.h"
+#include "analysis/report/words.h"
 #include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
 
 constexpr std::size_t most_rows = 5;
+constexpr std::size_t most_checkpoints = 20;
 constexpr double least_share_shown = 0.03;
 
 bool same_story(const Stall& a, const Stall& b) {
@@ -67,6 +68,7 @@ class TextWriter {
         write_checkpoints();
         write_processes();
         write_run();
+        write_next_steps();
         return std::move(text_);
     }
 
@@ -196,36 +198,77 @@ class TextWriter {
         }
     }
 
+    std::string spike_words(const Episode& episode) const {
+        const Interval& worst = *episode.worst;
+        std::string facts;
+        const auto add = [&](const std::string& fact) {
+            facts += (facts.empty() || fact.empty() ? "" : ", ") + fact;
+        };
+        add(tool_time_words(worst));
+        if (worst.tps()) add(count_words(*worst.tps()) + " tps");
+        if (episode.worst_ms > 0) add("latency " + format_ms(episode.worst_ms));
+        add(phase_words(report_, episode));
+        if (!report_.metadata.traced) return facts;
+        return facts + (facts.empty() ? "" : ": ") +
+               (worst.culprit ? culprit_line({*worst.culprit}, false) : culprit_words(report_, episode));
+    }
+
     void write_spikes() {
         std::vector<Episode> episodes = worst_episodes(report_, 2 * most_rows);
-        if (episodes.empty() || !report_.load) return;
+        if (episodes.empty() || !has_load_intervals()) return;
         std::ranges::sort(episodes, {}, &Episode::start_s);
         const std::size_t all = episodes_of(report_).size();
         heading(all > episodes.size() ? fmt::format("Spikes (the worst {} of {})", episodes.size(), all)
                                       : "Spikes");
         for (const Episode& episode : episodes) {
-            const Interval& worst = *episode.worst;
-            std::string words = worst.tps() ? fmt::format("{} tps, ", count_words(*worst.tps())) : "";
-            if (episode.worst_ms > 0) words += fmt::format("latency {}, ", format_ms(episode.worst_ms));
-            if (const std::string phase = phase_words(report_, episode); !phase.empty())
-                words += phase + ", ";
-            words.replace(words.size() - std::min<std::size_t>(words.size(), 2), 2,
-                          words.empty() ? "" : ": ");
-            words += worst.culprit ? culprit_line({*worst.culprit}, false) : culprit_words(report_, episode);
-            line(fmt::format("  {:<12}", time_words(episode) + " "), words);
+            line(fmt::format("  {:<12}", time_words(episode) + " "), spike_words(episode));
         }
     }
 
     void write_checkpoints() {
-        if (report_.checkpoints.empty()) return;
-        heading("Checkpoints");
-        for (const Checkpoint& checkpoint : report_.checkpoints) {
-            line(fmt::format("  {:<12}", fmt::format("{:.1f} s ", checkpoint.start_s)),
-                 fmt::format("write {}, sync {}{}{}", format_ms(checkpoint.write_s * 1000),
-                             format_ms(checkpoint.sync_s * 1000),
-                             checkpoint.bytes ? ", " + format_bytes(*checkpoint.bytes) : "",
-                             checkpoint.finished ? "" : ", unfinished"));
+        std::vector<Checkpoint> shown = report_.checkpoints;
+        if (shown.empty()) return;
+        const auto harm = [](const Checkpoint& each) { return std::pair(each.commit_stall_ms, each.sync_s); };
+        std::ranges::stable_sort(shown, std::greater{}, harm);
+        shown.resize(std::min(shown.size(), most_checkpoints));
+        std::ranges::sort(shown, {}, &Checkpoint::start_s);
+        heading(shown.size() == report_.checkpoints.size()
+                    ? "Checkpoints"
+                    : fmt::format("Checkpoints (the worst {} of {}; --format json has all)", shown.size(),
+                                  report_.checkpoints.size()));
+        for (const Checkpoint& checkpoint : shown) {
+            line(fmt::format("  {:<12}", checkpoint_time_words(report_, checkpoint) + " "),
+                 checkpoint_words(report_.metadata, checkpoint) +
+                     (checkpoint.approximate ? "; its times are approximate" : ""));
         }
+    }
+
+    bool has_load_intervals() const {
+        return std::ranges::any_of(report_.intervals,
+                                   [](const Interval& each) { return each.load.has_value(); });
+    }
+
+    // For a report from other tools' logs alone.
+    void write_next_steps() {
+        const Metadata& metadata = report_.metadata;
+        const bool has_spikes = std::ranges::any_of(report_.intervals, &Interval::spike);
+        if (metadata.traced || metadata.command != "report" || (!has_spikes && !report_.intervals.empty()))
+            return;
+        const std::string source = metadata.setting("load.source");
+        const bool of_postgres = source.empty() || source.starts_with("pgbench");
+        heading("Next");
+        if (has_spikes && of_postgres && metadata.setting("logs.checkpoints") != "known") {
+            line("  ",
+                 "To see which checkpoint phase each spike fell in, add the server's log with another "
+                 "--with.");
+        }
+        line("  ", has_spikes
+                       ? "To see who causes the spikes, record the load on the database's machine:"
+                       : "To find spikes and who causes them, record the load on the database's machine:");
+        text_ += of_postgres ? "    sudo wbtrace record --postgres DATADIR -- pgbench -P 1 ...\n"
+                 : source.starts_with("sysbench")
+                     ? "    sudo wbtrace record --path DIR -- sysbench --report-interval=1 ...\n"
+                     : "    sudo wbtrace record --path DIR -- fio ...\n";
     }
 
     void write_processes() {
@@ -241,6 +284,7 @@ class TextWriter {
 
     void write_run() {
         const Metadata& metadata = report_.metadata;
+        if (!report_.load && !metadata.traced) return;
         heading("Run");
         if (const auto& load = report_.load) {
             std::string words = fmt::format("{} transactions, {} tps", count_words(load->transactions),
@@ -254,8 +298,11 @@ class TextWriter {
                                               {"max", latency.max}}) {
                 if (value) words += fmt::format(", {} {}", name, format_ms(*value));
             }
+            if (load->failed > 0) words += fmt::format(", {} failed", load->failed);
             if (load->late) words += fmt::format(", {} late", *load->late);
             if (load->skipped) words += fmt::format(", {} skipped", *load->skipped);
+            if (const std::string source = metadata.setting("load.source"); !source.empty())
+                words += "; from the " + source;
             line("  ", words);
         }
         if (metadata.traced) {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "analysis/base/text.h"
-#include "analysis/report/words.h"
 #include "analysis/render/text_words.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {

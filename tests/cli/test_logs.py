@@ -44,7 +44,7 @@ def test_second_871_is_the_only_spike_clean_or_pasted(tmp_path):
     assert [(spike["end_s"], spike["tps"]) for spike in spikes(clean)] == [(871, 497)]
     assert pasted["intervals"] == clean["intervals"]
     text = wbtrace("report", "--with", "-", input=mail.read_text()).stdout
-    assert "871.0 s" in text and "wbtrace record" in text
+    assert "871 s" in text and "wbtrace record" in text
 
 
 def test_each_spike_gets_its_checkpoint_phase(tmp_path):
@@ -55,11 +55,11 @@ def test_each_spike_gets_its_checkpoint_phase(tmp_path):
         (5, 20, 3, 1 << 20)
     ]
     text = wbtrace("report", *files).stdout
-    assert all(words in text for words in ("write phase", "sync phase", "no checkpoint"))
+    assert all(words in text for words in ("write phase", "sync phase", "outside any checkpoint"))
 
 
 def test_without_the_servers_log_nothing_is_said_of_checkpoints(tmp_path):
-    assert "no checkpoint" not in wbtrace("report", "--with", saved(tmp_path, "load", progress(0, {10}))).stdout
+    assert "outside any checkpoint" not in wbtrace("report", "--with", saved(tmp_path, "load", progress(0, {10}))).stdout
 
 
 def test_a_load_without_dates_asks_for_its_start(tmp_path):

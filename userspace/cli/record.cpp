@@ -42,11 +42,11 @@ Result<std::unique_ptr<LoadTap>> open_tap(std::optional<ChildOptions>& child, bo
 }
 
 void show_interval(const Interval& interval, LoadTap* tap) {
-    const auto print = [&] { print_styled(progress_line(interval, style_for(STDERR_FILENO))); };
+    const auto line_for = [&](int stream) { return progress_line(interval, style_for(stream)); };
     if (tap == nullptr) {
-        print();
+        print_styled(line_for(STDERR_FILENO));
     } else if (interval.load) {
-        tap->release(*interval.load, print);
+        tap->release(*interval.load, line_for);
     }
 }
 

@@ -111,15 +111,13 @@ void LoadTap::pass_on_plain_lines() {
         output_(held_.front().stream, held_.front().text);
 }
 
-void LoadTap::release(const LoadSample& sample, const std::function<void()>& show) {
+void LoadTap::release(const LoadSample& sample, const std::function<std::string(int stream)>& blamed) {
     const std::scoped_lock lock(mutex_);
     const auto line = std::ranges::find(held_, sample.line, &Line::progress);
-    if (line != held_.end()) {
-        for (auto earlier = held_.begin(); earlier != line; ++earlier)
-            output_(earlier->stream, earlier->text);
-        held_.erase(held_.begin(), line + 1);
-    }
-    show();
+    if (line == held_.end()) return;
+    line->text = blamed(line->stream) + "\n";
+    // Earlier ones got no interval of their own.
+    std::for_each(held_.begin(), line + 1, [](Line& each) { each.progress.clear(); });
     pass_on_plain_lines();
 }
 

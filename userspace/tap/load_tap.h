@@ -34,8 +34,8 @@ class LoadTap {
     // `submit` gets each progress line, on a thread of this object's.
     void start(EventSink submit);
 
-    // Calls `show` to print the sample's line, then passes on the lines that waited behind it.
-    void release(const LoadSample& sample, const std::function<void()>& show);
+    // Passes on `blamed(stream)` in place of the sample's line, then the lines that waited behind it.
+    void release(const LoadSample& sample, const std::function<std::string(int stream)>& blamed);
 
     // Reads what the command has written so far, and stops.
     void stop();

@@ -27,7 +27,7 @@ TEST(LoadTap, OtherLinesKeepTheirPlace) {
     ASSERT_EQ(samples.size(), 2);
     EXPECT_EQ(samples[1].transactions, 7);
     EXPECT_EQ(shown, "vacuum\n");
-    tap->release(samples[0], [&] { shown += "blamed\n"; });
+    tap->release(samples[0], [](int stream) { return stream == STDERR_FILENO ? "blamed" : ""; });
     EXPECT_EQ(shown, "vacuum\nblamed\nclient 0 aborted\n");
     tap->flush();
     EXPECT_THAT(
