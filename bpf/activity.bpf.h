@@ -68,6 +68,7 @@ GLOBAL current_activity(struct activity* activity, bool entering) {
         if (request && activity->call != WBT_CALL_RENAME && activity->call != WBT_CALL_UNLINK) {
             activity->file = (__u64)BPF_CORE_READ(request, file);
         }
+        activity->traits = WBT_MAY_SYNC;
         activity->signature = mix((__u64)request, activity->file + activity->call);
         return 0;
     }

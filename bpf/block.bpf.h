@@ -40,6 +40,11 @@ static __always_inline struct wbt_issued* issue_of(void* request) {
     return bpf_map_lookup_elem(&issued, &request);
 }
 
+static __always_inline void remember_stacked(struct gendisk* disk, __u64 sector, const struct wbt_tag* tag) {
+    const struct stacked_key key = {sector, (__u32)(disk->major << MINORBITS | disk->first_minor)};
+    bpf_map_update_elem(&stacked_bios, &key, tag, BPF_ANY);
+}
+
 static __always_inline void read_bio(struct bio* bio, int device, struct bio_facts* facts) {
     *facts = (struct bio_facts){.private_data = (__u64)BPF_CORE_READ(bio, bi_private),
                                 .sector = bio->bi_iter.bi_sector - bio->bi_bdev->bd_start_sect,
@@ -150,23 +155,28 @@ int on_queue(__u64* args) {
     }
 
     if (device >= config.disk_count) {
-        const struct stacked_key key = {sector, (__u32)(disk->major << MINORBITS | disk->first_minor)};
-        bpf_map_update_elem(&stacked_bios, &key, &state->tag, BPF_ANY);
+        remember_stacked(disk, sector, &state->tag);
     } else if (facts.flags & (REQ_PREFLUSH | REQ_FUA)) {
         flush_askers[device & (WBT_MAX_DISKS - 1)] = state->tag;
     }
     return 0;
 }
 
-// The front piece of a split is a new bio that is never queued.
+// Neither piece of a split is queued again. The front is a new bio whose parent is the rest; device
+// mapper instead trims the bio, and passes the rest.
 SEC("tp_btf/block_split")
 int on_split(__u64* args) {
-    struct bio* front = (void*)args[0];
-    if (device_of(front->bi_bdev->bd_disk) < 0) return 0;
-    void* parent = BPF_CORE_READ(front, bi_private);
-    const struct bio_state* from = bpf_map_lookup_elem(&bios, &parent);
-    struct bio_state* to = from ? bio_state_of(front) : 0;
-    if (to) *to = (struct bio_state){from->tag};
+    struct bio* piece = (void*)args[0];
+    struct gendisk* disk = piece->bi_bdev->bd_disk;
+    const int device = device_of(disk);
+    struct bio_state* state = device >= 0 ? bio_state_of(piece) : 0;
+    if (!state) return 0;
+    void* parent_bio = BPF_CORE_READ(piece, bi_private);
+    const struct bio_state* parent = bpf_map_lookup_elem(&bios, &parent_bio);
+    if (parent) *state = (struct bio_state){parent->tag};
+    if (device < config.disk_count) return 0;
+    remember_stacked(disk, piece->bi_iter.bi_sector + (parent ? piece->bi_iter.bi_size / 512 : 0),
+                     &state->tag);
     return 0;
 }
 

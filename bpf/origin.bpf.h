@@ -11,6 +11,16 @@ static __always_inline bool names_dirtier(__u8 reason) {
     return reason >= WBT_ORDERED_DATA;
 }
 
+static __always_inline __u8 reason_of_call(const struct activity* activity) {
+    if (activity->call == WBT_CALL_IO_SUBMIT) return WBT_O_SYNC;
+    if (activity->call != WBT_CALL_WRITE) return WBT_BY_CALL;
+    const __u32 flags = BPF_CORE_READ((struct file*)activity->file, f_flags);
+    if (flags & O_DSYNC) return WBT_O_SYNC;
+    // A file system may send a direct write through the page cache.
+    if (flags & O_DIRECT) return WBT_DIRECT_WRITE;
+    return activity->traits & WBT_MAY_SYNC ? WBT_O_SYNC : WBT_BY_CALL;
+}
+
 // The origin of page cache that the current task writes out. Unknown for a worker without a role.
 GLOBAL flush_origin(struct wbt_thread* thread, const struct activity* activity, struct wbt_origin* origin) {
     if (!thread || !activity || !origin) return 0;
@@ -20,8 +30,7 @@ GLOBAL flush_origin(struct wbt_thread* thread, const struct activity* activity, 
     } else if (bpf_get_current_task_btf()->flags & PF_MEMALLOC && activity->call != WBT_CALL_NONE) {
         origin->reason = WBT_VMSCAN;
     } else if (activity->call != WBT_CALL_NONE) {
-        const bool writing = activity->call == WBT_CALL_WRITE || activity->call == WBT_CALL_IO_SUBMIT;
-        origin->reason = writing ? WBT_O_SYNC : WBT_BY_CALL;
+        origin->reason = reason_of_call(activity);
         origin->call = activity->call;
         if (thread->call.entered_at) origin->user_stack = thread->user_stack;
         current_actor(thread, &origin->actor);
@@ -177,7 +186,8 @@ GLOBAL bio_origin(struct wbt_thread* thread, const struct activity* activity, co
         return add_file(origin, page.inode, fresh_bytes);
     }
     // Compressed or encrypted pages are not the file's, and a cache flush has none.
-    if (page.is_block_device && origin->reason == WBT_O_SYNC && !page.under_writeback) {
+    // Outside of writeback that is the journal making room.
+    if (page.is_block_device && !in_role && !page.under_writeback) {
         *origin = (struct wbt_origin){.reason = WBT_JOURNAL_METADATA};
     }
     if (page.is_block_device) return 0;

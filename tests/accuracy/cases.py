@@ -107,11 +107,11 @@ CASES = {
     # Limits, the device, locks and the CPU.
     "io-limit": Case('start_control; in_cgroup "$LIMITED" victim -d big -c "pwrite -q -b 1m 0 $((N / 4))m"',
                      dict(cause="io_limit", file="wbtrace-limited"), limit="io", all_waiting=True, file_systems=("ext4", "xfs")),
-    "io-limit-fsync": Case('start_control; in_cgroup "$LIMITED" victim big -c "pwrite -q -b 1m 0 $((N / 4))m" -c fsync',
+    "io-limit-fsync": Case('start_control; in_cgroup "$LIMITED" victim -f log -c "pwrite -q -b 1m 0 $((N / 4))m" -c fsync',
                            dict(cause="io_limit", detail="io.max", file="wbtrace-limited"), limit="io", guest_only=True),
     "io-limit-journal": Case(
-        "in_cgroup \"$LIMITED\" culprit -f log -c \"pwrite -q -b 1m 0 $((N / 4))m\"; start_control; "
-        "victim -f grow -c 'pwrite -q 0 8k' -c fsync", dict(cause="io_limit", detail="io.max", file="wbtrace-limited"),
+        "in_cgroup \"$LIMITED\" culprit -f log -c \"pwrite -q -b 1m 0 $((N / 4))m\" -c 'sync_range -w 0 0'; "
+        "start_control; victim -f grow -c 'pwrite -q 0 8k' -c fsync", dict(cause="io_limit", detail="io.max", file="wbtrace-limited"),
         limit="io", mount_options="nodelalloc", file_systems=("ext4",), guest_only=True),
     "frozen-device": beside_committer('kill -STOP "$DISK_PID"; nap 1; kill -CONT "$DISK_PID"', dict(cause="device")),
     "frozen-file-system": beside_committer("culprit -x . -c freeze; nap 1; culprit -x . -c thaw",
@@ -138,7 +138,7 @@ CASES = {
         'nap 1; kill -CONT "$DISK_PID"; nap 0.2',
         dict(cause="device"), prepare=COLD, call="write", waits=("journal_locked",), mount_options="nodelalloc", file_systems=("ext4",)),
     "mapped-store": Case('start_control; victim big -c "mmap -w 0 ${N}m" -c "mwrite 0 ${N}m"',
-                         writeback("dirty_throttle", "big", "victim"), call="page_fault", dirty_limit=0.2, all_waiting=True),
+                         writeback(("dirty_throttle", "background"), "big", "victim"), call="page_fault", dirty_limit=0.2, all_waiting=True),
     "stable-page": Case(
         "start_control; culprit big -c \"$DIRTY\" -c 'sync_range -w 0 0' & until_busy; nap 0.1; "
         'victim big -c "pwrite -q $((N * 2 / 3))m 4k"; wait $!',

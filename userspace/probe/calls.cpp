@@ -16,7 +16,8 @@ void describe_syscalls(std::span<wbt_syscall> by_number) {
     constexpr int hooked_fd = WBT_FD_FIRST | WBT_HOOKED;
     set(WBT_CALL_READ, WBT_FD_FIRST,
         {SYS_read, SYS_pread64, SYS_readv, SYS_preadv, SYS_preadv2, SYS_readahead});
-    set(WBT_CALL_WRITE, WBT_FD_FIRST, {SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev, SYS_pwritev2});
+    set(WBT_CALL_WRITE, WBT_FD_FIRST, {SYS_write, SYS_pwrite64, SYS_writev, SYS_pwritev});
+    set(WBT_CALL_WRITE, WBT_FD_FIRST | WBT_MAY_SYNC, {SYS_pwritev2});
     set(WBT_CALL_WRITE, WBT_FD_THIRD, {SYS_copy_file_range});
     set(WBT_CALL_OPEN, 0, {SYS_openat, SYS_openat2});
     set(WBT_CALL_CLOSE, hooked_fd | WBT_FD_CLOSED, {SYS_close});
