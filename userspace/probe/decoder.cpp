@@ -93,9 +93,10 @@ StackRef stack_of_sleeper(std::uint32_t tid) {
 Decoder::Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleOf role_of, Sink sink)
     : session_(session), role_of_(std::move(role_of)), sink_(std::move(sink)), paths_(file_systems) {}
 
-void Decoder::drain() {
-    session_.drain([this](std::span<const std::byte> record) { decode(record); });
+bool Decoder::drain() {
+    const bool caught_up = session_.drain([this](std::span<const std::byte> record) { decode(record); });
     report_losses();
+    return caught_up;
 }
 
 void Decoder::decode(std::span<const std::byte> record) {

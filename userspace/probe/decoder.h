@@ -21,8 +21,8 @@ class Decoder {
 
     Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleOf role_of, Sink sink);
 
-    // Gives the sink what the ring holds, and the losses.
-    void drain();
+    // Gives the sink what the ring holds, and the losses. The result is Session::drain's.
+    bool drain();
 
     // Gives the sink a sighting of each sleep older than `age`, and then of each disk's oldest request.
     void sight_unfinished(Micros now, Micros age);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
@@ -129,6 +130,9 @@ Result<std::unique_ptr<Session>> Session::open(const Storage& storage, const Ses
 }
 
 Session::~Session() {
+    for (const auto* position : ring_positions_) {
+        if (position != nullptr) munmap(const_cast<unsigned long*>(position), getpagesize());
+    }
     ring_buffer__free(ring_);
     tracer_bpf__destroy(programs_);
 }
@@ -165,6 +169,12 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
     };
     ring_ = ring_buffer__new(bpf_map__fd(programs_->maps.ring), forward, this, nullptr);
     if (ring_ == nullptr) return fail_errno(errno, "cannot map the BPF ring buffer");
+    for (off_t page = 0; page < 2; ++page) {
+        void* mapped = mmap(nullptr, getpagesize(), PROT_READ, MAP_SHARED, bpf_map__fd(programs_->maps.ring),
+                            page * getpagesize());
+        if (mapped == MAP_FAILED) return fail_errno(errno, "cannot map the BPF ring buffer");
+        ring_positions_[page] = static_cast<unsigned long*>(mapped);
+    }
     return {};
 }
 
@@ -207,9 +217,11 @@ Result<void> Session::attach(const Storage& storage) {
     return {};
 }
 
-void Session::drain(const RecordSink& sink) {
+bool Session::drain(const RecordSink& sink) {
+    const unsigned long produced = *ring_positions_[1];
     sink_ = &sink;
     ring_buffer__consume(ring_);
+    return *ring_positions_[0] >= produced;
 }
 
 std::array<wbt_loss_counter, WBT_LOSS_KINDS> Session::take_losses() {

@@ -38,7 +38,8 @@ class Session {
     // One line for each hook that the kernel lacks.
     const std::vector<std::string>& limitations() const { return limitations_; }
 
-    void drain(const RecordSink& sink);
+    // False when it stopped at a record whose writer was preempted: older events may then still come.
+    bool drain(const RecordSink& sink);
 
     // The counts since the previous call.
     std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses();
@@ -59,6 +60,8 @@ class Session {
 
     tracer_bpf* programs_ = nullptr;
     ring_buffer* ring_ = nullptr;
+    // libbpf 1.1 does not show these: the consumer's position, and a page later the producer's.
+    std::array<const volatile unsigned long*, 2> ring_positions_{};
     const RecordSink* sink_ = nullptr;
     std::vector<UniqueFd> links_;
     std::vector<std::string> limitations_;

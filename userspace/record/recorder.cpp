@@ -116,15 +116,15 @@ class Recorder::State {
             const Micros now = trace_now();
             std::vector<Event> submitted = std::exchange(submitted_, {});
             lock.unlock();
-            if (session_) read_kernel(now, last);
+            const bool caught_up = !session_ || read_kernel(now, last);
             for (Event& event : submitted) sorter_->add(std::move(event));
             if (last) deliverer_->lift_limit();
-            deliver(sorter_->release(last ? now : now - arrival_delay));
+            if (caught_up || last) deliver(sorter_->release(last ? now : now - arrival_delay));
         }
     }
 
-    void read_kernel(Micros now, bool last) {
-        decoder_->drain();
+    bool read_kernel(Micros now, bool last) {
+        if (!decoder_->drain()) return false;
         if (last || now >= next_sighting_) {
             next_sighting_ = now + sighting_period;
             decoder_->sight_unfinished(now, last ? metadata.slower_than : sighting_period / 2);
@@ -136,6 +136,7 @@ class Recorder::State {
                 sorter_->add(Loss{now, 0, skipped, std::string(skipped_hooks_counter)});
             }
         }
+        return true;
     }
 
     void deliver(std::vector<Event> batch) {

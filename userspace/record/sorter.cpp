@@ -8,7 +8,11 @@ namespace wbt {
 void Sorter::add(Event&& event) {
     const Micros time = time_of(event);
     if (time < start_) return;
-    if (time < released_until_) std::visit([&](auto& fact) { fact.time = released_until_; }, event);
+    if (time < released_until_) {
+        // A call must still begin before its sleeps.
+        if (auto* call = std::get_if<Call>(&event)) call->duration += released_until_ - time;
+        std::visit([&](auto& fact) { fact.time = released_until_; }, event);
+    }
     if (held_.empty() || time_of(held_.back()) <= time) return held_.push_back(std::move(event));
     const auto place = std::ranges::upper_bound(held_, time_of(event), {}, time_of);
     held_.insert(place, std::move(event));
