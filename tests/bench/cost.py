@@ -1,0 +1,163 @@
+"""What tracing costs, as ratios to untraced, beside bcc's offcputime and biolatency. Needs root.
+
+    PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [start] [report] [soak]
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Callable, Iterator
+
+from rig import BUILD, WBTRACE, MemoryDisk, Postgres, report_of, run, wbtrace
+from rig.recording import Recording
+
+ROUNDS = int(os.environ.get("ROUNDS", 7))
+SOAK_S = int(os.environ.get("SOAK_S", 1200))
+
+
+@contextmanager
+def traced_by(tool: str, disk: MemoryDisk, work: Path) -> Iterator[None]:
+    if tool in ("record", "watch"):
+        (work / "trace.wbt").unlink(missing_ok=True)
+        trace = Recording(work, disk.path, command=tool)
+        try:
+            # By now it has read the kernel's symbols, which it does once.
+            run("xfs_io", "-f", disk.path / "warm", "-c", "pwrite -q 0 8m", "-c", "fsync")
+            time.sleep(0.3)
+            yield
+        finally:
+            trace.end()
+    elif tool == "untraced":
+        yield
+    else:
+        script = f"mount -t tracefs tracefs /sys/kernel/tracing; exec stdbuf -oL {tool}"
+        with subprocess.Popen(["unshare", "--mount", "sh", "-c", script], stdout=subprocess.PIPE, text=True) as peer:
+            time.sleep(1)
+            assert peer.poll() is None, f"{tool} did not start"
+            try:
+                yield
+            finally:
+                peer.kill()
+
+
+def ratios(title: str, disk: MemoryDisk, tools: list[str], measure: Callable[[], float],
+           after: Callable[[str, Path], None] = lambda tool, work: None) -> None:
+    """Each tool's figure over the untraced ones on either side of it: the median of the rounds, and their range."""
+    found: dict[str, list[float]] = {tool: [] for tool in tools}
+    plain = [measure()]
+    with tempfile.TemporaryDirectory() as work:
+        for _ in range(ROUNDS):
+            for tool in tools:
+                with traced_by(tool, disk, Path(work)):
+                    figure = measure()
+                after(tool, Path(work))
+                plain.append(measure())
+                found[tool].append(figure / statistics.mean(plain[-2:]))
+    print(f"{title}: untraced {statistics.median(plain):.1f}")
+    for tool, values in found.items():
+        print(f"  {tool:11} {statistics.median(values):.3f}x  ({min(values):.2f} to {max(values):.2f})", flush=True)
+
+
+def micro(name: str) -> None:
+    with MemoryDisk() as disk:
+        ratios(f"{name}, ns", disk, ["record", "watch", "offcputime"], lambda: float(run(BUILD / "micro", name).stdout))
+
+
+def pgbench() -> None:
+    with MemoryDisk(4096) as disk, Postgres(disk.path, autovacuum="off", max_wal_size="256MB") as server:
+        run(*server.command("pgbench", "-i", "-q", "-s", 4))
+
+        def tps() -> float:
+            return float(re.findall(r"tps = ([\d.]+)", run(*server.command("pgbench", "-c", 4, "-T", 2)).stdout)[0])
+
+        ratios("pgbench, tps", disk, ["record", "watch", "offcputime"], tps)
+
+
+def fio_job(disk: MemoryDisk, seconds: int, depth: int = 32) -> list[str]:
+    return ["fio", "--name=w", f"--filename={disk.path}/f", "--size=256m", "--direct=1", "--bs=4k", "--rw=randwrite", "--norandommap",
+            "--ioengine=libaio", f"--iodepth={depth}", "--time_based", f"--runtime={seconds}", "--output-format=json"]
+
+
+@contextmanager
+def filled_disk() -> Iterator[MemoryDisk]:
+    with MemoryDisk() as disk:
+        run("xfs_io", "-f", disk.path / "f", "-c", "pwrite -q -b 1m 0 256m", "-c", "fsync")
+        yield disk
+
+
+def fio() -> None:
+    lost, sizes = [], []
+
+    def inspect(tool: str, work: Path) -> None:
+        if tool == "record":
+            report = report_of(work / "trace.wbt")
+            lost.append(report["run"]["lost_events"])
+            sizes.append((work / "trace.wbt").stat().st_size / report["disks"][0]["writes"])
+
+    with filled_disk() as disk:
+        ratios("fio 4 KiB direct writes, IOPS", disk, ["record", "watch", "biolatency"],
+               lambda: float(json.loads(run(*fio_job(disk, 1)).stdout)["jobs"][0]["write"]["iops"]), inspect)
+    print(f"  record lost {sum(lost)} events, and stored {max(sizes):.1f} bytes a request")
+
+
+def start() -> None:
+    with MemoryDisk() as disk:
+        def seconds() -> float:
+            began = time.time()
+            return float(wbtrace("record", "--path", disk.path, "--", "date", "+%s.%N").stdout.split()[0]) - began
+
+        print(f"start to recording: {statistics.median(seconds() for _ in range(ROUNDS)):.2f} s")
+
+
+def report() -> None:
+    with filled_disk() as disk, tempfile.TemporaryDirectory() as work:
+        figures = []
+        for seconds in (3, 30):
+            trace = Path(work, f"{seconds}.wbt")
+            wbtrace("record", "--path", disk.path, "-o", trace, "--", *fio_job(disk, seconds, 1), "--ioengine=psync")
+            timings = [run(shutil.which("time"), "-f", "%e %M", WBTRACE, "report", trace).stderr.split() for _ in range(3)]
+            events, took, memory = report_of(trace)["run"]["events"], min(float(t[0]) for t in timings), int(timings[0][1])
+            figures.append((events, took, memory))
+            print(f"report: {events} events, {trace.stat().st_size / report_of(trace)['disks'][0]['writes']:.1f} bytes a request, "
+                  f"{events / took / 1e6:.2f} million a second, {memory / 1024:.0f} MB")
+    print("  {:.1f}x the events took {:.1f}x the time and {:.2f}x the memory".format(*(b / a for a, b in zip(*figures))))
+
+
+def soak() -> None:
+    """Commits, direct writes, and ever new processes and files."""
+    churn = "while :; do for n in 1 2 3 4 5 6 7 8; do echo x >n$RANDOM$RANDOM; done; sync n*; rm n*; sleep 0.05; done"
+    with filled_disk() as disk, tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        tracers = {tool: Recording(Path(work), disk.path, command=tool) for tool, work in (("record", first), ("watch", second))}
+        loads = [subprocess.Popen(argv, cwd=disk.path, stdout=subprocess.DEVNULL)
+                 for argv in (["bash", "-c", churn], [*fio_job(disk, SOAK_S + 60, 1), "--rate_iops=1000", "--fdatasync=8"])]
+        try:
+            for tenth in range(1, 11):
+                time.sleep(SOAK_S / 10)
+                resident = {tool: int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{each.process.pid}/status").read_text())[0])
+                            for tool, each in tracers.items()}
+                print(f"soak {tenth * SOAK_S // 10} s:", *(f"{tool} {kib / 1024:.1f} MB" for tool, kib in resident.items()), flush=True)
+        finally:
+            for load in loads:
+                load.send_signal(signal.SIGTERM)
+                load.wait()
+            for each in tracers.values():
+                each.end()
+
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "pipe": lambda: micro("pipe"), "syscall": lambda: micro("syscall"), "pgbench": pgbench, "fio": fio,
+    "start": start, "report": report, "soak": soak,
+}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[chosen]()
