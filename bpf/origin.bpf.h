@@ -14,7 +14,8 @@ static __always_inline bool names_dirtier(__u8 reason) {
 static __always_inline __u8 reason_of_call(const struct activity* activity) {
     if (activity->call == WBT_CALL_IO_SUBMIT) return WBT_O_SYNC;
     if (activity->call != WBT_CALL_WRITE) return WBT_BY_CALL;
-    const __u32 flags = BPF_CORE_READ((struct file*)activity->file, f_flags);
+    struct file* file = (void*)activity->file;
+    const __u32 flags = BPF_CORE_READ(file, f_flags);
     if (flags & O_DSYNC) return WBT_O_SYNC;
     // A file system may send a direct write through the page cache.
     if (flags & O_DIRECT) return WBT_DIRECT_WRITE;
