@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "analysis/render/json.h"
+#include "userspace/syncbench/conclusions.h"
+#include "userspace/syncbench/render.h"
+
+namespace wbt::syncbench {
+namespace {
+
+Json name_or_null(std::optional<Method> method) {
+    return method ? Json(name_of(*method)) : Json(nullptr);
+}
+
+Json latency_json(const Histogram& histogram) {
+    const Latency latency = supported_latency(histogram);
+    return {{"mean", or_null(latency.mean)}, {"stddev", or_null(latency.stddev)},
+            {"p50", or_null(latency.p50)},   {"p99", or_null(latency.p99)},
+            {"p999", or_null(latency.p999)}, {"max", or_null(latency.max)}};
+}
+
+Json timing_json(const Timing& timing) {
+    return {{"ops", timing.ops()},
+            {"duration_s", timing.seconds},
+            {"ops_per_s", timing.ops() > 0 ? Json(timing.ops_per_s()) : Json(nullptr)},
+            {"latency_ms", latency_json(timing.latency)}};
+}
+
+Json groups_of(const Plan& plan, std::size_t test) {
+    Json groups = Json::array();
+    for (const Section& section : plan.sections) {
+        if (std::ranges::count(section.tests, test) > 0) groups.push_back(section.group);
+    }
+    return groups;
+}
+
+Json row_json(const Row& row, const std::string& path, const Json& groups) {
+    const Test& test = row.test;
+    Json json{{"id", test.id()},
+              {"path", path},
+              {"groups", groups},
+              {"name", name_of(test.method)},
+              {"writes_per_op", test.writes_per_op},
+              {"write_bytes", test.write_bytes},
+              {"direct", test.direct},
+              {"file_state", name_of(test.file_state)},
+              {"committers", test.committers},
+              {"files", std::max(test.random_files, 1U)},
+              {"unavailable", or_null(row.refusal)}};
+    json.update(timing_json(row.total()));
+    json["spread_percent"] = or_null(row.spread_percent());
+    json["flushes_per_op"] = or_null(row.per_op(&DiskWork::flushes));
+    json["fua_writes_per_op"] = or_null(row.per_op(&DiskWork::fua_writes));
+    json["journal_commits_per_op"] = or_null(row.per_op(&DiskWork::commits));
+    json["device_bytes_per_op"] = or_null(row.per_op(&DiskWork::bytes));
+    json["other_flushes"] = row.work ? Json(row.work->other_barriers) : Json(nullptr);
+    json["durability"] = name_of(row.verdict.durability);
+    json["durability_reason"] = or_null(row.verdict.reason);
+    json["repeats"] = Json::array();
+    for (const Timing& repeat : row.repeats) json["repeats"].push_back(timing_json(repeat));
+    return json;
+}
+
+Json recommendation_json(const Recommendation& advice) {
+    Json as_fast = Json::array();
+    for (const Method method : advice.as_fast) as_fast.push_back(name_of(method));
+    return {{"method", name_or_null(advice.method)},
+            {"setting", or_null(advice.setting())},
+            {"verified", advice.verified},
+            {"as_fast", as_fast},
+            {"text", advice.text}};
+}
+
+Json crossover_json(const Crossover& crossover) {
+    Json sizes = Json::array();
+    for (const Crossover::Point& point : crossover.points) {
+        sizes.push_back({{"write_bytes", point.write_bytes}, {"faster", name_or_null(point.faster)}});
+    }
+    return {
+        {"direct", crossover.direct}, {"crosses_at_bytes", or_null(crossover.crosses_at)}, {"sizes", sizes}};
+}
+
+Json disks_json(const std::vector<Disk>& disks) {
+    Json list = Json::array();
+    for (const Disk& disk : disks) {
+        list.push_back({{"name", disk.name},
+                        {"model", or_null(disk.model)},
+                        {"write_cache", disk.write_cache},
+                        {"fua", disk.fua},
+                        {"rotational", disk.rotational}});
+    }
+    return list;
+}
+
+Json conclusions_json(const Conclusions& conclusions) {
+    Json json;
+    json["recommendation"] =
+        conclusions.recommendation ? recommendation_json(*conclusions.recommendation) : Json(nullptr);
+    json["crossovers"] = Json::array();
+    for (const Crossover& found : conclusions.crossovers) json["crossovers"].push_back(crossover_json(found));
+    json["warnings"] = conclusions.warnings;
+    return json;
+}
+
+}  // namespace
+
+std::string render_json(const Results& results) {
+    Json document{{"schema", json_schema},
+                  {"command", "syncbench"},
+                  {"kernel", results.metadata.kernel},
+                  {"duration_per_test_s", to_seconds(results.duration_per_test)},
+                  {"under_checkpoint", results.under_checkpoint},
+                  {"traced", results.untraced_because.empty()},
+                  {"complete", results.complete},
+                  {"note", limit_of_proof},
+                  {"file_systems", file_systems_json(results.metadata)},
+                  {"disks", disks_json(results.metadata.disks)},
+                  {"methods", Json::array()}};
+    for (std::size_t path = 0; path < results.rows.size(); ++path) {
+        document["file_systems"][path].update(conclusions_json(conclude(results, path)));
+        for (std::size_t test = 0; test < results.plan.tests.size(); ++test) {
+            document["methods"].push_back(row_json(results.rows[path][test],
+                                                   results.metadata.file_systems[path].path,
+                                                   groups_of(results.plan, test)));
+        }
+    }
+    return dump_json(document) + "\n";
+}
+
+}  // namespace wbt::syncbench
