@@ -181,7 +181,7 @@ int on_split(__u64* args) {
 }
 
 // The request's disk, or -1 when it is not traced or the request is a driver's own.
-static __always_inline int classify_request(struct request* request, __u32* operation) {
+static __always_inline int classify_request(struct request* request, __u16* operation) {
     switch (request->cmd_flags & REQ_OP_MASK) {
         case REQ_OP_READ:
             *operation = WBT_OP_READ;
@@ -203,6 +203,17 @@ static __always_inline int classify_request(struct request* request, __u32* oper
     return device < (int)config.disk_count ? device : -1;
 }
 
+// The request is in use again, so it did complete. It is counted, but claims no time and no origin.
+static __always_inline void repair_completion(const struct wbt_issued* missed, __u64 now) {
+    struct wbt_request record = {.type = WBT_REQUEST,
+                                 .operation = missed->operation,
+                                 .disk = missed->disk,
+                                 .time = now,
+                                 .bytes = missed->bytes};
+    __sync_fetch_and_add(&repaired_skips, 1);
+    emit(&record, sizeof record);
+}
+
 SEC("tp_btf/block_rq_issue")
 int on_issue(__u64* args) {
     struct request* request = (void*)args[0];
@@ -211,12 +222,13 @@ int on_issue(__u64* args) {
     if (disk < 0) return 0;
     now.at = bpf_ktime_get_ns();
     now.disk = disk;
+    now.bytes = request->__data_len;
     struct wbt_issued* entry = issue_of(request);
     if (!entry) {
         bpf_map_update_elem(&issued, &request, &now, BPF_ANY);
         return 0;
     }
-    if (entry->at) count_loss(WBT_LOST_COMPLETION);
+    if (entry->at) repair_completion(entry, now.at);
     *entry = now;
     return 0;
 }
@@ -265,7 +277,7 @@ SEC("tp_btf/block_rq_complete")
 int on_complete(__u64* args) {
     struct request* request = (void*)args[0];
     const __u32 bytes = args[2];
-    __u32 operation = 0;
+    __u16 operation = 0;
     const int disk = classify_request(request, &operation);
     // The flush machinery completes a request once more, empty, though the disk never saw that.
     if (disk < 0 || (!bytes && operation != WBT_OP_FLUSH)) return 0;

@@ -141,8 +141,9 @@ struct wbt_request {
 // The value of the `issued` map: a request that is in its disk, or was if `at` is 0.
 struct wbt_issued {
     __u64 at;
-    __u32 disk;
-    __u32 operation;
+    __u32 bytes;
+    __u16 disk;
+    __u16 operation;
 };
 
 // Where a thread is working.
@@ -234,13 +235,7 @@ struct wbt_thread {
     __u32 user_stack;
 };
 
-enum wbt_loss {
-    WBT_LOST_RING_FULL,
-    WBT_LOST_TABLE_FULL,
-    WBT_LOST_COMPLETION,
-    WBT_LOST_RETURN,
-    WBT_LOSS_KINDS
-};
+enum wbt_loss { WBT_LOST_RING_FULL, WBT_LOST_TABLE_FULL, WBT_LOSS_KINDS };
 
 struct wbt_loss_counter {
     __u64 count;

@@ -13,6 +13,17 @@ static __always_inline void leave_call(struct wbt_thread* thread, __u32 tid) {
     __sync_fetch_and_add(interest_in(tid), -1);
 }
 
+// The thread is running, so its last sleep did end. That was soon after it was woken.
+static __always_inline void repair_sleep(struct wbt_thread* thread) {
+    struct wbt_sleep* sleep = &thread->sleep;
+    if (!sleep->slept_at) return;
+    sleep->time = sleep->woken_at ?: bpf_ktime_get_ns();
+    __sync_fetch_and_add(&repaired_skips, 1);
+    emit(sleep, sizeof *sleep);
+    sleep->slept_at = 0;
+    __sync_fetch_and_add(interest_in(sleep->tid), -1);
+}
+
 // False when the thread is not at work on anything traced.
 static __always_inline bool find_place(struct wbt_thread* thread, const struct activity* activity,
                                        struct located* found) {
@@ -37,23 +48,26 @@ static __always_inline bool find_place(struct wbt_thread* thread, const struct a
 
 GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
     struct task_struct* task = bpf_get_current_task_btf();
+    struct wbt_thread* thread = find_thread(task);
+    if (thread) repair_sleep(thread);
+    if (!uninterruptible && (!thread || !thread->call.entered_at)) return 0;
     struct activity activity = {};
     struct located found = {};
     current_activity(&activity, false);
     if (activity.file && !locate(inode_of_file(activity.file), &found)) return 0;
-    struct wbt_thread* thread =
-        activity.file && uninterruptible ? find_or_add_thread(task) : find_thread(task);
+    if (!thread && activity.file) thread = find_or_add_thread(task);
     if (!thread) return 0;
     if (thread->call.entered_at && thread->call_signature != activity.signature) {
+        // Its sleeps then make an inferred stall.
         leave_call(thread, task->pid);
-        if (thread->call.place.victim) count_loss(WBT_LOST_RETURN);
+        if (thread->call.place.victim) __sync_fetch_and_add(&repaired_skips, 1);
     }
     const bool bracketed = thread->call.entered_at;
     if ((!uninterruptible && !bracketed) || !find_place(thread, &activity, &found)) return 0;
 
     struct wbt_sleep* sleep = &thread->sleep;
     const __u64 now = bpf_ktime_get_ns();
-    if (!sleep->slept_at) __sync_fetch_and_add(interest_in(task->pid), 1);
+    __sync_fetch_and_add(interest_in(task->pid), 1);
     // Any other voluntary switch since the last sleep means that the thread has left that call.
     sleep->continues = thread->sleep_signature == activity.signature &&
                        task->nvcsw == thread->switches_at_sleep + 1 && now - sleep->time < LONGEST_GAP_NS;
@@ -130,6 +144,7 @@ int on_task_freed(__u64* args) {
     struct wbt_thread* thread = find_thread(task);
     if (!thread) return 0;
     const __u32 tid = task->pid;
+    repair_sleep(thread);
     if (thread->call.entered_at) leave_call(thread, tid);
     bpf_map_delete_elem(&threads, &tid);
     return 0;

@@ -16,6 +16,10 @@ const volatile struct wbt_config config = {};
 
 struct wbt_loss_counter losses[WBT_LOSS_KINDS];
 
+// The kernel sometimes passes over a hook. These are the times that a later hook saw it, and made up
+// the missing record from what was known.
+__u64 repaired_skips;
+
 // User space raises it when it is about to forget old names; those still in use are then sent again.
 __u32 name_epoch = 1;
 

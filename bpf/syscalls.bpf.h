@@ -52,7 +52,7 @@ GLOBAL enter_call(void) {
     if (!call->entered_at) {
         __sync_fetch_and_add(interest_in(task->pid), 1);
     } else if (call->place.victim) {
-        count_loss(WBT_LOST_RETURN);
+        __sync_fetch_and_add(&repaired_skips, 1);
     }
     if (on_victim) name_located(&found);
     *call = (struct wbt_return){
@@ -93,6 +93,7 @@ int on_call_exit(__u64* args) {
     struct wbt_thread* thread = *interest_in(task->pid) ? find_thread(task) : 0;
     if (!thread || !thread->call.entered_at) return 0;
     struct wbt_return* call = &thread->call;
+    repair_sleep(thread);
     call->time = bpf_ktime_get_ns();
     call->result = (__s64)args[1] < 0 ? args[1] : 0;
     const __u8 name = call->place.call;

@@ -165,7 +165,7 @@ void DiskTimeline::close_batch() {
     for (const Member& member : batch_.members)
         speed_.learn(member.operation, member.bytes, micros * member.expected / expected);
     const bool explained = micros <= tolerated_delay + tolerated_slowdown * expected;
-    if (alone && explained && batch_.members.size() == 1)
+    if (alone && explained && micros > 0 && batch_.members.size() == 1)
         speed_.learn_unloaded(first.operation, first.bytes, micros);
     batch_.members.clear();
 }

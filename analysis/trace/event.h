@@ -87,8 +87,8 @@ struct Loss {
     std::string counter;  // which limit was hit
 };
 
-// This counter is machine-wide, so it shows that events may have been lost, not that any were. Those
-// that were are counted apart, where their absence shows.
+// Hooks that the kernel did not run. No event is missing for these: they were another disk's, or a
+// later hook made up the record.
 constexpr std::string_view skipped_hooks_counter = "skipped_hooks";
 
 // Machine-wide dirty memory, in bytes.

@@ -134,8 +134,7 @@ void Decoder::decode(std::span<const std::byte> record) {
 }
 
 void Decoder::report_losses() {
-    constexpr std::array<const char*, WBT_LOSS_KINDS> names{"ring_full", "thread_table_full",
-                                                            "missed_completion", "missed_return"};
+    constexpr std::array<const char*, WBT_LOSS_KINDS> names{"ring_full", "thread_table_full"};
     // In pieces, so that the analysis learns of a long loss before it judges the waits inside it.
     constexpr Micros piece = 20 * millisecond;
     const auto losses = session_.take_losses();

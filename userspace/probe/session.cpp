@@ -239,7 +239,7 @@ std::array<wbt_loss_counter, WBT_LOSS_KINDS> Session::take_losses() {
 }
 
 std::uint64_t Session::take_skipped_hooks() {
-    std::uint64_t total = 0;
+    std::uint64_t total = std::atomic_ref(programs_->bss->repaired_skips).load();
     for (bpf_program* program = nullptr;
          (program = bpf_object__next_program(programs_->obj, program)) != nullptr;) {
         bpf_prog_info info{};

@@ -43,7 +43,7 @@ class Session {
 
     // The counts since the previous call.
     std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses();
-    // How often, machine-wide, the kernel passed over a program that was already running on that CPU.
+    // How often, machine-wide, the kernel is known to have passed over one of the programs.
     std::uint64_t take_skipped_hooks();
 
     std::vector<wbt_sleep> sleeps_in_progress() const;
