@@ -1,6 +1,8 @@
 """The load driver and the tuner on disks that are slow, frozen, full or failing."""
 
 import json
+import shutil
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -76,6 +78,21 @@ def test_direct_io_leaves_nothing_in_the_page_cache():
     with SlowDisk(mib_per_s=500) as disk, running(disk, "--direct-io all --checkpoint-interval 300ms"):
         cached = run("fincore", "--noheadings", "--output", "PAGES", *disk.path.glob("*/*-000000")).stdout
     assert cached.split() == ["0", "0"]
+
+
+def test_no_trace_needs_no_root():
+    with SlowDisk(mib_per_s=500) as disk:
+        program = shutil.copy(WBTRACE, disk.path)
+        done = run(program, "run", "--no-trace", "--duration", "300ms", *SMALL.split(), cwd=disk.path, user="nobody")
+    assert json.loads(done.stdout)["load"]["transactions"] > 0
+
+
+def test_ctrl_c_does_not_wait_for_a_transaction_that_takes_minutes():
+    options = "--duration 60s --wal-record-size 1GB --wal-buffers 64kB --wal-sync-method open_datasync"
+    with SlowDisk() as disk, running(disk, options) as driver:
+        driver.send_signal(signal.SIGINT)
+        assert json.loads(driver.communicate(timeout=30)[0])["load"]["interrupted"]
+        assert driver.returncode == 0 and not left_on(disk)
 
 
 def test_an_io_error_stops_the_run():

@@ -94,6 +94,8 @@ class Measurement {
         while (!processes_.clients_finished()) {
             last_seen = trace_now();
             if (outcome_.interrupted || last_seen >= outcome_.end + grace) processes_.ask_to_stop();
+            // One large transaction can take minutes, and Ctrl-C should not.
+            if (stop_signal() != 0 && last_seen >= outcome_.end + second) processes_.abandon();
             if (last_seen > sampled_to_ + second && last_seen >= outcome_.end + punctual) {
                 submit_sample(last_seen - (last_seen - sampled_to_) % second);
             }

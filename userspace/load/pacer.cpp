@@ -21,7 +21,8 @@ class Batch {
 
     // Sorted, without duplicates, and joined only where they touch: a gap would flush other pages too.
     std::vector<FileRange> take_runs() {
-        std::ranges::sort(ranges_);
+        std::ranges::sort(ranges_, {},
+                          [](const FileRange& range) { return std::pair(range.file, range.offset); });
         std::vector<FileRange> runs;
         for (const FileRange& range : ranges_) {
             if (runs.empty() || runs.back().file != range.file || runs.back().end() < range.offset) {

@@ -16,7 +16,6 @@ struct FileRange {
     std::uint64_t length = 0;
 
     std::uint64_t end() const { return offset + length; }
-    auto operator<=>(const FileRange&) const = default;
 };
 
 // Where a page lies in the data files.

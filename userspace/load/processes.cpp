@@ -80,7 +80,7 @@ void Processes::reap(Child& child, int wait_flags) {
     int status = 0;
     if (child.pid == 0 || TEMP_FAILURE_RETRY(waitpid(child.pid, &status, wait_flags)) == 0) return;
     child.pid = 0;
-    if (!WIFSIGNALED(status)) return;
+    if (!WIFSIGNALED(status) || abandoned_) return;
     shared().stop_on(
         fail(fmt::format("{} was ended by a signal: {}", child.comm, strsignal(WTERMSIG(status))),
              "if nobody killed it, look for the out-of-memory killer in dmesg"));
@@ -95,8 +95,17 @@ void Processes::ask_to_stop() {
     shared().stopped.open();
     shared().started.open();
     // Somebody may have stopped a child, to see what a pause looks like.
+    signal_children(SIGCONT);
+}
+
+void Processes::abandon() {
+    abandoned_ = true;
+    signal_children(SIGKILL);
+}
+
+void Processes::signal_children(int number) const {
     for (const Child* child : {&clients_, &checkpointer_}) {
-        if (child->pid != 0) kill(child->pid, SIGCONT);
+        if (child->pid != 0) kill(child->pid, number);
     }
 }
 

@@ -34,6 +34,9 @@ class Processes {
     // The children end as soon as their calls in progress return.
     void ask_to_stop();
 
+    // Ends them in mid-transaction. That is then no error.
+    void abandon();
+
     // Asks, and waits for them.
     Result<void> stop();
 
@@ -51,11 +54,13 @@ class Processes {
         : options_(options), memory_(std::move(memory)) {}
 
     Result<void> fork_child(Child& child, Work work, const Workspace& workspace);
+    void signal_children(int number) const;
     void reap(Child& child, int wait_flags);
 
     LoadOptions options_;
     std::unique_ptr<SharedMemory> memory_;
     Child clients_{clients_comm}, checkpointer_{checkpointer_comm};
+    bool abandoned_ = false;
 };
 
 }  // namespace wbt::load
