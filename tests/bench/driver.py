@@ -96,9 +96,10 @@ def postgres(_rounds: int) -> None:
         for transactions in (2000, 10000, 30000):
             real = postgres_calls(server, transactions, Path(traces, f"real{transactions}"))
             trace = Path(traces, f"driver{transactions}")
-            wbtrace("run", "--path", disk.path, "-o", trace, "--preset", "postgres", "--data-size", size,
-                    "--shared-buffers", "512MB", "--pages", 1, "--rate", transactions / 8, "--synchronous-commit", "off",
-                    "--max-wal-size", "512MB", "--checkpoint-interval", "8s", "--completion-target", 0, "--duration", "15s")
+            like_load = (f"--preset postgres --data-size {size} --shared-buffers 512MB --max-wal-size 512MB "
+                         f"--synchronous-commit off --pages 1 --rate {transactions / 8} --checkpoint-interval 8s "
+                         "--completion-target 0 --duration 15s")
+            wbtrace("run", "--path", disk.path, "-o", trace, *like_load.split())
             ours = range_calls(trace, "--comm", "wbt-checkpoint")
             for name, ranges in (("PostgreSQL", real), ("driver", ours)):
                 print(f"{transactions:5} transactions, {name:10} flags {list(ranges['calls_by_flags'])}, "
@@ -110,7 +111,8 @@ def freeze(rounds: int) -> None:
     """The disk stops for 2 s of a 10 s run, and the transactions that were due meanwhile count."""
     for _ in range(rounds):
         with SlowDisk() as disk:
-            command = [str(WBTRACE), "run", "--path", str(disk.path), *"--no-trace --format json --rate 200 --duration 10s".split()]
+            options = "--no-trace --format json --rate 200 --duration 10s"
+            command = [str(WBTRACE), "run", "--path", str(disk.path), *options.split()]
             with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as driver:
                 assert driver.stderr is not None
                 next(line for line in driver.stderr if line.startswith("progress: 3."))
@@ -123,7 +125,7 @@ def wal_buffers(rounds: int) -> None:
     """A bulk load with small and large log buffers, on a disk whose flush takes 8 ms."""
     with SlowDisk(flush_us=8000) as disk:
         for buffers in ("64kB", "16MB"):
-            options = f"--preset bulk-load --duration 5s --max-wal-size 64MB --checkpoint-interval 0 --wal-buffers {buffers}"
+            options = f"--preset bulk-load --duration 5s --checkpoint-interval 0 --wal-buffers {buffers}"
             tps = {method: statistics.median(drive(disk.path, f"{options} --wal-sync-method {method}")["tps"]
                                              for _ in range(rounds))
                    for method in ("fdatasync", "open_datasync")}
@@ -139,7 +141,7 @@ def fio_rate(path: Path, options: str) -> float:
 
 def fio(rounds: int) -> None:
     """One client that writes and syncs 8 KiB at a time, beside fio doing the same."""
-    common = "--clients 1 --rate 0 --pages 0 --data-size 8kB --wal-record-size 8kB --checkpoint-interval 0 --duration 2s"
+    common = "--clients 1 --rate 0 --pages 0 --wal-record-size 8kB --checkpoint-interval 0 --duration 2s"
     patterns = {"--wal-sync-method fdatasync": "--fdatasync=1",
                 "--wal-sync-method open_datasync --direct-io wal": "--sync=dsync --direct=1"}
     with MemoryDisk() as disk:

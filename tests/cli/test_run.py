@@ -89,7 +89,8 @@ def test_wal_sync_methods(tmp_path, method, call, flag):
     calls = system_calls(tmp_path, f"--duration 300ms --wal-sync-method {method}")
     assert {name for name, file, _ in calls if file == "wal" and "sync" in name} == {call} - {None}
     assert set(re.findall(r"O_D?SYNC", str(arguments_of(calls, "openat", "wal")))) == {flag} - {None}
-    assert all(int(size) % 8192 == int(offset) % 8192 == 0 for _, size, offset in arguments_of(calls, "pwrite64", "wal"))
+    writes = arguments_of(calls, "pwrite64", "wal")
+    assert writes and all(int(size) % 8192 == int(offset) % 8192 == 0 for _, size, offset in writes)
 
 
 @pytest.mark.parametrize("options, file, flags, final", [

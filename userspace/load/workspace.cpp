@@ -32,7 +32,8 @@ Result<void> check_free_space(const std::string& parent, std::uint64_t bytes) {
     // A database may share the file system, and must not find it full. Root's reserve stays untouched too.
     const std::uint64_t needed = bytes + std::max(bytes / 10, 8 * mib);
     const std::uint64_t available = space.f_bavail * space.f_frsize;
-    if (available >= needed) return {};
+    // ramfs and some FUSE file systems report no size at all.
+    if (available >= needed || space.f_blocks == 0) return {};
     return fail(fmt::format("not enough free space in {}: the load needs {} with a margin, and {} is free",
                             parent, format_bytes(needed), format_bytes(available)),
                 "free some space, or use smaller sizes (see --help)");
