@@ -10,7 +10,7 @@
 namespace wbt::compare {
 namespace {
 
-constexpr double left = 58, right = 540, top = 10, bottom = 230;
+constexpr double left = 72, right = 540, top = 10, bottom = 230;
 
 struct Side {
     const char* name;
@@ -69,7 +69,7 @@ std::string point(double across, double up) {
 std::string x_tick(double fraction, std::string_view label) {
     return fmt::format(
         R"(<path d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
-        x_at(fraction), top, bottom, bottom + 15, label);
+        x_at(fraction), top, bottom, bottom + 17, label);
 }
 
 std::string y_tick(double fraction, std::string_view label) {
@@ -79,8 +79,8 @@ std::string y_tick(double fraction, std::string_view label) {
 }
 
 std::string chart(const std::string& content, std::string_view caption) {
-    return fmt::format(R"(<svg class="overlay" viewBox="0 0 560 268" role="img" aria-label="{2}">{0})"
-                       R"(<text x="{1}" y="263" text-anchor="middle">{2}</text></svg>)",
+    return fmt::format(R"(<svg class="overlay" viewBox="0 0 560 272" role="img" aria-label="{2}">{0})"
+                       R"(<text x="{1}" y="267" text-anchor="middle">{2}</text></svg>)",
                        content, x_at(0.5), caption);
 }
 

@@ -17,9 +17,10 @@ constexpr std::string_view style = R"(
 .inconclusive { color: var(--muted); }
 .overlay { display: block; width: 100%; max-width: 720px; }
 .overlay path { stroke: var(--rule); }
-.overlay text { fill: var(--muted); font-size: 11px; }
+.overlay text { fill: var(--muted); font-size: 14px; }
 .overlay polygon, .overlay circle { fill: currentColor; fill-opacity: 0.35; stroke: currentColor; }
 .overlay polyline { fill: none; stroke: currentColor; stroke-width: 1.5; opacity: 0.75; }
+.columns { grid-template-columns: repeat(auto-fit, minmax(min(360px, 100%), 1fr)); }
 .dots { width: 200px; }
 )";
 

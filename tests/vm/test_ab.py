@@ -13,9 +13,22 @@ OLD, NEW = KERNELS / "6.1", KERNELS / "6.12"
 pytestmark = pytest.mark.skipif(not (OLD.exists() and NEW.exists()), reason="needs scripts/fetch-kernels")
 
 
-def test_two_packaged_kernels_are_traced_and_compared(tmp_path):
-    done = wbtrace("ab", "--before-kernel", OLD, "--after-kernel", NEW, "--preset", "rewrite", "--rounds", 1,
-                   "--duration", "2s", "--warm-up", "0", "--fs", "xfs", "--mount-options", "noatime",
+@pytest.fixture
+def freshly_unpacked(tmp_path_factory):
+    """The old package as dpkg -x leaves it: without the index of its modules."""
+    root = tmp_path_factory.mktemp("package")
+    (root / "boot").symlink_to(OLD / "boot")
+    modules = next(OLD.glob("lib/modules/*"))
+    (links := root / modules.relative_to(OLD)).mkdir(parents=True)
+    for name in "kernel", "modules.order", "modules.builtin":
+        (links / name).symlink_to(modules / name)
+    yield root
+    assert len(list(links.iterdir())) == 3
+
+
+def test_two_packaged_kernels_are_traced_and_compared(tmp_path, freshly_unpacked):
+    done = wbtrace("ab", "--before-kernel", freshly_unpacked, "--after-kernel", NEW, "--preset", "rewrite",
+                   "--rounds", 1, "--duration", "2s", "--warm-up", "0", "--fs", "xfs", "--mount-options", "noatime",
                    "--sysctl", "vm.dirty_ratio=33", "-o", tmp_path, "--format", "json")
     result = json.loads(done.stdout)
     assert result["verdict"] == "inconclusive"
