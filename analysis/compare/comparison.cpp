@@ -44,22 +44,32 @@ void judge_all(std::vector<Metric>& metrics, double margin) {
     }
 }
 
+// One primary metric can make the verdict better or worse, but equivalent takes them all.
+std::optional<int> runs_needed(const std::vector<Metric>& metrics) {
+    constexpr int too_many = most_runs_needed + 1;
+    int for_change = too_many, for_equivalent = 0;
+    for (const Metric& metric : metrics) {
+        const Judgement& judgement = metric.judgement;
+        if (!metric.primary || judgement.verdict != Verdict::inconclusive) continue;
+        const int runs = judgement.runs_needed.value_or(too_many);
+        if (!judgement.heads_for_equivalent) for_change = std::min(for_change, runs);
+        for_equivalent = std::max(for_equivalent, runs);
+    }
+    const int runs = std::min(for_change, for_equivalent);
+    return runs < too_many ? std::optional(runs) : std::nullopt;
+}
+
 void conclude(Comparison& comparison) {
     std::set<Verdict> verdicts;
-    std::optional<int> needed = 0;
     for (const Metric& metric : comparison.metrics) {
-        const Judgement& judgement = metric.judgement;
-        if (!metric.primary) continue;
-        verdicts.insert(judgement.verdict);
-        if (judgement.verdict != Verdict::inconclusive || !needed) continue;
-        needed = judgement.runs_needed ? std::max(needed, judgement.runs_needed) : std::nullopt;
+        if (metric.primary) verdicts.insert(metric.judgement.verdict);
     }
     // A gain in one metric does not excuse a loss in another.
     for (const Verdict verdict :
          {Verdict::equivalent, Verdict::inconclusive, Verdict::better, Verdict::worse}) {
         if (verdicts.contains(verdict)) comparison.verdict = verdict;
     }
-    if (comparison.verdict == Verdict::inconclusive) comparison.runs_needed = needed;
+    if (comparison.verdict == Verdict::inconclusive) comparison.runs_needed = runs_needed(comparison.metrics);
 }
 
 using FactValues = std::map<std::string, std::set<std::string>>;

@@ -48,12 +48,13 @@ Verdict verdict_of(Range interval, Range margin, bool higher_is_better) {
     return (interval.low > 0) == higher_is_better ? Verdict::better : Verdict::worse;
 }
 
-std::optional<int> runs_needed(Scaled scaled, double alpha) {
+void estimate_runs_needed(Scaled scaled, Judgement& result) {
     constexpr double power = 0.8;
     const double change = scaled.after.mean - scaled.before.mean;
     const double inside_margin = std::min(change - scaled.margin.low, scaled.margin.high - change);
+    result.heads_for_equivalent = inside_margin > std::abs(change);
     // Equivalence can fail at either end of the margin, so each end gets half the chance of a miss.
-    const double miss = inside_margin > std::abs(change) ? (1 - power) / 2 : 1 - power;
+    const double miss = result.heads_for_equivalent ? (1 - power) / 2 : 1 - power;
     const double room = std::max(inside_margin, std::abs(change));
 
     int enough = most_runs_needed + 1;
@@ -62,10 +63,11 @@ std::optional<int> runs_needed(Scaled scaled, double alpha) {
         const int runs = (enough + too_few) / 2;
         scaled.before.count = scaled.after.count = runs;
         const Welch test = welch(scaled.before, scaled.after);
-        const double reach = test.half_width(alpha) + t_critical(test.degrees, miss) * test.standard_error;
+        const double reach =
+            test.half_width(result.alpha) + t_critical(test.degrees, miss) * test.standard_error;
         (reach <= room ? enough : too_few) = runs;
     }
-    return enough <= most_runs_needed ? std::optional(enough) : std::nullopt;
+    if (enough <= most_runs_needed) result.runs_needed = enough;
 }
 
 double percent_of_log(double logarithm) {
@@ -102,7 +104,7 @@ Judgement judge(const Samples& samples, double alpha, double margin) {
         result.interval = by_ratio ? Range{percent_of_log(range.low), percent_of_log(range.high)} : range;
         result.verdict = verdict_of(range, scaled.margin, samples.higher_is_better);
     }
-    if (result.verdict == Verdict::inconclusive) result.runs_needed = runs_needed(scaled, alpha);
+    if (result.verdict == Verdict::inconclusive) estimate_runs_needed(scaled, result);
     return result;
 }
 

@@ -42,6 +42,7 @@ struct Judgement {
     // When inconclusive: the runs a side, in all, that give a verdict 4 times in 5 if the change and
     // the noise are as seen. Empty above most_runs_needed.
     std::optional<int> runs_needed;
+    bool heads_for_equivalent = false;  // that verdict, rather than better or worse
 };
 
 // `margin` is a fraction below 1.

@@ -121,6 +121,8 @@ Result<std::vector<Run>> read_runs(const std::string& path) {
 }
 
 Run with_load(Run traced, Run load) {
+    // The recorder may have read the load's progress lines, where `load` has only its summary.
+    if (traced.figures.contains("tps")) load.figures.merge(traced.figures);
     load.file = traced.file;
     load.waiting = std::move(traced.waiting);
     load.duration_s = traced.duration_s;

@@ -1,6 +1,6 @@
 #include "analysis/compare/reason.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -77,9 +77,28 @@ std::string cause_in_words(const std::string& name) {
 }
 
 std::string movement(const Metric& metric, const WaitingUnit& unit) {
-    return fmt::format("{} from {} to {} {}{}", change_of(metric) > 0 ? "rose" : "fell",
+    return fmt::format("{} from {} to {} {}", change_of(metric) > 0 ? "rose" : "fell",
                        figure_text(metric.judgement.before), figure_text(metric.judgement.after),
-                       unit.words(), is_certain(metric) ? "" : " (this may be noise)");
+                       unit.words());
+}
+
+std::string sentence_of(const Reason& reason, const Metric* kind, const Metric* cause,
+                        const WaitingUnit& unit) {
+    const auto told = [&](const Metric& metric) {
+        return movement(metric, unit) +
+               (reason.certain && !is_certain(metric) ? " (this may be noise)." : ".");
+    };
+    std::vector<std::string> sentences;
+    if (!reason.certain) sentences.emplace_back("The largest change in waiting may be noise.");
+    if (kind != nullptr) {
+        sentences.push_back(fmt::format("Time {} {} {}", reason.call.empty() ? "spent" : "in " + reason.call,
+                                        wait_in_words(kind->label), told(*kind)));
+    }
+    if (cause != nullptr) {
+        sentences.push_back(fmt::format("The cause that moved most is {}, which {}",
+                                        cause_in_words(cause->label), told(*cause)));
+    }
+    return fmt::format("{}", fmt::join(sentences, " "));
 }
 
 }  // namespace
@@ -97,20 +116,12 @@ std::optional<Reason> find_reason(const Comparison& comparison) {
                                       : "No cause of waiting moved by more than the margin."};
     }
     const WaitingUnit unit(comparison.before, comparison.after);
-    Reason reason{.certain = is_certain(kind != nullptr ? *kind : *cause)};
-    if (kind != nullptr) {
-        reason.wait_kind = kind->label;
-        reason.call = call_behind(comparison, *kind, unit);
-        reason.sentence =
-            fmt::format("Time {}{} {}.", reason.call.empty() ? "spent " : "in " + reason.call + " ",
-                        wait_in_words(kind->label), movement(*kind, unit));
-    }
-    if (cause != nullptr) {
-        reason.cause = cause->label;
-        reason.sentence +=
-            fmt::format("{}The cause that moved most is {}, which {}.", kind != nullptr ? " " : "",
-                        cause_in_words(cause->label), movement(*cause, unit));
-    }
+    Reason reason{
+        .cause = cause != nullptr ? cause->label : "",
+        .wait_kind = kind != nullptr ? kind->label : "",
+        .call = kind != nullptr ? call_behind(comparison, *kind, unit) : "",
+        .certain = (kind != nullptr && is_certain(*kind)) || (cause != nullptr && is_certain(*cause))};
+    reason.sentence = sentence_of(reason, kind, cause, unit);
     return reason;
 }
 

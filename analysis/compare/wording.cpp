@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t most_in_headline = 4;
 
 std::string signed_text(double value) {
-    return (value > 0 ? "+" : "") + figure_text(value);
+    const std::string digits = figure_text(value);
+    return value > 0 && digits != "0" ? "+" + digits : digits;
 }
 
 std::string percent_digits(double percent, double decimals_below) {
@@ -75,7 +76,7 @@ std::string headline(const Comparison& comparison) {
             changes.back() += fmt::format(" ({})", name_of(judgement.verdict));
         }
     }
-    if (changes.size() > most_in_headline) {
+    if (primaries > most_in_headline && changes.size() > 2) {
         changes = {fmt::format("{} of {} primary metrics", changes.size(), primaries)};
     }
     std::string verdict(name_of(comparison.verdict));

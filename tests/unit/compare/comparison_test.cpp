@@ -57,6 +57,24 @@ TEST(Comparison, NamesTheCallTheWaitAndTheCause) {
     EXPECT_THAT(compared(side(100, 20, 9), side(1000, 2)).reason->sentence, HasSubstr("fell from 9.00 to 0"));
 }
 
+TEST(Comparison, OneRunASideShowsWhatMovedButWarnsFirst) {
+    const Comparison result = compared({side(1000, 2)[0]}, {side(100, 20, 9)[0]});
+    EXPECT_FALSE(result.reason->certain);
+    EXPECT_THAT(result.reason->sentence, HasSubstr("may be noise. Time in sync_file_range"));
+}
+
+TEST(Comparison, AChangeNeedsRunsForOnePrimaryMetricAndEquivalenceForAll) {
+    const auto needed = [](const Comparison& result, const char* name) {
+        return metric(result, name).judgement.runs_needed;
+    };
+    const Comparison change = compared({side(1000, 2)[0]}, {side(1200, 2)[0]});
+    EXPECT_LT(needed(change, "tps"), needed(change, "latency_p99"));
+    EXPECT_EQ(change.runs_needed, needed(change, "tps"));
+    const Comparison none = compared({side(1000, 2)[0]}, {side(1010, 2)[0]});
+    EXPECT_GT(needed(none, "tps"), needed(none, "latency_p99"));
+    EXPECT_EQ(none.runs_needed, needed(none, "tps"));
+}
+
 TEST(Comparison, WaitingThatFellIsNotTheReasonForALoss) {
     const Comparison result = compared(side(1000, 2, 3), side(500, 4));
     EXPECT_EQ(result.verdict, Verdict::worse);
