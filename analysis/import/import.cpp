@@ -13,6 +13,7 @@
 #include "analysis/import/pgbench_log.h"
 #include "analysis/import/scanner.h"
 #include "analysis/import/server_log.h"
+#include "analysis/trace/reader.h"
 
 namespace wbt {
 namespace {
@@ -32,14 +33,21 @@ std::string_view unquote(std::string_view line) {
     return line;
 }
 
-// Mail programs keep runs of spaces by making them non-breaking.
-std::string with_plain_spaces(std::string_view line) {
+// Mail programs keep runs of spaces by making them non-breaking, and grep and wbtrace itself add colour.
+std::string plain_text(std::string_view line) {
     std::string plain;
-    for (std::size_t at = 0; (at = line.find("\xc2\xa0")) != std::string_view::npos;
-         line.remove_prefix(at + 2)) {
-        plain.append(line.substr(0, at)) += ' ';
+    plain.reserve(line.size());
+    for (std::size_t at = 0; at < line.size(); ++at) {
+        if (line[at] == '\xc2' && line.substr(at).starts_with("\xc2\xa0")) {
+            plain += ' ';
+            ++at;
+        } else if (line[at] == '\x1b' && line.substr(at).starts_with("\x1b[")) {
+            at = std::min(line.find_first_not_of("0123456789;", at + 2), line.size());
+        } else {
+            plain += line[at];
+        }
     }
-    return plain.append(line);
+    return plain;
 }
 
 Result<void> require_text(std::string_view start, const std::string& file) {
@@ -49,6 +57,7 @@ Result<void> require_text(std::string_view start, const std::string& file) {
             return fail(file + " is compressed", "unpack it first, or pipe it in and give - as the file");
         }
     }
+    if (looks_like_trace(start)) return fail_usage(file + " is a trace", "give it without --with");
     if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
         return fail(file + " is in UTF-16", "convert it with: iconv -f UTF-16 -t UTF-8");
     }
@@ -91,6 +100,7 @@ class Importer {
 };
 
 Result<void> Importer::read(std::string_view bytes) {
+    if (bytes.empty()) return {};
     if (file_.line_end == 0) {
         WBT_CHECK(require_text(bytes, file_.name));
         file_.line_end = contains(bytes, "\r") && !contains(bytes, "\n") ? '\r' : '\n';
@@ -132,7 +142,7 @@ bool Importer::read_row(std::string_view line) {
 }
 
 void Importer::read_text(std::string_view raw) {
-    const std::string plain = with_plain_spaces(raw);
+    const std::string plain = plain_text(raw);
     const std::string_view line = unquote(plain);
     const auto is_cut = [](std::string_view text) {
         return is_cut_progress_line(text) || is_cut_checkpoint_line(text);
@@ -161,6 +171,7 @@ void Importer::dispatch(std::string_view line, bool indented) {
 }
 
 Result<void> Importer::end_file() {
+    if (file_.line_end == 0) return fail(file_.name + " is empty");
     read_line(file_.partial_line);
     dispatch(file_.folded, false);
     server_.end_file(file_.name, logs_);

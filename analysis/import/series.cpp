@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace wbt {
 namespace {
@@ -73,24 +74,29 @@ LatencySeries::Second& LatencySeries::second_of(Micros end) {
 }
 
 void LatencySeries::flush_counts() {
-    if (touched_.empty()) return;
+    if (lowest_ > highest_) return;
     std::vector<Histogram::Bucket>& buckets = current_->histogram.buckets;
-    for (const Histogram::Bucket& bucket : buckets) {
-        if (counts_[bucket.index] == 0) touched_.push_back(bucket.index);
-        counts_[bucket.index] += bucket.count;
-    }
-    std::ranges::sort(touched_);
+    for (const Histogram::Bucket& bucket : buckets) count(bucket.index, bucket.count);
+    const auto is_used = [](std::uint64_t count) { return count > 0; };
     buckets.clear();
-    buckets.reserve(touched_.size());
-    for (const std::uint32_t index : touched_) buckets.push_back({index, std::exchange(counts_[index], 0)});
-    touched_.clear();
+    buckets.reserve(std::count_if(counts_.begin() + lowest_, counts_.begin() + highest_ + 1, is_used));
+    for (std::uint32_t index = lowest_; index <= highest_; ++index) {
+        if (counts_[index] > 0) buckets.push_back({index, std::exchange(counts_[index], 0)});
+    }
+    lowest_ = Histogram::bucket_limit;
+    highest_ = 0;
+}
+
+void LatencySeries::count(std::uint32_t bucket, std::uint64_t times) {
+    counts_[bucket] += times;
+    lowest_ = std::min(lowest_, bucket);
+    highest_ = std::max(highest_, bucket);
 }
 
 void LatencySeries::add(Micros end, std::int64_t nanoseconds) {
     Second& slot = second_of(end);
     slot.first_start = std::min(slot.first_start, end - nanoseconds / 1000);
-    const std::uint32_t bucket = Histogram::bucket_of(nanoseconds);
-    if (counts_[bucket]++ == 0) touched_.push_back(bucket);
+    count(Histogram::bucket_of(nanoseconds), 1);
     const double ms = static_cast<double>(nanoseconds) / 1e6;
     ++slot.histogram.count;
     slot.histogram.sum_ms += ms;
@@ -136,6 +142,7 @@ Result<void> LatencySeries::finish(const LoadRun& model, std::vector<LoadRun>& r
     std::size_t total = 0;
     while (!seconds_.empty()) {
         std::vector<LoadSample>& samples = runs.emplace_back(model).samples;
+        if (total == 0) samples.reserve(seconds_.size());
         const Micros run_start = seconds_.begin()->second.first_start;
         Micros run_end = 0;
         Micros covered = seconds_.begin()->first;

@@ -46,6 +46,7 @@ class LatencySeries {
     };
 
     Second& second_of(Micros end);
+    void count(std::uint32_t bucket, std::uint64_t times);
     void flush_counts();
     bool is_sparse() const;
     LoadSample take_sample(Micros start, Second& slot) const;
@@ -57,7 +58,7 @@ class LatencySeries {
     Second* current_ = nullptr;
     Micros current_start_ = 0;
     std::array<std::uint64_t, Histogram::bucket_limit> counts_{};
-    std::vector<std::uint32_t> touched_;
+    std::uint32_t lowest_ = Histogram::bucket_limit, highest_ = 0;  // the buckets in use
 };
 
 }  // namespace wbt

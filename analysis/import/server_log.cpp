@@ -50,7 +50,8 @@ bool ServerLogReader::read(std::string_view line, bool indented, const std::stri
     const auto record = parser_.parse(line, indented);
     if (!record) return false;
     if (file_.empty()) file_ = file;
-    Scanner text(record->message);
+    const std::string lower = to_lower(record->message);
+    Scanner text(lower);
     if (!text.take("checkpoint") && !text.take("restartpoint")) return true;
     Message message;
     if (text.take("starting:")) {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "analysis/base/text.h"
 #include "analysis/import/scanner.h"
 
 namespace wbt {
@@ -35,21 +36,24 @@ std::optional<ServerRecord> parse_csv(std::string_view line) {
     constexpr std::size_t severity_column = 11, state_column = 12, message_column = 13;
     const std::string_view time = line.substr(line.starts_with('"') ? 1 : 0);
     if (time.size() < 20 || !is_digit(time[0]) || time[4] != '-' || time[13] != ':') return std::nullopt;
+    // A spreadsheet may have saved it with another separator.
+    const std::size_t first_separator = line.find_first_of(",;\t");
+    if (first_separator == std::string_view::npos) return std::nullopt;
     std::vector<std::string> fields(1);
     bool quoted = false;
     for (const char letter : line) {
         if (letter == '"') {
             quoted = !quoted;
-        } else if (letter != ',' || quoted) {
+        } else if (letter != line[first_separator] || quoted) {
             fields.back() += letter;
         } else if (fields.emplace_back(); fields.size() > message_column + 1) {
             break;
         }
     }
-    if (fields.size() <= message_column || fields[0].size() > 32 || fields[state_column].size() > 5) {
+    if (fields.size() <= message_column || fields[0].size() > 32 || trim(fields[state_column]).size() > 5) {
         return std::nullopt;
     }
-    return ServerRecord{fields[0], fields[severity_column] == "LOG" ? fields[message_column] : ""};
+    return ServerRecord{fields[0], trim(fields[severity_column]) == "LOG" ? fields[message_column] : ""};
 }
 
 std::optional<ServerRecord> parse_json(std::string_view line) {

@@ -126,6 +126,20 @@ std::vector<Phase> checkpoints_within(const std::vector<Phase>& phases, Micros s
     return kept;
 }
 
+// The log does not say whether that time came before the write phase or after the sync phase.
+void warn_of_time_outside_phases(const std::vector<Phase>& phases, std::vector<std::string>& warnings) {
+    Micros longest = 0;
+    for (std::size_t at = 1; at < phases.size(); ++at) {
+        if (phases[at].kind == PhaseKind::checkpoint_end)
+            longest = std::max(longest, phases[at].time - phases[at - 1].time);
+    }
+    if (longest < second) return;
+    warnings.push_back(
+        fmt::format("a checkpoint spent {} preparing or cleaning up, outside its write and sync phases; they "
+                    "may have begun that much later than shown",
+                    format_ms(to_ms(longest))));
+}
+
 // `start` and `end` are on the wall clock, and bound what the report is about.
 Result<void> place_phases(Logs& logs, const LogOptions& options, Micros start, Micros end,
                           LogTimeline& timeline) {
@@ -142,6 +156,7 @@ Result<void> place_phases(Logs& logs, const LogOptions& options, Micros start, M
         return {};
     }
     timeline.phases = checkpoints_within(logs.phases, start, end);
+    warn_of_time_outside_phases(timeline.phases, logs.warnings);
     for (Phase& phase : timeline.phases) phase.time += timeline.metadata.start - timeline.metadata.start_unix;
     return {};
 }

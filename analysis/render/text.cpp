@@ -172,6 +172,10 @@ class TextWriter {
                 stories.emplace_back(&stall, 0);
             }
         }
+        // Whoever flushes a large file expects to wait. The news is who else did.
+        std::ranges::stable_partition(stories, [](const auto& story) {
+            return story.first->blame.empty() || !story.first->blame[0].own;
+        });
         if (!stories.empty()) heading("Worst stalls");
         for (const auto& [stall, others] : stories) {
             if (stall != stories[0].first) text_ += "\n";

@@ -89,7 +89,11 @@ std::optional<PostgresFile> postgres_file(const Metadata& metadata, std::string_
 
 std::string file_label(const Metadata& metadata, std::string_view path) {
     const auto file = postgres_file(metadata, path);
-    if (!file) return std::string(path);
+    if (!file) {
+        const auto rest =
+            metadata.file_systems.size() == 1 ? beneath(path, metadata.file_systems[0].path) : std::nullopt;
+        return rest && rest->size() > 1 ? rest->substr(1) : std::string(path);
+    }
     if (file->kind == "WAL" || file->kind == "other") return file->relative_path;
     if (file->relation.empty()) return file->relative_path + " (" + file->kind + ")";
     return file->relative_path + " (" + (file->kind == "relation" ? "" : file->kind + " of ") +

@@ -22,7 +22,8 @@ struct PostgresFile {
 // Nothing for a path outside the cluster.
 std::optional<PostgresFile> postgres_file(const Metadata& metadata, std::string_view path);
 
-// For people: "base/5/16397 (pgbench_accounts)", or the path as it is. Not yet made printable.
+// For people: "base/5/16397 (pgbench_accounts)". Another file under the only traced path is relative to
+// that, and the rest stay as they are. Not yet made printable.
 std::string file_label(const Metadata& metadata, std::string_view path);
 
 }  // namespace wbt

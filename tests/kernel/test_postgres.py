@@ -51,6 +51,18 @@ def test_the_probes_agree_with_the_servers_log(recorded):
     assert probed["bytes"] == pytest.approx(logged["bytes"], rel=0.01)
 
 
+def test_a_backends_two_kinds_of_wait_add_up_under_one_process(recorded):
+    backends = [process["pid"] for process in report_of(recorded.trace)["processes"] if process["role"] == "backend"]
+    assert len(backends) == len(set(backends)) >= 4
+
+
+def test_the_page_labels_both_spikes(recorded):
+    page = wbtrace("report", recorded.trace, "--format", "html").stdout
+    rows = [re.sub(r"<[^>]*>", " ", row) for row in re.findall(r"(?s)<tr.*?</tr>", page)]
+    assert any(all(words in row for words in ("application flush", "checkpointer", "sync phase")) for row in rows)
+    assert any(all(words in row for words in ("kernel writeback", "archive", "outside any checkpoint")) for row in rows)
+
+
 def test_backends_behind_the_log_flush_share_its_blame(recorded):
     report = report_of(recorded.trace)
     behind = [stall for stall in report["stalls"] if stall["call"] == "log_wait" and stall["duration_ms"] > 300]

@@ -264,6 +264,8 @@ TEST(ServerLog, EveryDestinationGivesTheSamePhases) {
         "2025-03-04T14:00:{0}.000000+02:00 db postgres[4210]: [8-1] LOG:  {1}",
         "2025-03-04 12:00:{0}.000 UTC,,,4210,,67c.1072,8,,2025-03-04 09:00:00 "
         "UTC,,0,LOG,00000,\"{1}\",,,,,,,,,\"\"",
+        "2025-03-04 12:00:{0}.000 UTC;;;4210;;67c.1072;8;;2025-03-04 09:00:00 UTC;;0;LOG;0;\"{1}\";;;",
+        "2025-03-04 12:00:{0}.000 UTC [4210] \x1b[01;31m\x1b[KLOG\x1b[m\x1b[K:  {1}",
         R"({{"timestamp":"2025-03-04 12:00:{0}.000 UTC","pid":4210,"error_severity":"LOG","message":"{1}"}})",
     };
     for (const char* layout : layouts) {
@@ -314,6 +316,7 @@ TEST(Timeline, KeepsOnlyTheCheckpointsThatTouchTheLoad) {
         place(dated_load + "2025-03-01 12:00:10 UTC LOG:  " + complete +
               "\n2025-03-04 12:00:10 UTC LOG:  " + complete + "\n2025-03-04 12:05:00 UTC LOG:  " + complete);
     EXPECT_EQ(timeline->metadata.start, noon);
+    EXPECT_THAT(timeline->warnings, ElementsAre(HasSubstr("7 s preparing or cleaning up")));
     EXPECT_THAT(seconds_after_noon(timeline->phases), ElementsAre(-20, 0, 3, 10));
 }
 

@@ -75,6 +75,8 @@ TEST_F(DataDirectory, FilesAreKnownThroughLinks) {
     EXPECT_EQ(label("data/base/pgsql_tmp/pgsql_tmp7.0"), "base/pgsql_tmp/pgsql_tmp7.0 (temporary file)");
     EXPECT_EQ(label("data/pg_xact/0000"), "pg_xact/0000 (transaction status)");
     EXPECT_EQ(label("data2/base/5/170"), root / "data2/base/5/170");
+    metadata.file_systems.push_back({.path = root / "data2"});
+    EXPECT_EQ(label("data2/base/5/170"), "base/5/170");
 }
 
 TEST_F(DataDirectory, AnotherDirectoryIsRefused) {
