@@ -310,10 +310,14 @@ class TextWriter {
             line("  ", words);
         }
         if (metadata.traced) {
-            line("  ", fmt::format("{:.1f} s on Linux {}, {} events, {} lost; a stall is a call over {}",
+            const std::string skipped =
+                report_.skipped_hooks > 0
+                    ? fmt::format(", {} hooks skipped by the kernel", report_.skipped_hooks)
+                    : "";
+            line("  ", fmt::format("{:.1f} s on Linux {}, {} events, {} lost{}; a stall is a call over {}",
                                    report_.duration_s, metadata.kernel,
                                    count_words(static_cast<double>(report_.events)), report_.lost_events,
-                                   format_ms(to_ms(metadata.slower_than))));
+                                   skipped, format_ms(to_ms(metadata.slower_than))));
         }
         for (const std::string& storage : storage_lines(metadata)) text_ += wrap("  ", storage, style_.width);
         for (const std::string& limitation : metadata.limitations) line("  Limited: ", limitation);

@@ -73,13 +73,15 @@ void CheckpointTracker::add(const Phase& phase) {
                                 .approximate = !seen_starting,
                                 .reason = phase.reason});
         syncing_ = synced_ = false;
+        write_start_s_ = checkpoints_.back().start_s;
     }
     Checkpoint& checkpoint = checkpoints_.back();
     checkpoint.approximate |= phase.approximate;
-    if (phase.kind == PhaseKind::checkpoint_start) return;
+    if (phase.kind == PhaseKind::write_start) write_start_s_ = now_s;
+    if (phase.kind == PhaseKind::checkpoint_start || phase.kind == PhaseKind::write_start) return;
     if (!std::exchange(syncing_, true)) {
         checkpoint.sync_start_s = now_s;
-        checkpoint.write_s = now_s - checkpoint.start_s;
+        checkpoint.write_s = now_s - write_start_s_;
     }
     if (phase.kind != PhaseKind::sync_start && !std::exchange(synced_, true))
         checkpoint.sync_s = now_s - checkpoint.sync_start_s;

@@ -37,6 +37,7 @@ class CheckpointTracker {
     bool has_roles_;
     std::string linked_log_;  // where pg_wal leads, if it is a link
     std::vector<Checkpoint> checkpoints_;
+    double write_start_s_ = 0;
     bool syncing_ = false, synced_ = false;
 };
 

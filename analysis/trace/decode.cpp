@@ -118,7 +118,7 @@ void check(const T& x) {
     if constexpr (std::same_as<T, Site> || std::same_as<T, LogWait>) require(x.process != nullptr);
     if constexpr (std::same_as<T, Origin>) require(static_cast<std::size_t>(x.cause) < cause_count);
     if constexpr (std::same_as<T, Sleep>) require(x.run_queue >= 0 && x.run_queue <= x.duration);
-    if constexpr (std::same_as<T, Phase>) require(x.kind <= PhaseKind::checkpoint_end);
+    if constexpr (std::same_as<T, Phase>) require(x.kind <= PhaseKind::write_start);
     if constexpr (std::same_as<T, LoadSample>) require(is_sound(x.histogram));
     if constexpr (std::same_as<T, Request>) {
         require(is_duration(x.in_device) && is_duration(x.queued) && x.disk < max_disks &&

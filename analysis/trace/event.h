@@ -118,7 +118,8 @@ struct LoadSample {
     std::string line;                         // the other tool's own progress line
 };
 
-enum class PhaseKind : std::uint8_t { checkpoint_start, sync_start, sync_end, checkpoint_end };
+// The numbers are stored in traces. Without write_start, the write phase begins with the checkpoint.
+enum class PhaseKind : std::uint8_t { checkpoint_start, sync_start, sync_end, checkpoint_end, write_start };
 
 // A checkpoint of the driver or of the database entered a phase.
 struct Phase {

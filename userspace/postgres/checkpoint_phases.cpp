@@ -45,6 +45,7 @@ std::vector<Phase> CheckpointPhases::follow(const postgres_event& event) {
             // A restartpoint has no probes of its own, only those of the two phases.
             if (state_ != State::checkpoint || writing_) begin(State::restartpoint);
             writing_ = true;
+            phases.push_back({.time = time, .kind = PhaseKind::write_start});
             break;
         case POSTGRES_ALREADY_WRITING:
             if (state_ == State::idle) begin(State::joined_late);

@@ -119,18 +119,19 @@ TEST(Probes, ACheckpointEndsAfterItsCleanUp) {
                                        {POSTGRES_SYNC_START, 0},
                                        {POSTGRES_SYNC_DONE, 128},
                                        {POSTGRES_CHECKPOINT_DONE, 0}});
-    ASSERT_EQ(phases.size(), 4);
+    ASSERT_EQ(phases.size(), 5);
     EXPECT_EQ(phases[0].reason, "immediate force wait");
-    EXPECT_EQ(phases[3].time, 5);
-    EXPECT_EQ(phases[3].bytes, mib);
+    EXPECT_EQ(phases[1].kind, PhaseKind::write_start);
+    EXPECT_EQ(phases[4].time, 5);
+    EXPECT_EQ(phases[4].bytes, mib);
 }
 
 TEST(Probes, ARestartpointEndsWithItsSyncPhase) {
     const auto phases =
         phases_of(11, {{POSTGRES_WRITE_START, 0x80}, {POSTGRES_SYNC_START, 0}, {POSTGRES_SYNC_DONE, 128}});
-    ASSERT_EQ(phases.size(), 4);
+    ASSERT_EQ(phases.size(), 5);
     EXPECT_EQ(phases[0].reason, "time");
-    EXPECT_EQ(phases[3].kind, PhaseKind::checkpoint_end);
+    EXPECT_EQ(phases[4].kind, PhaseKind::checkpoint_end);
 }
 
 TEST(Probes, ACheckpointAlreadyUnderWayHasNoSize) {
