@@ -6,7 +6,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -24,13 +23,12 @@ def write_log(path: Path, lines: int, seconds: int) -> None:
 
 
 def measure(*argv: object) -> tuple[float, float]:
-    """Seconds, and the peak of resident memory in MB."""
-    start = time.monotonic()
+    """CPU seconds (both programs have one thread, and the file is cached), and peak memory in MB."""
     child = subprocess.Popen([str(word) for word in argv], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         sys.exit(f"{argv} failed")
-    return time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def main() -> None:
