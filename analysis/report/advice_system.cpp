@@ -53,7 +53,8 @@ std::vector<Advice> on_writeback(const Facts& facts, const Suspect& suspect) {
     if (reason == "background" || reason == "periodic") return on_writeback_bursts(facts, suspect);
     if (reason == "dirty_throttle") return on_dirty_throttle(facts, suspect);
     if (reason == "vmscan")
-        return {suspect.advise("give the writer more memory", "the kernel wrote to reclaim memory")};
+        return {suspect.advise("add memory, or raise the writer's memory limit",
+                               "the kernel wrote to reclaim memory")};
     if (reason == "fs_free_space")
         return {suspect.advise("free some space on the file system",
                                "the kernel wrote because it is nearly full")};

@@ -27,6 +27,7 @@ void merge(OpenInterval& into, const OpenInterval& later) {
     facts.flushes += later.facts.flushes;
     facts.longest_stall_ms = std::max(facts.longest_stall_ms, later.facts.longest_stall_ms);
     facts.felt_stall_ms = std::max(facts.felt_stall_ms, later.facts.felt_stall_ms);
+    facts.felt_ms += later.facts.felt_ms;
     facts.ongoing_ms = later.facts.ongoing_ms;
     for (std::size_t cause = 0; cause < cause_count; ++cause)
         facts.disk_bytes[cause] += later.facts.disk_bytes[cause];
@@ -39,7 +40,8 @@ void OpenInterval::add_wait(const Blame& piece, Micros call_age, bool is_felt) {
     blame.add(piece);
     facts.longest_stall_ms = std::max(facts.longest_stall_ms, to_ms(call_age));
     if (!is_felt) return;
-    felt.add(piece);
+    felt.add(piece, std::max(to_ms(call_age), 1.0));
+    facts.felt_ms += piece.total() / millisecond;
     facts.felt_stall_ms = std::max(facts.felt_stall_ms, to_ms(call_age));
 }
 
@@ -121,7 +123,8 @@ Interval Intervals::close(OpenInterval interval) const {
     closed.blame = parts_of(interval.blame);
     closed.waited_ms = interval.blame.total() / millisecond;
     closed.felt_blame = parts_of(interval.felt);
-    closed.felt_ms = interval.felt.total() / millisecond;
+    for (Part& part : closed.felt_blame)
+        part.ms *= closed.felt_ms * millisecond / std::max(interval.felt.total(), 1.0);
     return closed;
 }
 

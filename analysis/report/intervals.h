@@ -13,6 +13,8 @@ struct OpenInterval {
     Span span;
     Interval facts;
     Blame blame{24};
+    // Each wait is weighted by the length of its stall, so that the end of one long stall is not outvoted
+    // by the hundreds of routine commits after it.
     Blame felt{24};
     Histogram syncs;
 

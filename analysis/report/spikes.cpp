@@ -1,6 +1,7 @@
 #include "analysis/report/spikes.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "analysis/report/parts.h"
 
@@ -75,6 +76,8 @@ bool load_spikes(const Interval& interval, const Baseline& baseline) {
 
 bool waiting_spikes(const Interval& interval, const Baseline& baseline, double slower_than_ms) {
     if (interval.longest_stall_ms < slower_than_ms && interval.waited_ms < 100) return false;
+    // Just before or after a load, what its background writers wait for is no more a spike than during it.
+    if (interval.felt_stall_ms < slower_than_ms && baseline.of(std::mem_fn(&Interval::tps))) return false;
     const double usual_stall =
         baseline.of([](const Interval& each) { return each.longest_stall_ms; }).value_or(0);
     if (interval.longest_stall_ms > std::max({5 * usual_stall, 50.0, slower_than_ms})) return true;
@@ -116,7 +119,10 @@ void name_culprit(Interval& interval) {
     if (by_cause[static_cast<std::size_t>(top)] - own > total / 4) std::erase_if(parts, own_flush);
     const auto culprit = std::ranges::find(parts, top, [](const Part& part) { return part.origin->cause; });
     if (culprit == parts.end()) return;
-    interval.culprit = *culprit;
+    const auto unweighted = std::ranges::find_if(interval.blame, [&](const Part& part) {
+        return part.origin->key == culprit->origin->key && part.own == culprit->own;
+    });
+    interval.culprit = unweighted == interval.blame.end() ? *culprit : *unweighted;
     interval.culprit_share = by_cause[static_cast<std::size_t>(top)] / total;
 }
 

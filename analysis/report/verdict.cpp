@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/base/text.h"
+
 namespace wbt {
 namespace {
 
@@ -17,6 +19,10 @@ constexpr PerCause<std::string_view> subjects{"",
                                               "The device itself",
                                               "Locks",
                                               "Time on or waiting for a CPU"};
+
+std::string in_sentence(std::string_view subject) {
+    return to_lower(subject.substr(0, 1)).append(subject.substr(1));
+}
 
 std::string counted(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -31,8 +37,12 @@ std::string shares_sentence(const PerCause<double>& by_cause, double total_ms, c
         static_cast<Cause>(order[0]) == Cause::unexplained
             ? fmt::format("The trace does not explain {:.0f}% of {}", percent(order[0]), whole)
             : fmt::format("{} caused {:.0f}% of {}", subjects[order[0]], percent(order[0]), whole);
-    if (percent(order[1]) >= 15)
-        sentence += fmt::format("; {} {:.0f}%", label_of(static_cast<Cause>(order[1])), percent(order[1]));
+    if (const auto next = static_cast<Cause>(order[1]); percent(order[1]) >= 15) {
+        sentence +=
+            next == Cause::unexplained
+                ? fmt::format("; {:.0f}% is unexplained", percent(order[1]))
+                : fmt::format("; {} caused {:.0f}%", in_sentence(subjects[order[1]]), percent(order[1]));
+    }
     sentence += ".";
     const auto writeback = static_cast<std::size_t>(Cause::kernel_writeback);
     if (percent(writeback) < 5 && percent(static_cast<std::size_t>(Cause::unexplained)) < 20) {
@@ -82,8 +92,7 @@ std::string verdict_of(const Report& report) {
                                   fmt::format("the {} of waiting", format_ms(report.waited_ms)));
     } else {
         verdict = shares_sentence(report.stalled_by_cause, report.stalled_ms,
-                                  fmt::format("the {} lost in {}", format_ms(report.stalled_ms),
-                                              counted(report.stall_count, "stall")));
+                                  fmt::format("the time lost in {}", counted(report.stall_count, "stall")));
     }
     const auto elsewhere = std::ranges::count_if(
         report.intervals, [](const Interval& each) { return each.spike && each.load && !each.culprit; });
