@@ -118,7 +118,7 @@ std::string blame_html(const Report& report, const PerCause<double>& by_cause,
             const std::string& detail = largest->origin->detail;
             const std::string source = source_words(report.metadata, *largest);
             example = detail + (detail.empty() || source.empty() ? "" : ": ") + source;
-            if (!example.empty() && largest->ms < 0.9 * by_cause[index]) example = "largest: " + example;
+            if (!example.empty() && largest->ms < 0.9 * by_cause[index]) example += ", among others";
         }
         html += fmt::format("<li><b>{}</b><span>{}{} <span class=\"muted\">{}</span></span></li>\n",
                             html_text(percent_words(by_cause[index], whole_ms)), html_swatch(cause),

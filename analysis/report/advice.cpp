@@ -26,12 +26,13 @@ bool is_log_sync(const Metadata& metadata, const Site& site) {
     return site.call == "log_wait" || (file && file->kind == "WAL");
 }
 
-// A hundred backends are one suspect.
+// A hundred backends are one suspect, whichever of its two routines the flusher was on.
 std::string kind_of(const Metadata& metadata, const Origin& origin) {
     const auto file = postgres_file(metadata, origin.path);
     const Process nobody;
     const Process& process = origin.process ? *origin.process : nobody;
-    return fmt::format("{}/{}/{}/{}/{}", name_of(origin.cause), origin.detail, process.comm, process.role,
+    return fmt::format("{}/{}/{}/{}/{}", name_of(origin.cause),
+                       origin.detail == "periodic" ? "background" : origin.detail, process.comm, process.role,
                        file ? file->kind : "");
 }
 
@@ -39,15 +40,11 @@ class Lineup {
   public:
     Lineup(const Metadata& metadata, const std::vector<Part>& parts) : metadata_(metadata) {
         for (const Part& part : parts) {
-            // Nobody minds that a background process waits for its own flush.
-            const std::string_view role =
-                part.origin->process ? part.origin->process->role : std::string_view();
-            if (part.own && (role == "checkpointer" || role == "background writer")) continue;
             Suspect& suspect =
                 suspects_.try_emplace(kind_of(metadata, *part.origin), Suspect{part.origin.get()})
                     .first->second;
             suspect.ms += part.ms;
-            suspect.own = suspect.own && part.own;
+            if (!part.own) suspect.others_ms += part.ms;
         }
         whole_ms_ =
             std::transform_reduce(parts.begin(), parts.end(), 0.0, std::plus{}, std::mem_fn(&Part::ms));
@@ -66,6 +63,9 @@ class Lineup {
         std::vector<Suspect> charged;
         for (auto [kind, suspect] : suspects_) {
             if (suspect.ms < least_ms || suspect.ms < least_share * whole_ms_) continue;
+            // Nobody minds that a background process waits for its own flush.
+            if (suspect.own() && (suspect.role() == "checkpointer" || suspect.role() == "background writer"))
+                continue;
             suspect.charge = fmt::format("{} was {} of {}", work_words(*suspect.origin),
                                          percent_words(suspect.ms, whole_ms_), whole);
             charged.push_back(std::move(suspect));

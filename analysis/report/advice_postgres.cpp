@@ -118,7 +118,7 @@ class Rules {
         }
         const Report& report = facts_.report;
         if (const std::size_t count = count_started_by(report, "immediate")) {
-            add("avoid immediate checkpoints (CHECKPOINT, pg_basebackup --checkpoint=fast) under load",
+            add("avoid immediate checkpoints (CHECKPOINT, fast backups) under load",
                 fmt::format("{} of {} checkpoints wrote flat out", count, report.checkpoints.size()));
             if (count == report.checkpoints.size()) return;
         }

@@ -23,7 +23,7 @@ std::vector<Advice> on_load_driver(const Facts& facts, const Suspect& suspect) {
         return {suspect.advise("--backend-flush-after 256kB", "the run had it off")};
     }
     const std::string pacing = facts.setting("load.pacing").value_or("");
-    if (suspect.own || pacing == "adaptive") return {};
+    if (suspect.own() || pacing == "adaptive") return {};
     return {suspect.advise(pacing == "bounded" ? "--pacing adaptive" : "--pacing bounded",
                            "the run had --pacing " + pacing)};
 }
@@ -45,7 +45,7 @@ std::vector<Advice> on_other_programs(const Facts& facts, const Suspect& suspect
         return {suspect.advise("record again with --postgres DATADIR",
                                "the trace lacks the server's roles and settings")};
     }
-    if (suspect.own) return {};
+    if (suspect.own()) return {};
     if (left_it_dirty || flushed_it) {
         return {suspect.advise(
             fmt::format(

@@ -13,11 +13,12 @@ namespace wbt::advice {
 // Work of one kind that took a large share of some waiting: the parts of one cause, detail and program.
 struct Suspect {
     const Origin* origin = nullptr;  // of its largest part
-    bool own = true;                 // only its own process waited for it
     double ms = 0;
+    double others_ms = 0;       // how much of that fell on processes other than its own
     double delayed_log_ms = 0;  // how much of that fell on syncs of PostgreSQL's WAL
     std::string charge;         // "kernel writeback (background) of ... was 64% of the stalled time"
 
+    bool own() const { return others_ms < ms / 20; }
     bool is(Cause cause) const { return origin->cause == cause; }
     bool is(Cause cause, std::string_view detail) const { return is(cause) && origin->detail == detail; }
     std::string_view role() const { return origin->process ? origin->process->role : std::string_view(); }

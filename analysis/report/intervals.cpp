@@ -125,6 +125,9 @@ Interval Intervals::close(OpenInterval interval) const {
     closed.felt_blame = parts_of(interval.felt);
     for (Part& part : closed.felt_blame)
         part.ms *= closed.felt_ms * millisecond / std::max(interval.felt.total(), 1.0);
+    for (std::vector<Part>* parts : {&closed.blame, &closed.felt_blame}) {
+        for (Part& part : *parts) part.bytes = 0;  // each waiter's blame holds the same ones
+    }
     return closed;
 }
 

@@ -11,6 +11,13 @@ namespace {
 constexpr std::size_t most_processes = 16384;
 constexpr std::size_t most_distinct = 4096;
 
+// The same bytes are in the blame of everyone who waited for them, so their sum means nothing.
+std::vector<Part> summed_parts(const Blame& blame) {
+    std::vector<Part> parts = parts_of(blame);
+    for (Part& part : parts) part.bytes = 0;
+    return parts;
+}
+
 }  // namespace
 
 void WaitingTotals::add(const Site& site, const Blame& piece) {
@@ -61,15 +68,16 @@ void WaitingTotals::fill(Report& report) const {
     Blame all(256);
     for (const auto& [key, sums] : processes_) {
         all.add(sums.blame);
-        report.processes.push_back({sums.process, sums.blame.total() / millisecond, parts_of(sums.blame)});
+        report.processes.push_back(
+            {sums.process, sums.blame.total() / millisecond, summed_parts(sums.blame)});
     }
     std::ranges::sort(report.processes, {}, [](const ProcessWaiting& each) {
         return std::pair(-each.waited_ms, each.process->pid);
     });
-    report.blame = parts_of(all);
+    report.blame = summed_parts(all);
     report.waited_ms = all.total() / millisecond;
     report.waited_by_cause = sum_by_cause(report.blame);
-    report.stalled_blame = parts_of(stalled_);
+    report.stalled_blame = summed_parts(stalled_);
     report.stalled_ms = stalled_.total() / millisecond;
     report.stalled_by_cause = sum_by_cause(report.stalled_blame);
 

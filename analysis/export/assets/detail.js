@@ -11,8 +11,8 @@ const blameRow = (share, colour, what, ...more) => element(
     "li", "", element("b", "", share),
     element("div", "", swatch(colour), what, " ", element("span", "muted", ...more)));
 
-/** @param {Stall} stall */
-function stallView(stall) {
+/** @param {Stall} stall @param {Set<TextId>} advised the actions that stalls above it have shown */
+function stallView(stall, advised) {
     const facts = element("dl", "");
     /** @param {string} label @param {(Node|string)[]} content */
     const add = (label, content) => {
@@ -22,7 +22,8 @@ function stallView(stall) {
         blameRow(`${Math.round(percent)}%`, causeColour(cause), data.texts[what], data.texts[source],
                  ...stackView("caller's stack", stack))))]);
     add("waited for", [data.texts[stall.waits], ...stackView("kernel stack", stall.stack)]);
-    for (const [action, evidence] of stall.advice) {
+    for (const [action, evidence] of stall.advice.filter((piece) => !advised.has(piece[0]))) {
+        advised.add(action);
         add("try", [data.texts[action], " ", element("span", "muted", data.texts[evidence])]);
     }
     const note = [`at ${formatMoment(stall.start)}`, data.texts[stall.note]].filter(Boolean).join(", ");
@@ -43,11 +44,12 @@ function stallViews(start, end) {
                         element("code", "", `--from ${Math.floor(start)} --to ${Math.ceil(end)}`),
                         " gives a report of this time alone.")];
     }
-    const views = stalls.slice(0, stallsShownAtFirst).map(stallView);
+    const advised = new Set();
+    const views = stalls.slice(0, stallsShownAtFirst).map((stall) => stallView(stall, advised));
     const rest = stalls.slice(stallsShownAtFirst);
     if (rest.length === 0) return views;
     const more = element("button", "", `Show ${rest.length} more`);
-    more.onclick = () => more.replaceWith(...rest.map(stallView));
+    more.onclick = () => more.replaceWith(...rest.map((stall) => stallView(stall, advised)));
     return [...views, more];
 }
 

@@ -23,7 +23,7 @@ class Spikes : public testing::Test {
 
     void wait(std::size_t index, const OriginRef& origin, double ms, Micros stall_ms, bool felt = true) {
         Blame piece;
-        piece.add(origin, ms * millisecond);
+        piece.add(origin, ms * millisecond, mib);
         open[index].add_wait(piece, stall_ms * millisecond, felt);
     }
 
@@ -44,6 +44,7 @@ TEST_F(Spikes, TheEndOfALongStallOutweighsRoutineCommits) {
     ASSERT_TRUE(spike.culprit);
     EXPECT_EQ(spike.culprit->origin, writeback);
     EXPECT_EQ(spike.culprit->ms, 1000);
+    EXPECT_EQ(spike.culprit->bytes, 0);
     EXPECT_GT(spike.culprit_share, 0.9);
     EXPECT_FALSE(judged(6).spike);
 }
