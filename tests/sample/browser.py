@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from selenium import webdriver  # type: ignore[import]
-from selenium.webdriver.chrome.service import Service  # type: ignore[import]
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 FLAGS = [
     "--headless",
@@ -50,14 +50,21 @@ class Browser:
         return [entry["message"] for entry in self.driver.get_log("browser")]
 
 
+def program(name: str) -> str:
+    path = shutil.which(name)
+    if path is None:
+        raise FileNotFoundError(f"{name} is not on PATH; run scripts/install-packages")
+    return path
+
+
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
+    options: Any = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    driver = webdriver.Chrome(service=Service(program("chromedriver")), options=options)
     try:
         yield Browser(driver)
     finally:
