@@ -1,7 +1,6 @@
 #include "userspace/load/window_control.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace wbt::load {
 
@@ -24,10 +23,9 @@ Micros WindowControl::period() const {
 void WindowControl::step(Micros worst, bool behind_schedule) {
     if (worst == 0) return;
     const double headroom = static_cast<double>(goal_) / static_cast<double>(worst);
-    const bool missed_before = std::exchange(missed_, headroom < 1);
-    if (missed_) {
-        // One late commit may have another cause, so only a second in a row cuts deep.
-        window_ *= missed_before ? std::max(0.95 * headroom, 0.5) : 0.95;
+    if (headroom < 1) {
+        // One late commit may have another cause, so it costs half of the window at most.
+        window_ *= std::max(0.9 * headroom, 0.5);
     } else if (behind_schedule) {
         window_ *= std::clamp(0.85 * headroom, 1.0, 1.25);
     } else if (window_ > resting_) {

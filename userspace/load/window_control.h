@@ -31,7 +31,6 @@ class WindowControl {
     Micros goal_;  // the target, unless the disk misses it even when idle
     double resting_;
     double window_;
-    bool missed_ = false;  // in the latest period
 };
 
 }  // namespace wbt::load
