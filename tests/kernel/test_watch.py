@@ -45,7 +45,8 @@ class Program:
 
 @contextmanager
 def watching(tmp_path, disk, *words, under=(), program=WBTRACE):
-    options = ["--path", disk.path, "--save-dir", tmp_path, "--threshold", "300ms", "--after", "500ms", *words]
+    options = ["--path", disk.path, "--save-dir", tmp_path, "--threshold", "300ms", "--after", "500ms"]
+    options += ["--history", "8s", *words]
     with Program([*under, program, "watch", *options], tmp_path / "watch.log") as watch:
         watch.logged("watching")
         yield watch
@@ -77,9 +78,7 @@ def metric(url, name):
 def expect_neighbour_blamed(watch, disk):
     with committing(disk):
         neighbours_fsync(disk)
-        line = watch.logged(r".* saved .*")
-    assert re.search(r"stall: fio\[\d+\] fdatasync.* application flush.*/bulk, by dd\[", line), line
-    report = report_of(re.search(r"\S+\.wbt", line)[0])
+        report = report_of(watch.logged(r"stall: fio\[\d+\] fdatasync.* application flush.*bulk, by dd.* saved (.*)"))
     assert report["run"]["complete"]
     stall = next(stall for stall in report["stalls"] if stall["comm"] == "fio")
     assert blamed_ms(stall["blame"], "bulk", cause="app_flush", comm="dd") > 0.6 * stall["duration_ms"]
@@ -90,7 +89,7 @@ def test_a_stall_is_saved_and_its_cause_logged(tmp_path):
     with SlowDisk(mib_per_s=50) as disk, watching(tmp_path, disk) as watch:
         assert "socket:" not in run("ls", "-l", f"/proc/{watch.process.pid}/fd").stdout
         expect_neighbour_blamed(watch, disk)
-    assert [trace.stat().st_mode & 0o777 for trace in tmp_path.glob("*.wbt")] == [0o600]
+    assert {trace.stat().st_mode & 0o777 for trace in tmp_path.glob("*.wbt")} == {0o600}
 
 
 def test_a_wait_for_ones_own_writes_is_marked_as_routine(tmp_path):

@@ -74,7 +74,8 @@ class Session {
             return Failure(recorder.error());
         }
         recorder_ = std::move(*recorder);
-        return recorder_->start([this](const Metadata&) -> EventSink {
+        return recorder_->start([this](const Metadata& metadata) -> EventSink {
+            tally_.set_own_pid(metadata.recorder_pid);
             return [this](const Event& event) { tally_.add(event); };
         });
     }
@@ -144,7 +145,7 @@ class Session {
     Results results_;
     std::vector<std::unique_ptr<TestFiles>> files_;
     std::vector<std::unique_ptr<BackgroundCheckpointer>> checkpointers_;
-    Tally tally_{static_cast<std::uint32_t>(getpid())};
+    Tally tally_;
     std::unique_ptr<Recorder> recorder_;  // after the tally, which its thread feeds
 };
 

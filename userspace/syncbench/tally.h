@@ -13,8 +13,8 @@ namespace wbt::syncbench {
 
 class Tally {
   public:
-    // `pid` is the process that runs the tests.
-    explicit Tally(std::uint32_t pid) : pid_(pid) {}
+    // Before the first event: the process that runs the tests, as the trace numbers it.
+    void set_own_pid(std::uint32_t pid) { pid_ = pid; }
 
     // From `start` until end(), what happens on `disks` counts for `row`. Windows do not overlap.
     void begin(std::size_t row, std::uint32_t disks, Micros start);
@@ -39,7 +39,7 @@ class Tally {
     void count(const Commit& commit);
     void count(const Loss& loss);
 
-    std::uint32_t pid_;
+    std::uint32_t pid_ = 0;
     mutable std::mutex mutex_;
     std::vector<Window> windows_;
     std::map<std::size_t, DiskWork> work_;

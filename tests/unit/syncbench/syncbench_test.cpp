@@ -90,7 +90,8 @@ TEST(SyncbenchTally, CountsWholeRequestsOfTheWindowsDisk) {
     const OriginRef ours = share(Origin{Cause::app_flush, "fsync", share(Process{7})});
     const OriginRef theirs = share(Origin{Cause::app_flush, "fsync", share(Process{8})});
     const OriginRef journal = share(Origin{Cause::journal, "commit", share(Process{9})});
-    Tally tally(7);
+    Tally tally;
+    tally.set_own_pid(7);
     tally.begin(0, 1, 100);
     tally.end(200);
     tally.begin(1, 1, 300);
