@@ -66,6 +66,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in arguments.parts:
         parts[name](arguments.seconds)
+        print(flush=True)
 
 
 if __name__ == "__main__":
