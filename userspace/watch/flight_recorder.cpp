@@ -53,29 +53,36 @@ bool FlightRecorder::about_to_forget() const {
 void FlightRecorder::on_interval(const Interval& interval) {
     if (metrics_ != nullptr) metrics_->count_interval(interval, now_ - history_.start(), history_.bytes());
     // A disk that never answers ends no stall.
-    if (interval.ongoing_ms >= to_ms(options_.threshold))
+    if (interval.ongoing_ms >= to_ms(options_.threshold) && !is_saved(interval.end_s)) {
         want_save(interval.end_s - interval.ongoing_ms / 1000);
+    }
 }
 
 void FlightRecorder::on_stall(const Stall& stall) {
     if (metrics_ != nullptr) metrics_->count_stall(stall);
-    if (stall.duration_ms < to_ms(options_.threshold)) return;
+    if (stall.duration_ms < to_ms(options_.threshold) || is_saved(stall.start_s + stall.duration_ms / 1000))
+        return;
     want_save(stall.start_s);
     if (!pending_->worst || is_worse(stall, *pending_->worst)) pending_->worst = stall;
 }
 
+// The analysis runs a little behind the history, so it can report what the last trace already holds.
+bool FlightRecorder::is_saved(double end_s) const {
+    return end_s < to_seconds(saved_at_ - start_);
+}
+
 void FlightRecorder::want_save(double began_s) {
     if (pending_) return;
-    pending_ = {start_ + static_cast<Micros>(began_s * second),
-                std::max(now_ + options_.after, quiet_until_)};
+    // In a storm of stalls one trace holds many, so that the storm does not push older traces out. Half
+    // the history still leaves the other half as context for the next stall.
+    const Micros quiet_until = saved_at_ == 0 ? 0 : saved_at_ + options_.history.age / 2;
+    pending_ = {start_ + static_cast<Micros>(began_s * second), std::max(now_ + options_.after, quiet_until)};
 }
 
 void FlightRecorder::save_pending() {
     save("stall", std::move(pending_->worst));
     pending_.reset();
-    // In a storm of stalls one trace holds many, so that the storm does not push older traces out. Half
-    // the history still leaves the other half as context for the next stall.
-    quiet_until_ = now_ + options_.history.age / 2;
+    saved_at_ = now_;
 }
 
 void FlightRecorder::save(const std::string& trigger, std::optional<Stall> stall) {

@@ -42,6 +42,7 @@ class FlightRecorder {
     ReportOptions hooks();
     void on_interval(const Interval& interval);
     void on_stall(const Stall& stall);
+    bool is_saved(double end_s) const;
     void want_save(double began_s);
     bool about_to_forget() const;
     void save_pending();
@@ -56,7 +57,7 @@ class FlightRecorder {
     ReportBuilder builder_;
     Micros now_;
     std::optional<Pending> pending_;
-    Micros quiet_until_ = 0;
+    Micros saved_at_ = 0;  // the last stall's trace; 0 before the first
     std::atomic<Micros> requested_{0};
 };
 

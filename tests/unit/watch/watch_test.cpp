@@ -104,6 +104,20 @@ TEST(FlightRecorder, SavesAStallThatNeverEnds) {
     EXPECT_TRUE(flight.captures[0].snapshot.analyse()->stalls.at(0).unfinished);
 }
 
+TEST(FlightRecorder, SavesAStallOnceWhereverItsEndFalls) {
+    for (double end = 3.05; end < 6; end += 0.1) {
+        Flight flight({.after = second});
+        for (double now = 2.1; now < end; now += 0.1) flight.stall(2, now, 42, true);
+        flight.stall(2, end);
+        flight.idle_until(10);
+        flight.recorder.finish();
+        const auto holds_its_end = [&](const Capture& capture) {
+            return capture.snapshot.end > Flight::at(end);
+        };
+        EXPECT_EQ(std::ranges::count_if(flight.captures, holds_its_end), 1) << end;
+    }
+}
+
 TEST(FlightRecorder, ItsOwnSlowSaveAsksForNoOther) {
     Flight flight;
     flight.stall(1, 4, own_pid);
