@@ -9,7 +9,7 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from .guests import KERNELS, plant_in_guest
+from .guests import EACH_CAUSE, KERNELS, plant_in_guest
 from .plant import Cell, cells, plant
 from .stacks import IN_GUEST
 from .table import markdown
@@ -30,7 +30,8 @@ def plant_here(chosen: list[tuple[str, str]], command: str, keep: Path | None) -
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/accuracy", description="Plants stalls and prints how often the blame is right.")
-    parser.add_argument("patterns", nargs="*", default=["*"], metavar="KIND@STACK", help="with wildcards; default: all")
+    parser.add_argument("patterns", nargs="*", metavar="KIND@STACK",
+                        help="with wildcards; default: all on the host, and in a guest those that need one and one of each cause")
     parser.add_argument("--kernel", action="append", help=f"host, {', '.join(KERNELS)} or a kernel image; default: the first three")
     parser.add_argument("--command", choices=["record", "watch"], default="record")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces here")
@@ -40,7 +41,10 @@ def main() -> int:
         parser.error("planting stalls needs root")
 
     def chosen(guest: bool) -> list[tuple[str, str]]:
-        return [cell for cell in cells(None if guest else False) if any(fnmatch("@".join(cell), pattern) for pattern in args.patterns)]
+        if not args.patterns:
+            return EACH_CAUSE + cells(guest_only=True) if guest else cells(guest_only=False)
+        return [cell for cell in cells(None if guest else False)
+                if any(fnmatch("@".join(cell), pattern) for pattern in args.patterns)]
 
     by_kernel = {}
     for kernel in args.kernel or ["host", *KERNELS]:

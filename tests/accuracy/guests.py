@@ -12,6 +12,8 @@ from rig import BUILD, ROOT, WBTRACE
 from .plant import Cell
 
 KERNELS = ("6.1", "6.12")
+EACH_CAUSE = [("background", "xfs"), ("sync_file_range", "btrfs"), ("ordered-data", "ext4"), ("direct-write", "xfs"),
+              ("io-limit", "ext4"), ("frozen-device", "ext4"), ("frozen-file-system", "xfs"), ("cpu-starvation", "ext4")]
 
 
 def kernel_path(name: str) -> Path:

@@ -1,13 +1,11 @@
 """The cases that need a guest, and one case of each cause, on Debian's kernels."""
 
 import pytest
-from accuracy.guests import KERNELS, kernel_path, plant_in_guest
+from accuracy.guests import EACH_CAUSE, KERNELS, kernel_path, plant_in_guest
 from accuracy.plant import cells, sample
 
 pytestmark = pytest.mark.skipif(not all(kernel_path(name).exists() for name in KERNELS), reason="needs scripts/fetch-kernels")
 
-EACH_CAUSE = [("background", "xfs"), ("sync_file_range", "btrfs"), ("ordered-data", "ext4"), ("direct-write", "xfs"),
-              ("io-limit", "ext4"), ("frozen-device", "ext4"), ("frozen-file-system", "xfs"), ("cpu-starvation", "ext4")]
 GUEST_ONLY = sample(cells(guest_only=True))
 
 
