@@ -60,13 +60,16 @@ static __always_inline void read_bio(struct bio* bio, int device, struct bio_fac
 
 // The bio shows where the task is working: on a victim's file, or at least on these disks.
 static __always_inline void touch_by_bio(struct wbt_thread* thread, const struct activity* activity,
-                                         const struct bio_facts* bio) {
+                                         const struct bio_facts* bio, struct bio* kernel_bio) {
     if (activity->file || (thread->touch_signature == activity->signature && thread->touched.file)) return;
     struct page_facts page = {};
     struct located found = {.place.disks = bio->disks};
     if (activity->call != WBT_CALL_NONE && !(bio->flags & REQ_META)) {
         inspect_page(bio->page, &page);
         if (locate(page.inode, &found)) name_located(&found);
+    } else if (activity->call != WBT_CALL_NONE) {
+        // Metadata belongs to no file, but its device names the file system.
+        found.place.victim = victim_at((__u64)BPF_CORE_READ(kernel_bio, bi_bdev)) >= 0;
     }
     remember_touch(thread, activity, &found.place);
 }
@@ -87,7 +90,8 @@ GLOBAL tag_bio(const struct bio_facts* bio, __u64 address, struct wbt_tag* tag) 
     struct activity activity = {};
     current_activity(&activity, false);
     bio_origin(thread, &activity, bio, &tag->origin);
-    touch_by_bio(thread, &activity, bio);
+    struct bio* kernel_bio = (void*)address;
+    touch_by_bio(thread, &activity, bio, kernel_bio);
 
     const bool in_role = has_role(thread, &activity);
     // jbd2 reports its own commits. Its other writes look like XFS's log, but come from the page cache.
@@ -97,7 +101,6 @@ GLOBAL tag_bio(const struct bio_facts* bio, __u64 address, struct wbt_tag* tag) 
         emit(&commit, sizeof commit);
     }
     if (activity.call != WBT_CALL_NONE || in_role) return false;
-    struct bio* kernel_bio = (void*)address;
     if (activity.work_function && bpf_core_field_exists(kernel_bio->bi_blkg)) {
         struct kernfs_node* node = BPF_CORE_READ(kernel_bio, bi_blkg, blkcg, css.cgroup, kn);
         tag->work_function = activity.work_function;

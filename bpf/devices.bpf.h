@@ -6,7 +6,7 @@
 // A file system's hooks pass its own structures, whose types may be in a module. They are recognised
 // by address instead, which we learn from the first inode that we see.
 struct known_addresses {
-    __u64 superblock, private_data, backing_device;
+    __u64 superblock, private_data, backing_device, block_device;
 };
 static struct known_addresses victim_addresses[WBT_MAX_FILE_SYSTEMS];
 
@@ -24,8 +24,9 @@ GLOBAL file_system_of(__u64 superblock) {
     for (__u32 index = 0; index < config.file_system_count; index++) {
         if (config.file_systems[index].device != device) continue;
         if (index < config.victim_count && victim_addresses[index].superblock != superblock) {
-            victim_addresses[index] = (struct known_addresses){
-                superblock, (__u64)BPF_CORE_READ(sb, s_fs_info), (__u64)BPF_CORE_READ(sb, s_bdi)};
+            victim_addresses[index] =
+                (struct known_addresses){superblock, (__u64)BPF_CORE_READ(sb, s_fs_info),
+                                         (__u64)BPF_CORE_READ(sb, s_bdi), (__u64)BPF_CORE_READ(sb, s_bdev)};
         }
         return index;
     }
@@ -36,6 +37,7 @@ GLOBAL victim_at(__u64 address) {
     for (__u32 index = 0; address && index < config.victim_count; index++) {
         const struct known_addresses* known = &victim_addresses[index];
         if (address == known->private_data || address == known->backing_device ||
+            address == known->block_device ||
             address - known->superblock < bpf_core_type_size(struct super_block)) {
             return index;
         }

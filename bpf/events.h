@@ -181,7 +181,7 @@ struct wbt_return {
     __u8 type;
     __u8 had_dirty_pages;
     __u8 file_grew;
-    __u8 pad;
+    __u8 has_sleeps;  // that were reported
     __u32 tid;
     __u64 time;
     __u64 entered_at;  // 0 in a thread that is in no hooked call
@@ -190,6 +190,7 @@ struct wbt_return {
     __u64 offset;
     __u64 length;
     __u64 submitted_bytes;
+    __u64 elsewhere;  // time asleep that was not seen to be on a victim's file system
     __u32 flags;
     __s32 result;
 };
@@ -222,6 +223,7 @@ struct wbt_thread {
     __u64 call_signature;
     __u64 sleep_signature;
     __u64 switches_at_sleep;
+    __u64 faults_at_sleep;
     __u64 touch_signature;
     struct wbt_place touched;  // where hooks saw it work, for calls that have no descriptor
     __u64 role_signature;

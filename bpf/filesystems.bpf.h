@@ -4,11 +4,13 @@
 #include "bpf/writeback.bpf.h"
 
 // Never attached: user space runs it once with a descriptor on each victim's file system, so that the
-// addresses which the hooks below go by are known from the start.
+// addresses which the hooks below go by are known from the start. It returns the caller's pid.
 SEC("raw_tp")
 int learn_addresses(__u64* args) {
     struct located found = {};
-    return locate(inode_of_file(file_of_descriptor(bpf_get_current_task_btf(), args[0])), &found);
+    struct task_struct* task = bpf_get_current_task_btf();
+    locate(inode_of_file(file_of_descriptor(task, args[0])), &found);
+    return task->tgid;
 }
 
 SEC("raw_tp")

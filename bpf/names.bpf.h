@@ -18,6 +18,7 @@ struct file_state {
     struct wbt_origin last_flush;  // for bios that reach the disk from an anonymous worker
     struct wbt_actor last_direct_user;
     __s64 synced_size;
+    bool written_directly;  // since its last sync
 };
 
 MAP(files, BPF_MAP_TYPE_LRU_HASH, 32768, __u64, struct file_state);

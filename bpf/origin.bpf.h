@@ -123,6 +123,7 @@ GLOBAL name_only(struct wbt_origin* origin, __u64 address) {
     if (!file) return 0;
     origin->file = name_file(file, inode);
     if (origin->reason != WBT_DIRECT_WRITE && origin->reason != WBT_READ) return 0;
+    file->written_directly |= origin->reason == WBT_DIRECT_WRITE;
     if (origin->actor.pid) {
         file->last_direct_user = origin->actor;
     } else {

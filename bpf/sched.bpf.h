@@ -5,12 +5,19 @@
 
 // A shorter sleep is not worth the few microseconds that unwinding its stack takes.
 #define LONG_SLEEP_NS 500000
-// Without a hook on the call, sleeps further apart than this are not joined.
-#define LONGEST_GAP_NS 50000000
 
 static __always_inline void leave_call(struct wbt_thread* thread, __u32 tid) {
     thread->call.entered_at = 0;
     __sync_fetch_and_add(interest_in(tid), -1);
+}
+
+// False for a sleep that is timed only so that its call does not seem to have been running.
+static __always_inline bool account_sleep(struct wbt_thread* thread) {
+    const struct wbt_sleep* sleep = &thread->sleep;
+    if (!sleep->bracketed) return true;
+    if (!sleep->place.victim) thread->call.elsewhere += (sleep->woken_at ?: sleep->time) - sleep->slept_at;
+    thread->call.has_sleeps |= sleep->place.victim;
+    return sleep->place.disks;
 }
 
 // The thread is running, so its last sleep did end. That was soon after it was woken.
@@ -19,7 +26,7 @@ static __always_inline void repair_sleep(struct wbt_thread* thread) {
     if (!sleep->slept_at) return;
     sleep->time = sleep->woken_at ?: bpf_ktime_get_ns();
     __sync_fetch_and_add(&repaired_skips, 1);
-    emit(sleep, sizeof *sleep);
+    if (account_sleep(thread)) emit(sleep, sizeof *sleep);
     sleep->slept_at = 0;
     __sync_fetch_and_add(interest_in(sleep->tid), -1);
 }
@@ -39,11 +46,24 @@ static __always_inline bool find_place(struct wbt_thread* thread, const struct a
         }
     } else if (thread->touch_signature == activity->signature) {
         found->place = thread->touched;
-    } else if (!has_role(thread, activity) || thread->role.reason != WBT_JOURNAL_COMMIT) {
+    } else if (!thread->call.entered_at &&
+               (!has_role(thread, activity) || thread->role.reason != WBT_JOURNAL_COMMIT)) {
         return false;
     }
     found->place.call = activity->call;
     return true;
+}
+
+// Whether this sleep is in the same call as the last. Only reads and writes are counted by the kernel,
+// so for a loop of other calls the signs are a voluntary switch, a page fault or time in between.
+static __always_inline bool continues_call(const struct wbt_thread* thread, const struct activity* activity,
+                                           struct task_struct* task, __u64 now) {
+    const bool counted = activity->call == WBT_CALL_READ || activity->call == WBT_CALL_WRITE;
+    const bool works_between_sleeps =
+        counted || activity->call >= WBT_CALL_SYNC_FILE_RANGE || activity->traits & WBT_HOOKED;
+    return thread->sleep_signature == activity->signature && task->nvcsw == thread->switches_at_sleep + 1 &&
+           (counted || task->min_flt == thread->faults_at_sleep) &&
+           now - thread->sleep.time < (works_between_sleeps ? 50000000 : 1000000);
 }
 
 GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
@@ -68,9 +88,8 @@ GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
     struct wbt_sleep* sleep = &thread->sleep;
     const __u64 now = bpf_ktime_get_ns();
     __sync_fetch_and_add(interest_in(task->pid), 1);
-    // Any other voluntary switch since the last sleep means that the thread has left that call.
-    sleep->continues = thread->sleep_signature == activity.signature &&
-                       task->nvcsw == thread->switches_at_sleep + 1 && now - sleep->time < LONGEST_GAP_NS;
+    sleep->continues = continues_call(thread, &activity, task, now);
+    thread->faults_at_sleep = task->min_flt;
     thread->sleep_signature = activity.signature;
     thread->switches_at_sleep = task->nvcsw;
     sleep->type = WBT_SLEEP;
@@ -89,9 +108,10 @@ static __always_inline void end_sleep(struct task_struct* task) {
     if (!thread || !thread->sleep.slept_at) return;
     struct wbt_sleep* sleep = &thread->sleep;
     sleep->time = bpf_ktime_get_ns();
-    if ((sleep->woken_at ?: sleep->time) - sleep->slept_at < LONG_SLEEP_NS) {
+    const bool wanted = account_sleep(thread);
+    if (wanted && (sleep->woken_at ?: sleep->time) - sleep->slept_at < LONG_SLEEP_NS) {
         emit(sleep, sizeof *sleep);
-    } else {
+    } else if (wanted) {
         struct wbt_long_sleep* record = bpf_ringbuf_reserve(&ring, sizeof *record, 0);
         if (record) {
             record->sleep = *sleep;

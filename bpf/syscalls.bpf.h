@@ -24,6 +24,8 @@ static __always_inline void note_file_before_sync(struct wbt_return* call, struc
     if (!file) return;
     call->had_dirty_pages = file->dirty_pages > 0;
     if (call->place.call == WBT_CALL_SYNC_FILE_RANGE) return;
+    call->had_dirty_pages |= file->written_directly;
+    file->written_directly = false;
     const __s64 size = BPF_CORE_READ(inode, i_size);
     call->file_grew = file->synced_size && size > file->synced_size;
     file->synced_size = size;
@@ -97,14 +99,14 @@ int on_call_exit(__u64* args) {
     call->time = bpf_ktime_get_ns();
     call->result = (__s64)args[1] < 0 ? args[1] : 0;
     const __u8 name = call->place.call;
-    if (!call->place.victim && thread->touch_signature == thread->call_signature) {
+    if (!call->place.victim && thread->touch_signature == thread->call_signature && thread->touched.victim) {
         call->place = thread->touched;
         call->place.call = name;
     }
-    const bool slept = thread->sleep.time > call->entered_at;
+
     const bool notable = name >= WBT_CALL_SYNC_FILE_RANGE || name == WBT_CALL_FREEZE ||
                          call->time - call->entered_at > SLOW_CALL_NS;
-    if (slept || (call->place.victim && notable)) {
+    if (call->has_sleeps || (call->place.victim && notable)) {
         current_actor(thread, &call->actor);
         emit(call, sizeof *call);
     }

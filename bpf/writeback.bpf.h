@@ -100,9 +100,13 @@ int on_writeback_start(__u64* args) {
     struct wbt_origin role = {.reason = flusher_reason(BPF_CORE_READ(work, reason))};
     if (role.reason == WBT_KERNEL_SYNC) {
         // Work with a superblock has been queued, so its entry is fresh.
-        const struct wbt_origin* owner =
-            BPF_CORE_READ(work, sb) ? bpf_map_lookup_elem(&work_owners, &work) : &last_sync;
-        if (owner && owner->reason == WBT_BY_CALL) role = *owner;
+        const bool queued = BPF_CORE_READ(work, sb);
+        const struct wbt_origin* owner = queued ? bpf_map_lookup_elem(&work_owners, &work) : &last_sync;
+        if (owner && owner->reason == WBT_BY_CALL) {
+            role = *owner;
+        } else if (!queued) {
+            role = (struct wbt_origin){.reason = WBT_BY_CALL, .call = WBT_CALL_SYNC, .inferred = true};
+        }
     }
     return take_role(&role);
 }
@@ -116,6 +120,9 @@ int on_writeback_inode(__u64* args) {
     current_activity(&activity, false);
     const bool traced = (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG &&
                         shares_traced_disk((__u64)BPF_CORE_READ(inode, i_sb));
+    // Without the call hooks, sync's caller may become known only after the flusher has started.
+    if (thread->role.call == WBT_CALL_SYNC && thread->role.inferred && last_sync.reason)
+        thread->role = last_sync;
     thread->role_inode = traced ? (__u64)inode : 0;
     return traced && has_role(thread, &activity) ? note_flush_request(thread, &activity, (__u64)inode) : 0;
 }

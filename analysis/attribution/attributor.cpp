@@ -3,15 +3,23 @@
 #include <utility>
 
 #include "analysis/base/text.h"
+#include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
 
 // The recorder sights a long sleep every 0.1 s, so a thread that is silent for this long has moved on.
 constexpr Micros silence = 300 * millisecond;
+constexpr std::size_t most_unjudged = 1 << 18;
 constexpr Micros history_kept = 3 * second;
 // Nobody waits long behind a shorter sleep, and there can be millions of them.
 constexpr Micros shortest_followed = 30;
+
+std::string wal_directory_of(const Metadata& metadata) {
+    const std::string data = metadata.setting(postgres_data_key);
+    const std::string linked = metadata.setting(postgres_link_prefix + "pg_wal");
+    return data.empty() || !linked.empty() ? linked : data + "/pg_wal";
+}
 
 }  // namespace
 
@@ -43,12 +51,13 @@ Attributor::Attributor(const Metadata& metadata, WaitListener& listener)
       start_(metadata.start),
       slower_than_(metadata.slower_than),
       victims_(metadata.victims),
-      follows_postgres_(!metadata.setting("postgres.data_directory").empty()),
+      wal_directory_(wal_directory_of(metadata)),
       explainer_(metadata),
       clock_(metadata.start) {}
 
 void Attributor::add(const Event& event) {
     clock_ = std::max(clock_, time_of(event));
+    long_span_credit_ += second;
     if (const auto* request = std::get_if<Request>(&event)) {
         explainer_.disks().add(*request);
     } else if (const auto* sleep = std::get_if<Sleep>(&event)) {
@@ -56,15 +65,25 @@ void Attributor::add(const Event& event) {
     } else if (const auto* call = std::get_if<Call>(&event)) {
         if (call->site->call == "freeze") explainer_.note_freeze(*call);
         unjudged_.emplace_back(
-            EndedCall{call->site, {std::max(call->time - call->duration, start_), call->time}});
+            EndedCall{call->site, span_ending(call->time, call->duration), call->elsewhere});
     } else if (const auto* wait = std::get_if<LogWait>(&event)) {
         add_log_wait(*wait);
     } else if (const auto* loss = std::get_if<Loss>(&event);
                loss != nullptr && loss->counter != skipped_hooks_counter) {
         explainer_.note_loss({loss->time - loss->duration, loss->time});
     }
-    judge_until(clock_ - settling_time);
+    judge_until(unjudged_.size() > most_unjudged ? clock_ : clock_ - settling_time);
     if (clock_ >= next_tidying_) tidy();
+}
+
+// Judging a wait costs a step for each second of it. A real one pays for that with its sightings;
+// a made-up trace of many endless waits has them cut short.
+Span Attributor::span_ending(Micros time, Micros duration) {
+    Span span{std::max(time - duration, start_), time};
+    if (span.length() <= second) return span;
+    if (static_cast<double>(span.length()) > long_span_credit_) return {time - second, time};
+    long_span_credit_ -= static_cast<double>(span.length());
+    return span;
 }
 
 const WaitKind& Attributor::kind_of(const Sleep& sleep) {
@@ -77,7 +96,8 @@ const WaitKind& Attributor::kind_of(const Sleep& sleep) {
 
 void Attributor::add_sleep(const Sleep& sleep) {
     const Site& site = *sleep.site;
-    const Span span{std::max(sleep.time - sleep.duration, start_), sleep.time};
+    const Span span = sleep.unfinished ? Span{std::max(sleep.time - sleep.duration, start_), sleep.time}
+                                       : span_ending(sleep.time, sleep.duration);
     if (span.empty()) return;
     EndedSleep ended{{span, std::max(sleep.time - sleep.run_queue, span.from), &kind_of(sleep), sleep.site,
                       sleep.waker, sleep.waker_tid, sleep.unfinished, site.disks},
@@ -86,8 +106,7 @@ void Attributor::add_sleep(const Sleep& sleep) {
                      sleep.bracketed};
     if (span.length() >= shortest_followed) {
         explainer_.remember(site.tid, ended.wait);
-        if (follows_postgres_ && site.path.find("/pg_wal/") != std::string::npos &&
-            !site.path.ends_with(".partial") && site.path.find("/xlogtemp.") == std::string::npos) {
+        if (holds_wal_write_lock(site)) {
             explainer_.remember(Explainer::log_writer, ended.wait);
         }
     }
@@ -98,8 +117,14 @@ void Attributor::add_sleep(const Sleep& sleep) {
     }
 }
 
+// The checkpointer makes new segments without the lock; everyone else works on the log under it.
+bool Attributor::holds_wal_write_lock(const Site& site) const {
+    return !wal_directory_.empty() && is_within(site.path, wal_directory_) && site.call != "read" &&
+           (site.process->role != "checkpointer" || site.path.find("/xlogtemp.") == std::string::npos);
+}
+
 void Attributor::add_log_wait(const LogWait& wait) {
-    const Span span{std::max(wait.time - wait.duration, start_), wait.time};
+    const Span span = span_ending(wait.time, wait.duration);
     const SiteRef site = share(Site{wait.process, wait.process->pid, "log_wait", "", 0, true});
     if (span.empty() || !is_victim(*site, victims_)) return;
     unjudged_.emplace_back(
@@ -176,31 +201,43 @@ void Attributor::judge(const EndedCall& ended) {
     if (call.inferred || call.span.from < ended.span.from || call.span.to > ended.span.to) close(call);
     if (is_victim(*ended.site, victims_)) call.site = ended.site;
     call.span = ended.span;
+    call.elsewhere = ended.elsewhere;
     call.inferred = false;
     close(call);
 }
 
+// Where in the call this time lay is unknown, so `span` puts it at the end.
+void Attributor::add_unslept(OpenCall& call, Span span, bool running) {
+    static const OriginRef elsewhere = bare_origin(Cause::unexplained, "elsewhere");
+    call.waits.add(wait_kind_named(running ? "running" : "other"), span.length());
+    for (Span part{span.from, 0}; part.from < span.to; part.from = part.to) {
+        part.to = std::min(listener_.boundary_after(part.from), span.to);
+        if (running) {
+            explainer_.explain_running(call.span, part.length(), piece_);
+        } else {
+            piece_.add(elsewhere, static_cast<double>(part.length()));
+        }
+        call.blame.add(mark_own(*call.site));
+        listener_.on_wait(*call.site, part, marked_, call.span.length());
+    }
+}
+
 void Attributor::close(OpenCall& call) {
-    static const WaitKind& running_kind = wait_kind_named("running");
     if (!call.site) return;
     call.is_stall = call.span.length() > slower_than_;
     // A fast call's time on the CPU is no waiting, but a stall's parts must add up.
-    const Micros running = call.span.length() - call.slept;
-    if (call.is_stall && running > 0) {
-        call.waits.add(running_kind, running);
-        for (Span part{call.span.to - running, 0}; part.from < call.span.to; part.from = part.to) {
-            part.to = std::min(listener_.boundary_after(part.from), call.span.to);
-            explainer_.explain_running(call.span, part.length(), piece_);
-            call.blame.add(mark_own(*call.site));
-            listener_.on_wait(*call.site, part, marked_, call.span.length());
-        }
+    const Span unslept{call.span.from + call.slept, call.span.to};
+    if (call.is_stall && !unslept.empty()) {
+        const Micros running_from = std::min(unslept.from + call.elsewhere, unslept.to);
+        add_unslept(call, {unslept.from, running_from}, false);
+        add_unslept(call, {running_from, unslept.to}, true);
     }
     listener_.on_call(call);
     call.site = nullptr;
     call.stack = nullptr;
     call.blame.clear();
     call.waits.clear();
-    call.slept = call.longest_sleep = 0;
+    call.slept = call.longest_sleep = call.elsewhere = 0;
     call.unfinished = false;
 }
 

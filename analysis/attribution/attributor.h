@@ -71,28 +71,34 @@ class Attributor {
     struct EndedCall {
         SiteRef site;
         Span span;
+        Micros elsewhere = 0;
     };
     struct OpenCall : BlamedCall {
         Micros slept = 0;
         Micros longest_sleep = 0;
+        Micros elsewhere = 0;
     };
 
     void add_sleep(const Sleep& sleep);
+    bool holds_wal_write_lock(const Site& site) const;
     void add_log_wait(const LogWait& wait);
     const WaitKind& kind_of(const Sleep& sleep);
     void judge_until(Micros time);
     void judge(const EndedSleep& sleep);
     void judge(const EndedCall& ended);
     void close(OpenCall& call);
+    void add_unslept(OpenCall& call, Span span, bool running);
+    Span span_ending(Micros time, Micros duration);
     const Blame& mark_own(const Site& site);
     void tidy();
 
     WaitListener& listener_;
     Micros start_, slower_than_;
     VictimFilter victims_;
-    bool follows_postgres_;
+    std::string wal_directory_;  // PostgreSQL's; empty without one
     Explainer explainer_;
     Micros clock_, next_tidying_ = 0;
+    double long_span_credit_ = 10.0 * 86400 * second;
     std::deque<std::variant<EndedSleep, EndedCall>> unjudged_;
     std::unordered_map<std::uint32_t, EndedSleep> sightings_;
     std::unordered_map<std::uint32_t, OpenCall> calls_;  // by tid; one without a site is closed

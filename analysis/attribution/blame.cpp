@@ -16,6 +16,12 @@ void Blame::add(const Blame& other, double scale) {
     for (const Share& share : other.shares_) add(share.origin, share.micros * scale, share.bytes, share.own);
 }
 
+void Blame::shrink(std::size_t capacity) {
+    capacity_ = capacity;
+    if (shares_.size() > capacity_) fold_smallest(false);
+    shares_.shrink_to_fit();
+}
+
 double Blame::total() const {
     double sum = 0;
     for (const Share& share : shares_) sum += share.micros;
@@ -39,7 +45,8 @@ void Blame::fold_smallest(bool keep_process) {
     for (const Share& small : smallest) {
         const Origin& origin = *small.origin;
         // Only a made-up trace has more details than fit.
-        const bool keep_detail = keep_process || shares_.size() < capacity_ - cause_count;
+        const bool keep_detail =
+            keep_process || shares_.size() < std::max<std::size_t>(capacity_, 24) - cause_count;
         insert(share(Origin{origin.cause, keep_detail ? origin.detail : "",
                             keep_process ? origin.process : nullptr, "", origin.inferred}),
                small.micros, small.bytes, small.own);

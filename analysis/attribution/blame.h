@@ -45,6 +45,8 @@ class Blame {
 
     void add(const OriginRef& origin, double micros, Volume bytes = {}, bool own = false);
     void add(const Blame& other, double scale = 1);
+    // Lowers the capacity, and gives back the memory.
+    void shrink(std::size_t capacity);
     void clear() { shares_.clear(); }
 
     const std::vector<Share>& shares() const { return shares_; }

@@ -7,6 +7,7 @@ namespace {
 
 // Disks are noisy: only time well beyond the expected is the device's fault.
 constexpr double tolerated_slowdown = 8;
+constexpr double tolerated_discard = 500.0 * millisecond;
 constexpr double tolerated_delay = 10.0 * millisecond;
 // How long a flush takes depends on how much the cache has written out by itself, which we cannot see.
 constexpr double tolerated_flush_micros_per_byte = static_cast<double>(second) / (200 * mib);
@@ -116,7 +117,7 @@ Blame DiskTimeline::divide(const Batch& batch, double micros) const {
         allowed += tolerated_slowdown * member.expected + 2 * speed_.unloaded(member.operation);
         if (member.debts) allowed += static_cast<double>(member.bytes) * tolerated_flush_micros_per_byte;
         // No size says how long a discard should take.
-        if (member.operation == Operation::discard) allowed += micros;
+        if (member.operation == Operation::discard) allowed += tolerated_discard;
     }
     const double explained = micros > allowed ? expected : micros;
     Blame blame;
@@ -162,9 +163,11 @@ void DiskTimeline::close_batch() {
 
     double expected = 0;
     for (const Member& member : batch_.members) expected += member.expected;
-    for (const Member& member : batch_.members)
-        speed_.learn(member.operation, member.bytes, micros * member.expected / expected);
     const bool explained = micros <= tolerated_delay + tolerated_slowdown * expected;
+    for (const Member& member : batch_.members) {
+        speed_.learn(member.operation, member.bytes, micros * member.expected / expected, explained);
+    }
+
     if (alone && explained && micros > 0 && batch_.members.size() == 1)
         speed_.learn_unloaded(first.operation, first.bytes, micros);
     batch_.members.clear();
@@ -229,14 +232,6 @@ Micros DiskTimeline::served_unfinished(Span span, Blame& blame) const {
     const auto micros = static_cast<double>(held.length());
     blame.add(divide(batch, micros), static_cast<double>(overlap.length()) / micros);
     return overlap.length();
-}
-
-Micros DiskTimeline::busy_until(Micros time) const {
-    auto after = std::ranges::upper_bound(slices_, time, {}, [](const Slice& each) { return each.span.to; });
-    while (after != slices_.begin()) {
-        if (!(--after)->idle()) return after->span.to;
-    }
-    return 0;
 }
 
 }  // namespace wbt

@@ -35,9 +35,6 @@ class DiskTimeline {
     // Adds the work done during `span` to `blame`, and returns how long the disk was idle.
     Micros served(Span span, Blame& blame) const;
 
-    // The end of the last work up to `time`; 0 if there was none.
-    Micros busy_until(Micros time) const;
-
     const Speed& speed() const { return speed_; }
 
   private:

@@ -1,9 +1,11 @@
 #include "analysis/attribution/disks.h"
 
+#include <bit>
+
 namespace wbt {
 namespace {
 
-constexpr std::size_t most_limited_writes = 1 << 16;
+constexpr std::size_t most_limited_bios = 1 << 16;
 constexpr int deepest_loop = 3;
 
 // Beneath a loop device, its own traffic shows as the backing file's, the journal's, or nobody's.
@@ -28,8 +30,8 @@ void Disks::add(const Request& request) {
         same_cgroup ? limited_.back().limit
                     : share(Origin{Cause::io_limit, limit_setting_, nullptr, request.limited_cgroup});
     limited_.push_back({request.time - request.in_device - request.queued, request.time, request.origin,
-                        limit, 1U << request.disk});
-    if (limited_.size() > most_limited_writes) limited_.pop_front();
+                        limit, 1U << request.disk, request.operation == Operation::read});
+    if (limited_.size() > most_limited_bios) limited_.pop_front();
 }
 
 void Disks::note_loss() {
@@ -45,17 +47,25 @@ void Disks::forget_before(Micros time) {
     while (!limited_.empty() && limited_.front().completed < time) limited_.pop_front();
 }
 
-std::optional<std::size_t> Disks::last_to_finish(std::uint32_t mask, Micros time) const {
-    std::optional<std::size_t> last;
+std::optional<std::size_t> Disks::bottleneck(std::uint32_t mask, Span span) const {
+    std::optional<std::size_t> busiest;
+    double most = -1;
     for (std::size_t disk = 0; disk < timelines_.size(); ++disk) {
         if ((mask >> disk & 1) == 0) continue;
-        if (!last || timelines_[disk].busy_until(time) > timelines_[*last].busy_until(time)) last = disk;
+        if (std::has_single_bit(mask)) return disk;
+        Blame work;
+        timelines_[disk].served(span, work);
+        // Between two disks that were busy throughout, a slow one is the likelier.
+        double busy = 0;
+        for (const Share& share : work.shares())
+            busy += share.micros * (share.origin->cause == Cause::device ? 2 : 1);
+        if (busy > most) busiest = disk, most = busy;
     }
-    return last;
+    return busiest;
 }
 
 Micros Disks::served(std::size_t disk, Span span, Blame& blame, int depth) const {
-    const auto beneath = depth < deepest_loop ? last_to_finish(disks_[disk].beneath, span.to) : std::nullopt;
+    const auto beneath = depth < deepest_loop ? bottleneck(disks_[disk].beneath, span) : std::nullopt;
     if (!beneath) return timelines_[disk].served(span, blame);
 
     Blame upper, lower, foreign;

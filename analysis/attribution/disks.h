@@ -9,12 +9,13 @@
 namespace wbt {
 
 // A bio that a cgroup's limit held back, and that has since completed.
-struct LimitedWrite {
+struct LimitedBio {
     Micros released = 0;
     Micros completed = 0;
     OriginRef origin;
     OriginRef limit;  // names the cgroup and its setting
     std::uint32_t disks = 0;
+    bool is_read = false;
 };
 
 class Disks {
@@ -26,8 +27,8 @@ class Disks {
     void settle(Micros time);
     void forget_before(Micros time);
 
-    // Of the disks in `mask`, the one that a wait which ended at `time` most likely waited for.
-    std::optional<std::size_t> last_to_finish(std::uint32_t mask, Micros time) const;
+    // Of the disks in `mask`, the one that held up a wait during `span`.
+    std::optional<std::size_t> bottleneck(std::uint32_t mask, Span span) const;
 
     // Adds the work of that disk during `span`, and of the disks beneath it if it is a loop device.
     // Returns how long it was idle.
@@ -36,13 +37,13 @@ class Disks {
     const Speed& speed(std::size_t disk) const { return timelines_[disk].speed(); }
 
     // In order of completion.
-    const std::deque<LimitedWrite>& limited() const { return limited_; }
+    const std::deque<LimitedBio>& limited() const { return limited_; }
 
   private:
     std::vector<Disk> disks_;
     std::vector<DiskTimeline> timelines_;
     std::string limit_setting_;
-    std::deque<LimitedWrite> limited_;
+    std::deque<LimitedBio> limited_;
 };
 
 }  // namespace wbt

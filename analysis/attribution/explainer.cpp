@@ -149,36 +149,37 @@ void Explainer::explain_gap(const Wait& wait, Span gap, Blame& blame) {
 }
 
 // A throttled bio is invisible until the limit releases it, so the limit shows only in how a wait ends.
-const LimitedWrite* Explainer::limit_that_ended(const Wait& wait, Micros slack) const {
+const LimitedBio* Explainer::limit_that_ended(const Wait& wait, Micros slack) const {
     const Site& site = *wait.site;
-    const std::deque<LimitedWrite>& limited = disks_.limited();
-    auto write = std::ranges::upper_bound(limited, wait.woken, {}, &LimitedWrite::completed);
-    for (int looked = 0; write != limited.begin() && looked < 256; ++looked) {
-        if ((--write)->completed < wait.woken - slack) break;
-        if ((write->disks & wait.disks) == 0) continue;
-        const Origin& origin = *write->origin;
-        const bool ours = site.process->cgroup == write->limit->path ||
+    const bool reading = site.call == "read" || wait.kind->name == "read";
+    const std::deque<LimitedBio>& limited = disks_.limited();
+    auto bio = std::ranges::upper_bound(limited, wait.woken, {}, &LimitedBio::completed);
+    for (int looked = 0; bio != limited.begin() && looked < 256; ++looked) {
+        if ((--bio)->completed < wait.woken - slack) break;
+        if ((bio->disks & wait.disks) == 0 || bio->is_read != reading) continue;
+        const Origin& origin = *bio->origin;
+        const bool ours = site.process->cgroup == bio->limit->path ||
                           (!site.path.empty() && site.path == origin.path) ||
                           (origin.process && origin.process->pid == site.process->pid);
         // The journal and the flusher's callers wait for everybody's pages.
         const bool for_all = (site.call.empty() && wait.kind->name == "page_writeback") ||
                              wait.kind->name == "sync_work" ||
                              (site.path.empty() && wait.kind->name == "ordered_extent");
-        if (ours || for_all) return &*write;
+        if (ours || for_all) return &*bio;
     }
     return nullptr;
 }
 
 void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
     const WaitKind& kind = *wait.kind;
-    if (const LimitedWrite* write =
+    if (const LimitedBio* bio =
             disks_.limited().empty() ? nullptr : limit_that_ended(wait, limited_completion_delay)) {
-        const Micros released = std::clamp(write->released, part.from, part.to);
-        blame.add(write->limit, length_of({part.from, released}));
+        const Micros released = std::clamp(bio->released, part.from, part.to);
+        blame.add(bio->limit, length_of({part.from, released}));
         part.from = released;
         if (part.empty()) return;
     }
-    const auto disk = disks_.last_to_finish(wait.disks, wait.woken);
+    const auto disk = disks_.bottleneck(wait.disks, part);
     if (!disk) return blame.add(named(Cause::unexplained, "unknown_disk"), length_of(part));
     served_.clear();
     auto idle = static_cast<double>(disks_.served(*disk, part, served_));
@@ -219,11 +220,11 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
 
 // The pause is the kernel's, and those who dirtied the files that it is writing brought it about.
 void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame) {
-    if (const LimitedWrite* write = limit_that_ended(wait, throttle_lookback))
-        return blame.add(write->limit, length_of(part));
+    if (const LimitedBio* bio = limit_that_ended(wait, throttle_lookback))
+        return blame.add(bio->limit, length_of(part));
     double rest = length_of(part);
     Blame dirtiers;
-    if (const auto disk = disks_.last_to_finish(wait.disks, wait.woken)) {
+    if (const auto disk = disks_.bottleneck(wait.disks, part)) {
         served_.clear();
         disks_.served(*disk, part, served_);
         for (const Share& share : served_.shares()) {
@@ -239,7 +240,7 @@ void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame
             if (origin.path.empty() || (!by_kernel && origin.cause != Cause::app_flush)) continue;
             dirtiers.add(named(Cause::kernel_writeback, "dirty_throttle", origin.process, origin.path,
                                origin.inferred || !by_kernel),
-                         share.micros);
+                         share.bytes);
         }
     }
     if (dirtiers.total() > 0) return blame.add(dirtiers, rest / dirtiers.total());

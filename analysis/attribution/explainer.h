@@ -47,7 +47,7 @@ class Explainer {
     void explain_gap(const Wait& wait, Span gap, Blame& blame);
     void explain_by_disk(const Wait& wait, Span part, Blame& blame);
     void explain_dirty_throttle(const Wait& wait, Span part, Blame& blame);
-    const LimitedWrite* limit_that_ended(const Wait& wait, Micros slack) const;
+    const LimitedBio* limit_that_ended(const Wait& wait, Micros slack) const;
     std::uint32_t awaited_thread(const Wait& wait) const;
 
     const OriginRef& own_work(const Wait& wait);

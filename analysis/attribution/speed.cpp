@@ -17,6 +17,10 @@ double billed_bytes(std::uint64_t bytes) {
     return static_cast<double>(std::max(bytes, smallest_size));
 }
 
+bool is_small(Operation operation, std::uint64_t bytes) {
+    return bytes <= (operation == Operation::flush ? 256 : 64) * kib;
+}
+
 std::size_t size_class(std::uint64_t bytes) {
     return std::min<std::size_t>(std::bit_width(std::max(bytes, smallest_size) / smallest_size) - 1, 31);
 }
@@ -47,19 +51,22 @@ double Speed::expected(Operation operation, std::uint64_t bytes) const {
     return poor;
 }
 
-void Speed::learn(Operation operation, std::uint64_t bytes, double micros) {
+void Speed::learn(Operation operation, std::uint64_t bytes, double micros, bool explained) {
     double& cost = cost_[static_cast<std::size_t>(operation)][size_class(bytes)];
     const double seen = std::max(micros, 0.1) / billed_bytes(bytes);
     // One freeze must not teach us that the disk is slow; a lasting slowdown soon does.
     if (cost == 0) {
         cost = std::min(seen, 8 * expected(operation, bytes) / billed_bytes(bytes));
+    } else if (!explained && is_small(operation, bytes)) {
+        // Nobody's small requests are to blame for a disk that has turned slow, so that takes a while.
+        cost = std::min(seen, cost * std::exp2(std::min(micros / (10 * second), 1.0)));
     } else {
         cost += (std::min(seen, 3 * cost) - cost) / 4;
     }
 }
 
 void Speed::learn_unloaded(Operation operation, std::uint64_t bytes, double micros) {
-    if (bytes > (operation == Operation::flush ? 256 : 64) * kib) return;
+    if (!is_small(operation, bytes)) return;
     // It follows the low side: quickly down, slowly up.
     double& latency = unloaded_[static_cast<std::size_t>(operation)];
     if (latency == 0) {

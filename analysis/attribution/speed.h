@@ -12,7 +12,7 @@ namespace wbt {
 class Speed {
   public:
     double expected(Operation operation, std::uint64_t bytes) const;
-    void learn(Operation operation, std::uint64_t bytes, double micros);
+    void learn(Operation operation, std::uint64_t bytes, double micros, bool explained);
 
     // The latency of a small request that has the disk to itself; 0 until one has been seen.
     double unloaded(Operation operation) const { return unloaded_[static_cast<std::size_t>(operation)]; }

@@ -79,7 +79,7 @@ void FindingTracker::add(const Call& call) {
     if (call.result != 0 || last_loss_ >= call.time - call.duration || call.time - call.duration < start_)
         return;
     if (call.site->call == "sync_file_range") return check_range_sync(call);
-    if (call.submitted_bytes > 0) check_durable_sync(call);
+    if (call.submitted_bytes > 0 || call.had_dirty_pages) check_durable_sync(call);
 }
 
 void FindingTracker::check_errors(const Call& call) {

@@ -113,6 +113,7 @@ bool is_sound(const Histogram& histogram) {
 template <class T>
 void check(const T& x) {
     if constexpr (requires { x.duration; }) require(is_duration(x.duration));
+    if constexpr (std::same_as<T, Call>) require(is_duration(x.elsewhere));
     if constexpr (requires { x.site; }) require(x.site != nullptr);
     if constexpr (requires { x.origin; }) require(x.origin != nullptr);
     if constexpr (std::same_as<T, Site> || std::same_as<T, LogWait>) require(x.process != nullptr);

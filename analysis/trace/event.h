@@ -58,9 +58,10 @@ struct Call {
     std::uint64_t offset = 0;
     std::uint64_t length = 0;
     std::uint64_t submitted_bytes = 0;  // file data that the thread itself sent to the disk
-    bool had_dirty_pages = false;       // the file, on entry
+    bool had_dirty_pages = false;       // the file, on entry; for a durable sync, direct writes count too
     bool on_overlay = false;
     bool file_grew = false;  // since its previous sync
+    Micros elsewhere = 0;    // asleep, but not seen to be on a victim's file system
 };
 
 // The journal of a traced file system committed, or its log was written.

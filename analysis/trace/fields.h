@@ -49,7 +49,7 @@ void fields(Is<Sleep> auto& x, auto&& f) {
 void fields(Is<Call> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.site); f(4, x.result); f(5, x.flags); f(6, x.offset); f(7, x.length);
     f(8, x.submitted_bytes); f(9, x.had_dirty_pages); f(10, x.on_overlay);
-    f(11, x.file_grew);
+    f(11, x.file_grew); f(12, x.elsewhere);
 }
 void fields(Is<Commit> auto& x, auto&& f) { f(2, x.duration); f(3, x.disks); f(4, x.tid); }
 void fields(Is<FlusherWork> auto& x, auto&& f) { f(2, x.duration); f(3, x.origin); f(4, x.bytes); }

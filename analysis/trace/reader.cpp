@@ -6,6 +6,12 @@
 #include "analysis/trace/framing.h"
 
 namespace wbt {
+namespace {
+
+// A report holds an interval for each second.
+constexpr Micros longest_trace = 14 * 86400 * second;
+
+}  // namespace
 
 bool looks_like_trace(std::string_view first_bytes) {
     return first_bytes.starts_with(stored::magic);
@@ -48,7 +54,8 @@ TraceCondition TraceReader::read(const EventSink& sink) {
     Micros clock = 0;
     std::uint64_t damaged = 0;
     std::optional<Micros> lost_since;
-    const EventSink after_damage = [&](const Event& event) {
+    const EventSink checked = [&](const Event& event) {
+        if (clock - metadata_.start > longest_trace) return;
         if (lost_since) sink(Loss{clock, std::max<Micros>(clock - *lost_since, 0), 1, "damaged_chunk"});
         lost_since.reset();
         sink(event);
@@ -59,14 +66,14 @@ TraceCondition TraceReader::read(const EventSink& sink) {
     };
 
     bool ended = false;
-    while (!ended) {
+    while (!ended && clock - metadata_.start <= longest_trace) {
         std::uint64_t skipped = 0;
         const auto chunk = stored::read_chunk(file_.get(), skipped);
         if (!chunk) break;
         if (skipped > 0) note_damage();
         ended = chunk->kind == stored::ChunkKind::end;
         if (chunk->kind != stored::ChunkKind::events) continue;
-        if (!stored::decode_events(chunk->content, clock, lost_since ? after_damage : sink)) note_damage();
+        if (!stored::decode_events(chunk->content, clock, checked)) note_damage();
     }
 
     TraceCondition condition{.complete = ended && damaged == 0};
@@ -75,7 +82,10 @@ TraceCondition TraceReader::read(const EventSink& sink) {
             fmt::format("the trace is damaged in {} place{}; the events there are missing", damaged,
                         damaged == 1 ? "" : "s"));
     }
-    if (!ended) {
+    if (clock - metadata_.start > longest_trace) {
+        condition.warnings.emplace_back(
+            "the trace is longer than 14 days, which is the limit; the rest was not read");
+    } else if (!ended) {
         condition.warnings.push_back(
             fmt::format("the trace is incomplete: it stops at {:.1f} s without an end mark (the recorder was "
                         "killed or is "

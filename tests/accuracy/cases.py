@@ -144,6 +144,9 @@ CASES = {
         'victim big -c "pwrite -q $((N * 2 / 3))m 4k"; wait $!',
         flush("sync_file_range"), call="write", waits=("stable_page", "page_under_writeback", "ordered_extent"), stable_writes=True),
     "victim-read": behind_flush("victim cold -c 'pread -q 0 4k'", prepare=COLD, call="read"),
+    "cold-open": behind_flush("as victim cat deep/last", call="open", file_systems=("ext4", "xfs"),
+                              prepare='mkdir deep; touch deep/{1..500} deep/last; device=$(findmnt -nro SOURCE .); '
+                                      'cd /; umount "$AWAY"; mount "$device" "$AWAY"'),
     "partial-write": behind_flush("victim cold -c 'pwrite -q 100 10'", prepare=COLD, call="write"),
     "victim-io_uring": Case(f"committer --ioengine=io_uring; start_control; {BIG} -c fsync", flush("fsync"), call=("fsync", "fdatasync")),
     "unlink-under-writeback": Case(

@@ -106,6 +106,11 @@ def loop(stage: Stage) -> None:
     stage.home = stage.format(stage.undo.enter_context(loop_device(stage.away / "image")), "ext4")
 
 
+def external_log(stage: Stage) -> None:
+    data, log = stage.new_device(), stage.new_device(size_mib=128)
+    stage.home = stage.format(data, "xfs", f"logdev={log}", f"-l logdev={log}")
+
+
 def dm_linear(stage: Stage) -> None:
     stage.home = stage.format(stage.mapped("linear {} 2048"), "xfs")
 
@@ -136,6 +141,7 @@ STACKS = {
     "two-file-systems": Stack("xfs", two_file_systems),
     "overlay": Stack("xfs", overlay),
     "loop": Stack("ext4", loop),
+    "external-log": Stack("xfs", external_log),
     "four-queues": plain("ext4", parallel=4, mib_per_s=MIB_PER_S / 4),
     "dm-linear": Stack("xfs", dm_linear, guest_only=True),
     "dm-crypt": Stack("ext4", dm_crypt, guest_only=True),

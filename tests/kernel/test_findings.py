@@ -67,6 +67,12 @@ def test_a_sync_that_sends_no_flush(fs):
             assert kinds(record_script(disk.path, RANGE_SYNCS.replace("-c 'sync_range -w 0 0' ", ""))) == expected
 
 
+def test_direct_writes_that_are_never_flushed():
+    with SlowDisk(options="nobarrier") as disk:
+        script = "for _ in {1..6}; do xfs_io -df data -c 'pwrite -q 0 8k' -c fdatasync; done"
+        assert kinds(record_script(disk.path, script)) == ["sync_without_flush"]
+
+
 def test_an_application_that_pauses_by_itself_is_not_the_kernels_fault(tmp_path):
     with SlowDisk() as disk:
         argv = [WBTRACE, "run", "--path", disk.path, "--duration", "7s", "--checkpoint-interval", "1h", "--data-size", "16MB",

@@ -162,6 +162,9 @@ def test_it_overwrites_nothing_and_follows_no_symlink(disk, tmp_path):
         done = wbtrace("record", "--path", disk.path, "-o", tmp_path / name, "--", "true", status=1)
         assert "already exists" in done.stderr
     assert (tmp_path / "kept").read_text() == "precious"
+    (tmp_path / "folder").symlink_to(tmp_path)
+    done = wbtrace("record", "--path", disk.path, "-o", tmp_path / "folder/target", "--", "true", status=1)
+    assert "symbolic link" in done.stderr
     assert not (tmp_path / "target").exists()
 
 

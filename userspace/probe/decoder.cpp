@@ -38,7 +38,7 @@ std::uint64_t hash_record(std::uint64_t hash, const T& record) {
 
 template <class Cache, class Make>
 typename Cache::mapped_type cached(Cache& cache, std::uint64_t key, Make make) {
-    constexpr std::size_t most_entries = 8192;
+    constexpr std::size_t most_entries = 4096;
     if (const auto entry = cache.find(key); entry != cache.end()) return entry->second;
     if (cache.size() >= most_entries) cache.clear();
     return cache[key] = share(make());
@@ -150,7 +150,8 @@ void Decoder::report_losses() {
 void Decoder::sight_unfinished(Micros now, Micros age) {
     bool any = false;
     for (wbt_sleep record : session_.sleeps_in_progress()) {
-        if (now - micros(record.slept_at) < age) continue;
+        if (now - micros(record.slept_at) < age || (record.bracketed != 0 && record.place.disks == 0))
+            continue;
         record.time = now * 1000;
         Sleep sleep = sleep_of(record);
         sleep.unfinished = any = true;
@@ -219,7 +220,8 @@ Call Decoder::call_of(const wbt_return& record) {
             .submitted_bytes = record.submitted_bytes,
             .had_dirty_pages = record.had_dirty_pages != 0,
             .on_overlay = record.place.on_overlay != 0,
-            .file_grew = record.file_grew != 0};
+            .file_grew = record.file_grew != 0,
+            .elsewhere = micros(record.elsewhere)};
 }
 
 ProcessRef Decoder::process_of(const wbt_actor& actor) {

@@ -11,7 +11,7 @@
 namespace wbt {
 
 bool PathTable::add(const wbt_name& name, std::string_view components) {
-    constexpr std::size_t generation_bytes = 6 * mib;
+    constexpr std::size_t generation_bytes = 2 * mib;
     constexpr std::size_t entry_overhead = 96;
     const std::vector<std::string_view> leaf_first = split(components, '\0');
     std::string path;

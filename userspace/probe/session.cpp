@@ -164,8 +164,10 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
                 : "wbtrace needs Linux 5.15 or later; WBTRACE_DEBUG=1 shows the kernel's reason");
     }
     const auto forward = [](void* self, void* data, std::size_t size) {
-        (*static_cast<Session*>(self)->sink_)({static_cast<const std::byte*>(data), size});
-        return 0;
+        const Session& session = *static_cast<Session*>(self);
+        (*session.sink_)({static_cast<const std::byte*>(data), size});
+        // Or libbpf would go on for as long as new records keep coming.
+        return *session.ring_positions_[0] >= session.drain_until_ ? -EINTR : 0;
     };
     ring_ = ring_buffer__new(bpf_map__fd(programs_->maps.ring), forward, this, nullptr);
     if (ring_ == nullptr) return fail_errno(errno, "cannot map the BPF ring buffer");
@@ -184,6 +186,7 @@ Result<void> Session::attach(const Storage& storage) {
         const std::uint64_t argument = directory.get();
         bpf_test_run_opts run{.sz = sizeof run, .ctx_in = &argument, .ctx_size_in = sizeof argument};
         bpf_prog_test_run_opts(bpf_program__fd(programs_->progs.learn_addresses), &run);
+        own_pid_ = run.retval;
     }
     const auto attach_to = [&](const char* tracepoint, const bpf_program* program) {
         UniqueFd link(bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(program)));
@@ -218,10 +221,10 @@ Result<void> Session::attach(const Storage& storage) {
 }
 
 bool Session::drain(const RecordSink& sink) {
-    const unsigned long produced = *ring_positions_[1];
+    drain_until_ = *ring_positions_[1];
     sink_ = &sink;
     ring_buffer__consume(ring_);
-    return *ring_positions_[0] >= produced;
+    return *ring_positions_[0] >= drain_until_;
 }
 
 std::array<wbt_loss_counter, WBT_LOSS_KINDS> Session::take_losses() {

@@ -35,6 +35,9 @@ class Session {
     static Result<std::unique_ptr<Session>> open(const Storage& storage, const SessionOptions& options);
     ~Session();
 
+    // As events show it: in a container that is not what getpid() says.
+    std::uint32_t own_pid() const { return own_pid_; }
+
     // One line for each hook that the kernel lacks.
     const std::vector<std::string>& limitations() const { return limitations_; }
 
@@ -62,11 +65,13 @@ class Session {
     ring_buffer* ring_ = nullptr;
     // libbpf 1.1 does not show these: the consumer's position, and a page later the producer's.
     std::array<const volatile unsigned long*, 2> ring_positions_{};
+    unsigned long drain_until_ = 0;
     const RecordSink* sink_ = nullptr;
     std::vector<UniqueFd> links_;
     std::vector<std::string> limitations_;
     std::array<std::uint64_t, WBT_LOSS_KINDS> losses_taken_{};
     std::uint64_t skipped_taken_ = 0;
+    std::uint32_t own_pid_ = 0;
 };
 
 }  // namespace wbt

@@ -94,6 +94,7 @@ class Recorder::State {
         WBT_CHECK(require_block_devices(storage));
         WBT_TRY(session, Session::open(storage, {options.hook_calls, options.user_stacks}));
         session_ = std::move(session);
+        metadata.recorder_pid = session_->own_pid();
         decoder_.emplace(*session_, storage.file_systems, options.role_of, [this](Event&& event) {
             if (sorter_) sorter_->add(std::move(event));
         });

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <map>
 
+#include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
 
 namespace wbt {
@@ -112,7 +113,11 @@ std::optional<int> ChildProcess::wait_for(Micros timeout) {
 
 int ChildProcess::stop(int signal, Micros grace) {
     if (!status_) kill(pid_, signal);
-    for (wait_for(grace); !status_; wait_for(second)) kill(pid_, SIGKILL);
+    if (!wait_for(grace)) kill(pid_, SIGKILL);
+    // A process that is stuck on a frozen disk dies only when the disk answers.
+    const Micros deadline = trace_now() + 5 * second;
+    while (!status_ && trace_now() < deadline) wait_for(deadline - trace_now());
+    status_ = status_.value_or(128 + SIGKILL);
     return *status_;
 }
 

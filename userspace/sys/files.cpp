@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 
 #include <fstream>
 #include <sstream>
@@ -20,9 +22,16 @@ std::optional<std::string> read_kernel_file(const std::string& path) {
 }
 
 Result<UniqueFd> create_output_file(const std::string& path) {
-    UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    const open_how how{O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600,
+                       geteuid() == 0 ? RESOLVE_NO_SYMLINKS : 0U};
+    UniqueFd file(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
     if (!file) {
         const int code = errno;
+        if (code == ELOOP) {
+            return fail(
+                fmt::format("{} leads through a symbolic link, which wbtrace does not follow as root", path),
+                "give the directory's real path, as realpath prints it");
+        }
         if (code == EEXIST) {
             return fail(fmt::format("{} already exists, and wbtrace overwrites nothing", path),
                         "name another file, or remove this one");

@@ -33,7 +33,7 @@ class UniqueFd {
 // The content of a file in /proc or /sys, less the white space around it.
 std::optional<std::string> read_kernel_file(const std::string& path);
 
-// Creates a file that must not exist yet, through no final symlink, private to the user who called sudo.
+// Creates a file that must not exist yet, private to the user who called sudo. As root it follows no symlink.
 Result<UniqueFd> create_output_file(const std::string& path);
 
 // `name` is for the error message.

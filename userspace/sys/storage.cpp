@@ -36,22 +36,41 @@ bool has(const fs::path& block, const std::string& name) {
     return fs::exists(block / name, ignored);
 }
 
+// Its directory in sysfs; empty if there is none.
+fs::path block_numbered(dev_t number) {
+    std::error_code missing;
+    return fs::canonical(fmt::format("/sys/dev/block/{}:{}", major(number), minor(number)), missing);
+}
+
+fs::path block_at(const std::string& node) {
+    struct stat status {};
+    return stat(node.c_str(), &status) == 0 ? block_numbered(status.st_rdev) : fs::path();
+}
+
+// jbd2 names its thread after an external journal's device, and adds an inode for an internal one.
+fs::path external_journal(const Mount& mount, const fs::path& block) {
+    if (const auto node = mount_option(mount.options, "logdev")) return block_at(*node);
+    if (mount.type != "ext4") return {};
+    const std::string thread =
+        attribute("/proc/" + attribute("/sys/fs/ext4" / block.filename(), "journal_task"), "comm");
+    std::error_code missing;
+    return thread.starts_with("jbd2/") ? fs::canonical("/sys/class/block/" + thread.substr(5), missing)
+                                       : fs::path();
+}
+
 // The sysfs directories of the block devices that a mount sits on.
 std::vector<fs::path> blocks_of(const Mount& mount) {
-    dev_t number = mount.superblock;
-    struct stat source {};
-    if (mount.type == "btrfs" && stat(mount.source.c_str(), &source) == 0) number = source.st_rdev;
-    std::error_code missing;
-    const fs::path block =
-        fs::canonical(fmt::format("/sys/dev/block/{}:{}", major(number), minor(number)), missing);
     if (mount.type == "btrfs") {
-        const fs::path name = missing ? fs::path(mount.source).filename() : block.filename();
+        const fs::path block = block_at(mount.source);
+        const fs::path name = (block.empty() ? fs::path(mount.source) : block).filename();
         for (const fs::path& volume : entries_of("/sys/fs/btrfs")) {
             if (has(volume / "devices", name)) return entries_of(volume / "devices");
         }
     }
-    if (missing) return {};
-    return {block};
+    const fs::path block = block_numbered(mount.superblock);
+    if (block.empty()) return {};
+    const fs::path journal = external_journal(mount, block);
+    return journal.empty() ? std::vector{block} : std::vector{block, journal};
 }
 
 std::vector<fs::path> lower_blocks(const fs::path& block) {

@@ -181,6 +181,44 @@ TEST_F(Rules, AMirrorWaitsForItsSlowerDisk) {
     EXPECT_EQ(share_of(run(), resync), 1);
 }
 
+TEST_F(Rules, AFrozenMirrorIsBlamedThoughTheOtherIsBusy) {
+    burst(100, 100, bulk, 0);
+    request(100, 1100, own, 8 * kib, 1);
+    request(100, 1101, own, 8 * kib, 1);
+    sleep(100, 1100.1, share(Site{victim, 10, "fsync", "/wal", 3, true}), {"blkdev_issue_flush"});
+    EXPECT_GT(share_of(run(), Cause::device), 0.95);
+}
+
+TEST_F(Rules, ADiskThatTurnsSlowStaysAtFault) {
+    warm_up();
+    for (int write = 0; write < 50; ++write) request(100 + 200 * write, 300 + 200 * write, own, 8 * kib);
+    stall(9900, 10100);
+    EXPECT_GT(share_of(run(), Cause::device), 0.99);
+}
+
+TEST_F(Rules, SleepOnAnotherDiskIsNotRunningTime) {
+    events.emplace_back(
+        Call{.time = at(1000), .duration = span(1000), .site = commit, .elsewhere = span(900)});
+    EXPECT_EQ(share_of(run(), Cause::unexplained, "elsewhere"), 0.9);
+}
+
+TEST_F(Rules, ASmallCommitterIsNotNamedForABulkWritersThrottling) {
+    const OriginRef background = share(Origin{Cause::kernel_writeback, "background", culprit, "/big"});
+    for (int turn = 0; turn < 50; ++turn) {
+        request(20 * turn, 20 * turn + 10, background, mib);
+        request(20 * turn + 10, 20 * turn + 19, own, 8 * kib);
+    }
+    stall(800, 1000, {"balance_dirty_pages"});
+    EXPECT_GT(share_where(run(), [&](const Origin& origin) { return origin.process == culprit; }), 0.99);
+}
+
+TEST_F(Rules, AWriteLimitDoesNotExplainARead) {
+    burst(100, 99, bulk);
+    request(1089, 1099, own, mib).limited_cgroup = "/";
+    stall(100, 1100, {"filemap_read"});
+    EXPECT_EQ(share_of(run(), Cause::io_limit), 0);
+}
+
 TEST_F(Rules, ASlowLoopDeviceIsExplainedByTheDiskBeneath) {
     metadata.disks[0].beneath = 2;
     metadata.disks[0].backing_file = "/image";
