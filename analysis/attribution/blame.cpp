@@ -1,6 +1,7 @@
 #include "analysis/attribution/blame.h"
 
 #include <functional>
+#include <utility>
 
 namespace wbt {
 
@@ -17,8 +18,9 @@ void Blame::add(const Blame& other, double scale) {
 }
 
 void Blame::shrink(std::size_t capacity) {
-    capacity_ = capacity;
+    const std::size_t usual = std::exchange(capacity_, capacity);
     if (shares_.size() > capacity_) fold_smallest(false);
+    capacity_ = usual;
     shares_.shrink_to_fit();
 }
 

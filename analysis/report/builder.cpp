@@ -245,7 +245,7 @@ class ReportBuilder::State : public WaitListener {
             announced_until_ = next->span.to;
             if (options_.on_interval) show(*next);
             const auto index = static_cast<std::size_t>(next - list.begin());
-            if (index >= mergeable_intervals) list[index - mergeable_intervals].summarize_syncs();
+            if (index >= mergeable_intervals) list[index - mergeable_intervals].compact();
         }
         while (!options_.keep_history && list.size() > mergeable_intervals) list.pop_front();
     }

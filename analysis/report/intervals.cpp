@@ -52,6 +52,14 @@ void OpenInterval::summarize_syncs() {
     syncs = {};
 }
 
+void OpenInterval::compact() {
+    constexpr std::size_t few_shares = 4;
+    summarize_syncs();
+    if (facts.longest_stall_ms >= 50) return;
+    blame.shrink(few_shares);
+    felt.shrink(few_shares);
+}
+
 void Intervals::advance(Micros time) {
     if (!traced_) return;
     if (list.empty()) list.push_back({{start_, start_ + second}});

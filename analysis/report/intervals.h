@@ -21,6 +21,8 @@ struct OpenInterval {
     void add_wait(const Blame& piece, Micros call_age, bool is_felt);
     // Keeps the histogram's figures and frees it.
     void summarize_syncs();
+    // For an old interval. Without a long stall in it, only its largest shares keep their names.
+    void compact();
 };
 
 class Intervals {

@@ -8,7 +8,7 @@
 namespace wbt {
 namespace {
 
-constexpr std::size_t most_processes = 16384;
+constexpr std::size_t most_processes = 2048;
 constexpr std::size_t most_distinct = 4096;
 
 // The same bytes are in the blame of everyone who waited for them, so their sum means nothing.

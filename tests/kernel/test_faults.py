@@ -119,7 +119,9 @@ def test_ten_thousand_short_lived_processes():
         report = record_script(memory.path, f'/usr/bin/python3 -S -c "import os\n{script}" 3>log')
     assert report["run"]["lost_events"] == 0
     assert report["syncs"]["count"] == 10000
-    assert len(report["processes"]) > 9000
+    assert len(report["processes"]) > 1000
+    assert sum(process["waited_ms"] for process in report["processes"]) == pytest.approx(report["waited_ms"], rel=1e-3)
+    assert report["processes"][0]["comm"] == "(others)"
 
 
 def test_a_million_files():
