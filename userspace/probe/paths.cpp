@@ -49,7 +49,7 @@ std::string PathTable::host_path(std::uint32_t device, const std::string& inner)
     if (!path && trace_now() - mounts_read_at_ > second) {
         mounts_read_at_ = trace_now();
         std::vector<Mount> fresh = read_mounts();
-        std::ranges::stable_partition(fresh, [&](const Mount& mount) {
+        std::stable_partition(fresh.begin(), fresh.end(), [&](const Mount& mount) {
             return std::ranges::count(preferred_, mount.mount_point, &FileSystem::mount_point) > 0;
         });
         mounts_ = std::move(fresh);
