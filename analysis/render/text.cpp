@@ -173,7 +173,7 @@ class TextWriter {
             }
         }
         // Whoever flushes a large file expects to wait. The news is who else did.
-        std::ranges::stable_partition(stories, [](const auto& story) {
+        std::stable_partition(stories.begin(), stories.end(), [](const auto& story) {
             return story.first->blame.empty() || !story.first->blame[0].own;
         });
         if (!stories.empty()) heading("Worst stalls");

@@ -1,20 +1,20 @@
 #include "userspace/cli/command.h"
 
 namespace wbt {
-[[gnu::weak]] void declare_record(Command& command);
-[[gnu::weak]] void declare_run(Command& command);
-[[gnu::weak]] void declare_report(Command& command);
-[[gnu::weak]] void declare_compare(Command& command);
-[[gnu::weak]] void declare_ab(Command& command);
-[[gnu::weak]] void declare_tune(Command& command);
-[[gnu::weak]] void declare_syncbench(Command& command);
-[[gnu::weak]] void declare_watch(Command& command);
-[[gnu::weak]] void declare_doctor(Command& command);
+void declare_record(Command& command);
+void declare_run(Command& command);
+void declare_report(Command& command);
+void declare_compare(Command& command);
+void declare_ab(Command& command);
+void declare_tune(Command& command);
+void declare_syncbench(Command& command);
+void declare_watch(Command& command);
+void declare_doctor(Command& command);
 }  // namespace wbt
 
 int main(int argc, char** argv) {
     using namespace wbt;
-    std::vector<Subcommand> subcommands{
+    const std::vector<Subcommand> subcommands{
         {"record", "Trace any program, and say who caused its stalls", declare_record},
         {"run", "Run the load driver, which commits and checkpoints like a database", declare_run},
         {"report", "Explain a trace, other tools' logs, or both", declare_report},
@@ -25,6 +25,5 @@ int main(int argc, char** argv) {
         {"watch", "Stay on as a flight recorder and Prometheus exporter", declare_watch},
         {"doctor", "Check what this kernel, mount and device allow", declare_doctor},
     };
-    std::erase_if(subcommands, [](const Subcommand& subcommand) { return subcommand.declare == nullptr; });
     return run_command_line(subcommands, argc, argv);
 }
