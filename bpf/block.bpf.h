@@ -89,7 +89,21 @@ GLOBAL tag_bio(const struct bio_facts* bio, __u64 address, struct wbt_tag* tag) 
     if (!thread) return false;
     struct activity activity = {};
     current_activity(&activity, false);
+    // Direct I/O comes fastest, and nearly each bio is like the one before.
+    const bool maybe_direct = activity.call != WBT_CALL_NONE && !(bio->flags & REQ_META);
+    const __u64 file = maybe_direct ? file_if_direct(&activity, bio) : 0;
+    if (file && file == thread->direct_file && bio->flags == thread->direct_flags &&
+        tag->queued_at - thread->direct_at < 500000) {
+        tag->origin = thread->direct_origin;
+        return false;
+    }
     bio_origin(thread, &activity, bio, &tag->origin);
+    if (file && (tag->origin.reason == WBT_DIRECT_WRITE || tag->origin.reason == WBT_READ)) {
+        thread->direct_origin = tag->origin;
+        thread->direct_file = file;
+        thread->direct_flags = bio->flags;
+        thread->direct_at = tag->queued_at;
+    }
     struct bio* kernel_bio = (void*)address;
     touch_by_bio(thread, &activity, bio, kernel_bio);
 

@@ -107,9 +107,13 @@ GLOBAL inspect_page(__u64 page, struct page_facts* facts) {
 
 // Direct I/O carries the user's pages, so the file is the call's. An asynchronous call names none, but
 // there bi_private is an iomap_dio, which starts with a kiocb, which starts with the file.
+static __always_inline __u64 file_if_direct(const struct activity* activity, const struct bio_facts* bio) {
+    return activity->file ? activity->file : read_word(read_word(bio->private_data));
+}
+
 static __always_inline __u64 direct_file(const struct activity* activity, const struct bio_facts* bio) {
-    const __u64 file = activity->file ? activity->file : read_word(read_word(bio->private_data));
-    return file && BPF_CORE_READ((struct file*)file, f_flags) & O_DIRECT ? file : 0;
+    struct file* file = (void*)file_if_direct(activity, bio);
+    return file && BPF_CORE_READ(file, f_flags) & O_DIRECT ? (__u64)file : 0;
 }
 
 GLOBAL name_only(struct wbt_origin* origin, __u64 address) {

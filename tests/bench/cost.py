@@ -84,7 +84,8 @@ def pgbench() -> None:
 
 def fio_job(disk: MemoryDisk, seconds: int, depth: int = 32) -> list[str]:
     return ["fio", "--name=w", f"--filename={disk.path}/f", "--size=256m", "--direct=1", "--bs=4k", "--rw=randwrite", "--norandommap",
-            "--ioengine=libaio", f"--iodepth={depth}", "--time_based", f"--runtime={seconds}", "--output-format=json"]
+            "--ioengine=libaio", f"--iodepth={depth}", f"--iodepth_batch={max(depth // 4, 1)}",
+            f"--iodepth_batch_complete_max={depth}", "--time_based", f"--runtime={seconds}", "--output-format=json"]
 
 
 @contextmanager

@@ -23,7 +23,7 @@ class Spikes : public testing::Test {
 
     void wait(std::size_t index, const OriginRef& origin, double ms, Micros stall_ms, bool felt = true) {
         Blame piece;
-        piece.add(origin, ms * millisecond, mib);
+        piece.add(origin, ms * millisecond, {mib});
         open[index].add_wait(piece, stall_ms * millisecond, felt);
     }
 
