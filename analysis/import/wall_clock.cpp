@@ -147,8 +147,8 @@ Micros in_year_near(Micros local, Micros near) {
         return (moved - epoch) * second + local % second;
     };
     const cctz::year_t year = (epoch + near / second).year();
-    return std::ranges::min({in_year(year - 1), in_year(year), in_year(year + 1)}, {},
-                            [&](Micros time) { return std::abs(time - near); });
+    const std::array candidates{in_year(year - 1), in_year(year), in_year(year + 1)};
+    return std::ranges::min(candidates, {}, [&](Micros time) { return std::abs(time - near); });
 }
 
 std::string format_date(Micros time) {

@@ -10,7 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from .guests import EACH_CAUSE, KERNELS, plant_in_guest
-from .plant import Cell, cells, plant
+from .plant import Cell, cells, plant, sample
 from .stacks import IN_GUEST
 from .table import markdown
 
@@ -42,7 +42,7 @@ def main() -> int:
 
     def chosen(guest: bool) -> list[tuple[str, str]]:
         if not args.patterns:
-            return EACH_CAUSE + cells(guest_only=True) if guest else cells(guest_only=False)
+            return EACH_CAUSE + sample(cells(guest_only=True)) if guest else cells(guest_only=False)
         return [cell for cell in cells(None if guest else False)
                 if any(fnmatch("@".join(cell), pattern) for pattern in args.patterns)]
 

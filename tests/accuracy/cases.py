@@ -140,8 +140,8 @@ CASES = {
     "mapped-store": Case('start_control; victim big -c "mmap -w 0 ${N}m" -c "mwrite 0 ${N}m"',
                          writeback(("dirty_throttle", "background"), "big", "victim"), call="page_fault", dirty_limit=0.2, all_waiting=True),
     "stable-page": Case(
-        "start_control; culprit big -c \"$DIRTY\" -c 'sync_range -w 0 0' & until_busy; nap 0.1; "
-        'victim big -c "pwrite -q $((N * 2 / 3))m 4k"; wait $!',
+        "in_background --filename=big --offset=$((N - 1))m --size=4k --rw=write --bs=4k --invalidate=0 --thinktime=1000; "
+        f"start_control; {BIG} -c 'sync_range -w 0 0' -c 'sync_range -a 0 0'",
         flush("sync_file_range"), call="write", waits=("stable_page", "page_under_writeback", "ordered_extent"), stable_writes=True),
     "victim-read": behind_flush("victim cold -c 'pread -q 0 4k'", prepare=COLD, call="read"),
     "cold-open": behind_flush("as victim cat deep/last", call="open", file_systems=("ext4", "xfs"),

@@ -40,7 +40,8 @@ class Stage:
     mount: Path | None = None  # of the file system that takes the culprit's writes, if `home` is not it
 
     def new_device(self, **options: Any) -> str:
-        device = self.undo.enter_context(SlowDevice(**{"mib_per_s": MIB_PER_S, **self.device_options, **options}))
+        settings: dict[str, Any] = {"mib_per_s": MIB_PER_S, **self.device_options, **options}
+        device = self.undo.enter_context(SlowDevice(**settings))
         self.devices.append(device)
         if self.stable_writes:
             self.undo.enter_context(set_for_now(Path("/sys/block", device.name, "queue/stable_writes"), 1))
