@@ -135,7 +135,7 @@ def test_markdown_and_html(compare):
 
 
 @pytest.mark.parametrize("content, complaint", [
-    ("", "holds no lines of pgbench"),
+    ("", "is empty"),
     ("Dear all,\n", "holds no lines of pgbench"),
     ('{"schema": 1, "load": {"tps": 1', "not valid JSON"),
     ('{"jobs": []}', "not wbtrace's JSON"),

@@ -11,11 +11,16 @@
 #include <unordered_map>
 
 #include "analysis/base/text.h"
-#include "postgres.skel.h"
 #include "userspace/postgres/checkpoint_phases.h"
 #include "userspace/postgres/usdt_notes.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
+
+// bpftool writes C's name for the type into the skeleton, and only GCC's headers define it for C++.
+#ifndef _Bool
+#define _Bool bool
+#endif
+#include "postgres.skel.h"
 
 namespace wbt {
 

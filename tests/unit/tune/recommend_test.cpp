@@ -14,12 +14,12 @@ using Worst = std::map<std::string, std::vector<double>>;
 std::vector<Measured> measure(const Worst& worst) {
     std::vector<Measured> all;
     for (const Candidate& candidate : all_candidates()) {
-        Measured& measured = all.emplace_back(candidate);
+        Measured& measured = all.emplace_back(Measured{candidate});
         const auto given = worst.find(candidate.name());
         for (const double ms : given == worst.end() ? std::vector<double>(3, 1000) : given->second) {
             const double seconds =
                 candidate.spread ? 4 : 1 + 1e5 / static_cast<double>(candidate.size + 100 * kib);
-            Trial& trial = measured.trials.emplace_back(seconds, 1, 100 * mib);
+            Trial& trial = measured.trials.emplace_back(Trial{seconds, 1, 100 * mib});
             trial.latency.add(static_cast<std::int64_t>(ms * 1e6));
         }
     }
