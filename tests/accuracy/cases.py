@@ -13,6 +13,7 @@ class Case:
     prepare: str = ""
     call: str | tuple[str, ...] = ()  # the victim's call that must stall, where that is the point
     waits: tuple[str, ...] = ()  # and where it must have waited, in part
+    also_true: dict[str, Any] = field(default_factory=dict)  # parts that count neither for nor against
     all_waiting: bool = False  # judge all the victim's waiting rather than its longest stall
     dirty_limit: float = 0  # in seconds of disk time
     limit: str = ""  # "io" or "memory": $LIMITED is a cgroup with such a limit
@@ -52,7 +53,9 @@ NO_EARLY_WRITEBACK = {"dirty_background_ratio": 90, "dirty_ratio": 95}
 
 CASES = {
     # The kernel's writeback.
-    "background": beside_committer(f"{LOG} -c 'pwrite -q -b 1m 1g '$((N * 3 / 2))m; nap 0.5", writeback("background"), dirty_limit=4),
+    "background": beside_committer(f"{LOG} -c 'pwrite -q -b 1m 1g '$((N * 3 / 2))m; nap 0.5", writeback("background"), dirty_limit=4,
+                                   # The flusher's timer can fire meanwhile, and it then goes on for that reason.
+                                   also_true=writeback("periodic")),
     "periodic": beside_committer(f"{LOG}; nap 3", writeback("periodic"), guest_only=True, file_systems=("ext4", "xfs"),
                                  sysctls={"dirty_expire_centisecs": 100, "dirty_writeback_centisecs": 50}),
     "vmscan": beside_committer(f'in_cgroup "$LIMITED" {LOG}; echo ${{N}}M >"$LIMITED/memory.reclaim" || true; nap 1.5',

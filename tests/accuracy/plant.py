@@ -138,7 +138,8 @@ def score(kind: str, stack: str, report: Any) -> Cell:
     wanted = expectation(kind, stack)
     cell.ms, cell.unexplained_ms = blamed_ms(blame), blamed_ms(blame, cause="unexplained")
     right_ms = blamed_ms(blame, **wanted)
-    wrong = [part for part in blame if not blamed_ms([part], **wanted)]
+    wrong = [part for part in blame
+             if not blamed_ms([part], **wanted) and not (case.also_true and blamed_ms([part], **case.also_true))]
     runner_up = max((blamed_ms(wrong, cause=part["cause"]) for part in wrong), default=0)
     cell.share = right_ms / cell.ms if cell.ms else 0
     cell.right = right_ms > runner_up and (not case.waits or bool(waits & set(case.waits)))
