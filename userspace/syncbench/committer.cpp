@@ -3,9 +3,13 @@
 #include <fcntl.h>
 #include <liburing.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include <array>
+
 #include "userspace/sys/clock.h"
+#include "userspace/sys/signals.h"
 
 namespace wbt::syncbench {
 namespace {
@@ -97,6 +101,29 @@ Result<UniqueFd> Committer::open_file(const std::string& name) const {
     return file;
 }
 
+// Flat, because a system call can clear the CPU's return predictor, and each frame above it then costs
+// 1% of an unsynced write.
+[[gnu::flatten]] Result<Timing> Committer::operate_for(Micros duration) {
+    Timing timing;
+    std::array<std::int64_t, 1024> latencies{};
+    const std::int64_t deadline = read_clock_ns() + duration * 1000;
+    for (bool more = true; more;) {
+        const std::int64_t start = read_clock_ns();
+        std::int64_t now = start;
+        std::size_t done = 0;
+        while (more && done < latencies.size()) {
+            WBT_CHECK(operate());
+            const std::int64_t before = std::exchange(now, read_clock_ns());
+            latencies[done++] = now - before;
+            more = now < deadline && has_room() && stop_signal() == 0;
+        }
+        timing.seconds += static_cast<double>(now - start) / 1e9;
+        // Our own bookkeeping is no part of any operation.
+        for (std::size_t index = 0; index < done; ++index) timing.latency.add(latencies[index]);
+    }
+    return timing;
+}
+
 Result<void> Committer::operate() {
     if (ring_) return operate_through_ring();
     if (reopens(test_->method)) return operate_and_reopen();
@@ -108,9 +135,10 @@ Result<void> Committer::operate() {
 Result<void> Committer::write_block(int fd, std::uint64_t offset) const {
     const iovec block{const_cast<void*>(target_->data), test_->write_bytes};
     const auto at = static_cast<off_t>(offset);
+    // In a program with threads, the C library's pwrite pays for being a point of cancellation.
     const ssize_t written = test_->method == Method::rwf_dsync
                                 ? pwritev2(fd, &block, 1, at, RWF_DSYNC)
-                                : pwrite(fd, block.iov_base, block.iov_len, at);
+                                : syscall(SYS_pwrite64, fd, block.iov_base, block.iov_len, at);
     if (written == static_cast<ssize_t>(block.iov_len)) return {};
     return fail_errno(written < 0 ? errno : ENOSPC, test_->direct ? "write with O_DIRECT" : "write");
 }

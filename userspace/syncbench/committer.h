@@ -9,6 +9,7 @@
 
 #include "analysis/base/result.h"
 #include "userspace/syncbench/plan.h"
+#include "userspace/syncbench/results.h"
 #include "userspace/sys/files.h"
 
 struct io_uring;
@@ -34,10 +35,8 @@ class Committer {
     // `index` counts from 0 to Test::committers. `test` and `target` must outlive the result.
     static Result<Committer> open(const Test& test, const Target& target, std::uint32_t index);
 
-    // False once a test that never writes to the same place twice has used up its part of the file.
-    bool has_room() const { return offset_ + test_->op_bytes() <= limit_; }
-
-    Result<void> operate();
+    // Does at least one operation. It ends early when the file has no more room or a stop is asked for.
+    Result<Timing> operate_for(Micros duration);
 
     // Leaves nothing unwritten for the next test to pay for.
     Result<void> settle();
@@ -49,6 +48,10 @@ class Committer {
 
     Committer(const Test& test, const Target& target, std::uint32_t index);
 
+    // False once a test that never writes to the same place twice has used up its part of the file.
+    bool has_room() const { return offset_ + test_->op_bytes() <= limit_; }
+
+    Result<void> operate();
     Result<UniqueFd> open_file(const std::string& name) const;
     Result<void> write_blocks(int fd);
     Result<void> write_block(int fd, std::uint64_t offset) const;

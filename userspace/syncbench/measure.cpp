@@ -1,39 +1,25 @@
 #include "userspace/syncbench/measure.h"
 
+#include <sched.h>
+
 #include <latch>
 #include <thread>
-
-#include "userspace/sys/clock.h"
-#include "userspace/sys/signals.h"
 
 namespace wbt::syncbench {
 namespace {
 
-Result<Timing> commit_for(Committer& committer, Micros duration) {
-    Timing timing;
-    const std::int64_t start = read_clock_ns();
-    const std::int64_t deadline = start + duration * 1000;
-    std::int64_t now = start;
-    do {
-        WBT_CHECK(committer.operate());
-        const std::int64_t before = std::exchange(now, read_clock_ns());
-        timing.latency.add(now - before);
-    } while (now < deadline && committer.has_room() && stop_signal() == 0);
-    timing.seconds = static_cast<double>(now - start) / 1e9;
-    return timing;
-}
-
-// The calling thread is the first committer.
 std::vector<Result<Timing>> commit_together(std::vector<Committer>& committers, Micros duration) {
     std::vector<Result<Timing>> timings(committers.size());
     std::latch ready(std::ssize(committers));
     const auto commit = [&](std::size_t index) {
+        // Threads that share a descriptor table pay two atomic operations a call. A database's processes
+        // do not. Where this is refused, only that is lost.
+        unshare(CLONE_FILES);
         ready.arrive_and_wait();
-        timings[index] = commit_for(committers[index], duration);
+        timings[index] = committers[index].operate_for(duration);
     };
     std::vector<std::jthread> threads;
-    for (std::size_t index = 1; index < committers.size(); ++index) threads.emplace_back(commit, index);
-    commit(0);
+    for (std::size_t index = 0; index < committers.size(); ++index) threads.emplace_back(commit, index);
     threads.clear();
     return timings;
 }
