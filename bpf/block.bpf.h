@@ -4,10 +4,16 @@
 #include "bpf/origin.bpf.h"
 
 #define MOST_BIOS_IN_REQUEST 256
+#define SAME_DIRECT_IO_NS 500000
 
 struct bio_state {
     struct wbt_tag tag;
     __u64 awaited_sector;  // 1 + its sector, from a remap until it is queued there
+};
+
+struct completion_state {
+    struct wbt_request record;
+    bool origin_sent;  // user space has what follows record.tag.queued_at
 };
 
 struct stacked_key {
@@ -21,7 +27,7 @@ MAP(issued, BPF_MAP_TYPE_LRU_HASH, 16384, __u64, struct wbt_issued);
 // Lets a bio that a dm-crypt worker sends down find the bio that was sent to the device above.
 MAP(stacked_bios, BPF_MAP_TYPE_LRU_HASH, 16384, struct stacked_key, struct wbt_tag);
 // A program never interrupts itself on one CPU, so this is safe for on_complete alone.
-MAP(completing, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct wbt_request);
+MAP(completing, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct completion_state);
 
 // A flush request has no bio. It is put down to the latest bio that asked for one.
 struct wbt_tag flush_askers[WBT_MAX_DISKS];
@@ -89,20 +95,16 @@ GLOBAL tag_bio(const struct bio_facts* bio, __u64 address, struct wbt_tag* tag) 
     if (!thread) return false;
     struct activity activity = {};
     current_activity(&activity, false);
-    // Direct I/O comes fastest, and nearly each bio is like the one before.
-    const bool maybe_direct = activity.call != WBT_CALL_NONE && !(bio->flags & REQ_META);
-    const __u64 file = maybe_direct ? file_if_direct(&activity, bio) : 0;
-    if (file && file == thread->direct_file && bio->flags == thread->direct_flags &&
-        tag->queued_at - thread->direct_at < 500000) {
-        tag->origin = thread->direct_origin;
-        return false;
-    }
     bio_origin(thread, &activity, bio, &tag->origin);
-    if (file && (tag->origin.reason == WBT_DIRECT_WRITE || tag->origin.reason == WBT_READ)) {
-        thread->direct_origin = tag->origin;
-        thread->direct_file = file;
-        thread->direct_flags = bio->flags;
-        thread->direct_at = tag->queued_at;
+    const bool may_be_direct = tag->origin.reason == WBT_DIRECT_WRITE || tag->origin.reason == WBT_READ;
+    if (may_be_direct && activity.call != WBT_CALL_NONE && !(bio->flags & REQ_META)) {
+        const __u64 file = file_behind(bio->private_data);
+        if (file && file == direct_file(&activity, bio)) {
+            thread->direct_origin = tag->origin;
+            thread->direct_file = file;
+            thread->direct_flags = bio->flags;
+            thread->direct_at = tag->queued_at;
+        }
     }
     struct bio* kernel_bio = (void*)address;
     touch_by_bio(thread, &activity, bio, kernel_bio);
@@ -124,6 +126,35 @@ GLOBAL tag_bio(const struct bio_facts* bio, __u64 address, struct wbt_tag* tag) 
     return true;
 }
 
+// Direct I/O comes fastest, and nearly each bio is like the one before. False for any other.
+static __always_inline bool tag_like_last(struct bio* bio, struct wbt_tag* tag) {
+    const struct wbt_thread* thread = find_thread(bpf_get_current_task_btf());
+    if (!thread || !thread->direct_at || bio->bi_opf != thread->direct_flags) return false;
+    const __u64 now = bpf_ktime_get_ns();
+    if (now - thread->direct_at > SAME_DIRECT_IO_NS) return false;
+    if (file_behind((__u64)bio->bi_private) != thread->direct_file) return false;
+    *tag = (struct wbt_tag){now, thread->direct_origin};
+    return true;
+}
+
+static __always_inline void tag_queued(struct bio* bio, int device, bool remapped, struct wbt_tag* tag) {
+    struct bio_facts facts;
+    if (!remapped) {
+        if (tag_like_last(bio, tag)) return;
+        read_bio(bio, device, &facts);
+        tag_bio(&facts, address_of(bio), tag);
+    } else if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER) {
+        // Keep the origin, but learn whether this worker releases throttled bios.
+        struct wbt_tag late = {};
+        read_bio(bio, device, &facts);
+        facts.is_clone = true;
+        if (tag_bio(&facts, address_of(bio), &late)) {
+            late.origin = tag->origin;
+            *tag = late;
+        }
+    }
+}
+
 // A remap runs in the submitter even where the bio is later queued by a worker: beneath md, and on a
 // partition under a cgroup's limit.
 SEC("tp_btf/block_bio_remap")
@@ -135,7 +166,7 @@ int on_remap(__u64* args) {
     const struct stacked_key above = {.sector = args[2], .device = (__u32)args[1]};
     const bool remapped_again = state->awaited_sector == above.sector + 1;
     state->awaited_sector = bio->bi_iter.bi_sector + 1;
-    if (remapped_again) return 0;
+    if (remapped_again || tag_like_last(bio, &state->tag)) return 0;
 
     struct bio_facts facts;
     read_bio(bio, device, &facts);
@@ -156,24 +187,11 @@ int on_queue(__u64* args) {
     const __u64 sector = bio->bi_iter.bi_sector;
     const bool remapped = state->awaited_sector == sector + 1;
     state->awaited_sector = 0;
-
-    struct bio_facts facts;
-    read_bio(bio, device, &facts);
-    if (!remapped) {
-        tag_bio(&facts, address_of(bio), &state->tag);
-    } else if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER) {
-        // Keep the origin, but learn whether this worker releases throttled bios.
-        struct wbt_tag late = {};
-        facts.is_clone = true;
-        if (tag_bio(&facts, address_of(bio), &late)) {
-            late.origin = state->tag.origin;
-            state->tag = late;
-        }
-    }
+    tag_queued(bio, device, remapped, &state->tag);
 
     if (device >= config.disk_count) {
         remember_stacked(disk, sector, &state->tag);
-    } else if (facts.flags & (REQ_PREFLUSH | REQ_FUA)) {
+    } else if (bio->bi_opf & (REQ_PREFLUSH | REQ_FUA)) {
         flush_askers[device & (WBT_MAX_DISKS - 1)] = state->tag;
     }
     return 0;
@@ -225,6 +243,7 @@ static __always_inline void repair_completion(const struct wbt_issued* missed, _
     struct wbt_request record = {.type = WBT_REQUEST,
                                  .operation = missed->operation,
                                  .disk = missed->disk,
+                                 .cpu = WBT_NO_CPU,
                                  .time = now,
                                  .bytes = missed->bytes};
     __sync_fetch_and_add(&repaired_skips, 1);
@@ -268,26 +287,62 @@ static __always_inline bool same_origin(const struct wbt_tag* a, const struct wb
            a->work_function == b->work_function;
 }
 
-// Adds the next bio to the record, first sending it as a piece if the origin changes. False at the end.
-GLOBAL take_bio(struct wbt_request* record, struct bio_walk* walk) {
-    if (!record || !walk) return false;
-    struct bio* bio = (void*)walk->bio;
+static __always_inline void set_tag(struct completion_state* state, const struct wbt_tag* tag) {
+    const __u64* old = (__u64*)&state->record.tag;
+    __u64 changed = 0;
+#pragma unroll
+    for (__u32 word = 1; word < sizeof *tag / 8; word++) changed |= old[word] ^ ((__u64*)tag)[word];
+    state->record.tag.queued_at = tag->queued_at;
+    if (!changed) return;
+    state->record.tag = *tag;
+    state->origin_sent = false;
+}
+
+static __always_inline void send_request(struct completion_state* state) {
+    if (state->origin_sent) {
+        emit(&state->record, __builtin_offsetof(struct wbt_request, tag.origin));
+    } else {
+        state->record.cpu = bpf_get_smp_processor_id();
+        state->origin_sent = emit(&state->record, sizeof state->record);
+    }
+}
+
+// Adds `bytes` of a bio to the record, first sending it as a piece if the origin changes.
+static __always_inline void take_bio(struct completion_state* completion, void* bio, __u64 bytes,
+                                     bool whole) {
+    struct wbt_request* record = &completion->record;
     struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
     const struct wbt_tag* tag = state && state->tag.queued_at ? &state->tag : &blank_bio.tag;
     if (record->bytes && !same_origin(&record->tag, tag)) {
         record->more = true;
-        emit(record, sizeof *record);
+        send_request(completion);
         record->bytes = 0;
     }
-    if (!record->bytes) record->tag = *tag;
+    if (!record->bytes) set_tag(completion, tag);
+    // A tag must never pass to the next bio at this address.
+    if (state && whole) state->tag.queued_at = 0;
+    record->bytes += bytes;
+}
+
+// False at the end.
+GLOBAL take_next_bio(struct completion_state* completion, struct bio_walk* walk) {
+    if (!completion || !walk) return false;
+    struct bio* bio = (void*)walk->bio;
     const __u64 size = BPF_CORE_READ(bio, bi_iter.bi_size);
     const __u64 done = size < walk->bytes_left ? size : walk->bytes_left;
-    // A tag must never pass to the next bio at this address.
-    if (state && done == size) state->tag.queued_at = 0;
-    record->bytes += done;
+    take_bio(completion, bio, done, done == size);
     walk->bytes_left -= done;
     walk->bio = walk->bytes_left ? (__u64)BPF_CORE_READ(bio, bi_next) : 0;
     return walk->bio != 0;
+}
+
+static __always_inline void take_bios(struct completion_state* completion, struct request* request,
+                                      __u32 bytes) {
+    // Fast disks get one bio a request, and that one can be read without a helper.
+    if (request->bio->bi_iter.bi_size == bytes) return take_bio(completion, request->bio, bytes, true);
+    struct bio_walk walk = {(__u64)BPF_CORE_READ(request, bio), bytes};
+    for (int taken = 1; take_next_bio(completion, &walk) && taken < MOST_BIOS_IN_REQUEST; taken++) continue;
+    completion->record.bytes += walk.bytes_left;
 }
 
 SEC("tp_btf/block_rq_complete")
@@ -299,26 +354,26 @@ int on_complete(__u64* args) {
     // The flush machinery completes a request once more, empty, though the disk never saw that.
     if (disk < 0 || (!bytes && operation != WBT_OP_FLUSH)) return 0;
     const __u32 zero = 0;
-    struct wbt_request* record = bpf_map_lookup_elem(&completing, &zero);
-    if (!record) return 0;
-    *record = (struct wbt_request){.type = WBT_REQUEST,
-                                   .operation = operation,
-                                   .disk = disk,
-                                   .fua = (request->cmd_flags & REQ_FUA) != 0,
-                                   .failed = (__u8)args[1] != 0,
-                                   .time = bpf_ktime_get_ns()};
+    struct completion_state* completion = bpf_map_lookup_elem(&completing, &zero);
+    if (!completion) return 0;
+    struct wbt_request* record = &completion->record;
+    record->type = WBT_REQUEST;
+    record->operation = operation;
+    record->disk = disk;
+    record->fua = (request->cmd_flags & REQ_FUA) != 0;
+    record->failed = (__u8)args[1] != 0;
+    record->time = bpf_ktime_get_ns();
+    record->bytes = 0;
     struct wbt_issued* entry = issue_of(request);
     record->issued_at = entry && entry->at ? entry->at : request->start_time_ns;
     if (entry && bytes >= request->__data_len) entry->at = 0;
 
     if (operation == WBT_OP_FLUSH) {
-        record->tag = flush_askers[disk & (WBT_MAX_DISKS - 1)];
+        set_tag(completion, &flush_askers[disk & (WBT_MAX_DISKS - 1)]);
     } else {
-        struct bio_walk walk = {(__u64)BPF_CORE_READ(request, bio), bytes};
-        for (int taken = 1; take_bio(record, &walk) && taken < MOST_BIOS_IN_REQUEST; taken++) continue;
-        record->bytes += walk.bytes_left;
-        record->more = false;
+        take_bios(completion, request, bytes);
     }
-    emit(record, sizeof *record);
+    record->more = false;
+    send_request(completion);
     return 0;
 }

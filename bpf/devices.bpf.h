@@ -48,6 +48,8 @@ GLOBAL victim_at(__u64 address) {
 // Disks go by name, because the paths of a multipath NVMe namespace have no device number.
 static __always_inline int device_of(struct gendisk* disk) {
     const __u64* name = (__u64*)disk->disk_name;
+    // Most runs trace one disk, and this spares its requests a call.
+    if (name[0] == config.devices[0].name[0] && name[1] == config.devices[0].name[1]) return 0;
     return device_named(name[0], name[1]);
 }
 

@@ -11,6 +11,7 @@ enum {
     WBT_KERNEL_FRAMES = 32,
     WBT_USER_FRAMES = 32,
     WBT_COMPONENT_SIZE = 256,
+    WBT_NO_CPU = 0xffff,
 };
 
 // userspace/probe/calls.cpp maps system calls to these, and these to names.
@@ -106,8 +107,8 @@ struct wbt_origin {
 
 // What is known of a bio when it is queued.
 struct wbt_tag {
-    struct wbt_origin origin;
     __u64 queued_at;
+    struct wbt_origin origin;
     __u64 work_function;  // of the kernel worker that submitted it on another task's behalf
     __u64 io_cgroup;      // a name key; set along with work_function
 };
@@ -124,6 +125,7 @@ struct wbt_name {
     __u64 key;
 };
 
+// It ends at tag.origin when the rest is as in the previous one from its CPU.
 struct wbt_request {
     __u8 type;
     __u8 operation;
@@ -131,7 +133,7 @@ struct wbt_request {
     __u8 fua;
     __u8 failed;
     __u8 more;
-    __u16 pad;
+    __u16 cpu;  // WBT_NO_CPU in a record that the next one does not build on
     __u64 time;
     __u64 issued_at;
     __u64 bytes;

@@ -105,14 +105,15 @@ GLOBAL inspect_page(__u64 page, struct page_facts* facts) {
     return 0;
 }
 
-// Direct I/O carries the user's pages, so the file is the call's. An asynchronous call names none, but
-// there bi_private is an iomap_dio, which starts with a kiocb, which starts with the file.
-static __always_inline __u64 file_if_direct(const struct activity* activity, const struct bio_facts* bio) {
-    return activity->file ? activity->file : read_word(read_word(bio->private_data));
+// In direct I/O, bi_private is most often an iomap_dio, which starts with a kiocb, which starts with
+// the file.
+static __always_inline __u64 file_behind(__u64 private_data) {
+    return read_word(read_word(private_data));
 }
 
+// Direct I/O carries the user's pages, so the file is the call's. An asynchronous call names none.
 static __always_inline __u64 direct_file(const struct activity* activity, const struct bio_facts* bio) {
-    struct file* file = (void*)file_if_direct(activity, bio);
+    struct file* file = (void*)(activity->file ?: file_behind(bio->private_data));
     return file && BPF_CORE_READ(file, f_flags) & O_DIRECT ? (__u64)file : 0;
 }
 

@@ -52,8 +52,10 @@ static __always_inline void count_loss(enum wbt_loss kind) {
 }
 
 // User space polls, because a wake-up for each record would cost more than the record.
-static __always_inline void emit(void* record, __u64 size) {
-    if (bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP)) count_loss(WBT_LOST_RING_FULL);
+static __always_inline bool emit(void* record, __u64 size) {
+    if (!bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP)) return true;
+    count_loss(WBT_LOST_RING_FULL);
+    return false;
 }
 
 static __always_inline struct wbt_thread* find_thread(struct task_struct* task) {

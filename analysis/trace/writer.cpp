@@ -15,18 +15,61 @@ using protozero::pbf_writer;
 class NameTable {
   public:
     template <class T>
-    std::uint64_t number_of(const T& name);
+    std::uint64_t number_of(const T& name) {
+        Numbers& numbers = numbers_[stored::name_field<T> - stored::name_field<Process>];
+        if (numbers.last.second == 0 || numbers.last.first != name.key)
+            numbers.last = {name.key, find_or_store(name, numbers.by_key)};
+        return numbers.last.second;
+    }
 
     std::string bytes;
 
   private:
-    std::array<std::unordered_map<std::uint64_t, std::uint64_t>, 4> numbers_;
+    using ByKey = std::unordered_map<std::uint64_t, std::uint64_t>;
+    struct Numbers {
+        ByKey by_key;
+        std::pair<std::uint64_t, std::uint64_t> last;
+    };
+
+    template <class T>
+    [[gnu::noinline]] std::uint64_t find_or_store(const T& name, ByKey& numbers);
+
+    std::array<Numbers, 4> numbers_;
+};
+
+// One message. Nearly every event is a few numbers, and those are gathered without touching a string.
+class Message {
+  public:
+    void add_number(unsigned field, std::uint64_t value) {
+        if (used_ + 2 * std::size_t{protozero::max_varint_length} > numbers_.size()) rest();
+        char* end = numbers_.data() + used_;
+        end += protozero::add_varint_to_buffer(end, field << 3U);
+        end += protozero::add_varint_to_buffer(end, value);
+        used_ = end - numbers_.data();
+    }
+
+    // For a field of any other type.
+    [[gnu::noinline]] pbf_writer rest() {
+        bytes_.append(numbers_.data(), std::exchange(used_, 0));
+        return pbf_writer(bytes_);
+    }
+
+    protozero::data_view finish() {
+        if (bytes_.empty()) return {numbers_.data(), used_};
+        rest();
+        return bytes_;
+    }
+
+  private:
+    std::array<char, 96> numbers_;
+    std::size_t used_ = 0;
+    std::string bytes_;
 };
 
 // Leaves out the fields that are zero or empty.
 class FieldWriter {
   public:
-    FieldWriter(pbf_writer& message, NameTable& names) : message_(message), names_(names) {}
+    FieldWriter(Message& message, NameTable& names) : message_(message), names_(names) {}
 
     template <class T>
     void operator()(unsigned field, const T& value) {
@@ -54,42 +97,35 @@ class FieldWriter {
         for (const auto& [name, value] : settings) put(field, std::pair(name, value));
     }
 
-    template <class T>
-    std::string encode(const T& value) {
-        std::string bytes;
-        pbf_writer message(bytes);
-        stored::fields(value, FieldWriter(message, names_));
-        return bytes;
-    }
-
   private:
     template <class T>
     void put(unsigned field, const T& value) {
         if constexpr (std::same_as<T, std::string>) {
-            message_.add_bytes(field, value.data(), std::min(value.size(), stored::longest_text));
+            message_.rest().add_bytes(field, value.data(), std::min(value.size(), stored::longest_text));
         } else if constexpr (std::same_as<T, double>) {
-            message_.add_double(field, value);
+            message_.rest().add_double(field, value);
         } else if constexpr (std::is_signed_v<T>) {
-            message_.add_sint64(field, value);
+            message_.add_number(field, protozero::encode_zigzag64(value));
         } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-            message_.add_uint64(field, static_cast<std::uint64_t>(value));
+            message_.add_number(field, static_cast<std::uint64_t>(value));
         } else {
-            message_.add_message(field, encode(value));
+            Message inner;
+            stored::fields(value, FieldWriter(inner, names_));
+            message_.rest().add_message(field, inner.finish());
         }
     }
 
-    pbf_writer& message_;
+    Message& message_;
     NameTable& names_;
 };
 
 template <class T>
-std::uint64_t NameTable::number_of(const T& name) {
-    auto& numbers = numbers_[stored::name_field<T> - stored::name_field<Process>];
+std::uint64_t NameTable::find_or_store(const T& name, ByKey& numbers) {
     if (const auto known = numbers.find(name.key); known != numbers.end()) return known->second;
     // Encoding comes first, so that the names which this one uses are stored before it.
-    pbf_writer table(bytes);
-    const std::string encoded = FieldWriter(table, *this).encode(name);
-    table.add_message(stored::name_field<T>, encoded);
+    Message message;
+    stored::fields(name, FieldWriter(message, *this));
+    pbf_writer(bytes).add_message(stored::name_field<T>, message.finish());
     return numbers.emplace(name.key, numbers.size() + 1).first->second;
 }
 
@@ -99,16 +135,15 @@ class ChunkEncoder::State {
   public:
     NameTable names;
     std::string events;
-    std::string scratch;
     Micros last_time = 0;
 };
 
 std::string trace_header(const Metadata& metadata) {
-    std::string bytes;
-    pbf_writer message(bytes);
+    Message message;
     NameTable none;
     stored::fields(metadata, FieldWriter(message, none));
-    return stored::frame_preamble() + stored::frame_chunk(stored::ChunkKind::metadata, bytes);
+    return stored::frame_preamble() +
+           stored::frame_chunk(stored::ChunkKind::metadata, message.finish().to_string());
 }
 
 std::string trace_end() {
@@ -118,10 +153,9 @@ std::string trace_end() {
 ChunkEncoder::ChunkEncoder() : state_(std::make_unique<State>()) {}
 ChunkEncoder::~ChunkEncoder() = default;
 
-void ChunkEncoder::add(const Event& event) {
+[[gnu::flatten]] void ChunkEncoder::add(const Event& event) {
     State& chunk = *state_;
-    chunk.scratch.clear();
-    pbf_writer message(chunk.scratch);
+    Message message;
     FieldWriter write(message, chunk.names);
     std::visit(
         [&](const auto& fact) {
@@ -129,7 +163,7 @@ void ChunkEncoder::add(const Event& event) {
             stored::fields(fact, write);
         },
         event);
-    pbf_writer(chunk.events).add_message(stored::first_event + event.index(), chunk.scratch);
+    pbf_writer(chunk.events).add_message(stored::first_event + event.index(), message.finish());
 }
 
 bool ChunkEncoder::empty() const {
@@ -141,8 +175,12 @@ bool ChunkEncoder::full() const {
 }
 
 std::string ChunkEncoder::finish() {
-    const State done = std::exchange(*state_, {});
-    return stored::frame_chunk(stored::ChunkKind::events, done.names.bytes + done.events);
+    // The buffer is kept: fresh pages cost as much as filling them.
+    std::string& content = state_->events.insert(0, std::exchange(state_->names, {}).bytes);
+    std::string chunk = stored::frame_chunk(stored::ChunkKind::events, content);
+    content.clear();
+    state_->last_time = 0;
+    return chunk;
 }
 
 }  // namespace wbt

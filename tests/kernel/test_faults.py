@@ -149,7 +149,7 @@ def test_two_at_once_see_the_same(disk):
 def test_a_ring_overflow_leaves_time_unexplained_and_blames_nobody_wrongly():
     with SlowDisk(mib_per_s=40) as slow, MemoryDisk() as memory, recording(slow.path, "--path", memory.path) as trace:
         flood = ["fio", "--name=flood", f"--filename={memory.path}/f", "--size=16m", "--direct=1", "--rw=randwrite",
-                 "--io_size=500m", "--norandommap", "--ioengine=libaio", "--iodepth=16", "--output=/dev/null"]
+                 "--io_size=1000m", "--norandommap", "--ioengine=libaio", "--iodepth=16", "--output=/dev/null"]
         trace.process.send_signal(signal.SIGSTOP)
         run(*flood)
         # The ring is full, so the first two thirds of this flush go unrecorded.

@@ -108,7 +108,7 @@ void Decoder::decode(std::span<const std::byte> record) {
             return;
         }
         case WBT_REQUEST:
-            return sink_(request_of(as<wbt_request>(record)));
+            return sink_(request_of(as<wbt_request>(record), record.size() >= sizeof(wbt_request)));
         case WBT_SLEEP: {
             Sleep sleep = sleep_of(as<wbt_sleep>(record));
             if (record.size() >= sizeof(wbt_long_sleep)) {
@@ -179,22 +179,34 @@ void Decoder::sight_unfinished(Micros now, Micros age) {
     }
 }
 
-Request Decoder::request_of(const wbt_request& record) {
-    Request request{.time = micros(record.time),
-                    .in_device = span_between(record.issued_at, record.time),
-                    .queued = span_between(record.tag.queued_at, record.issued_at),
-                    .disk = record.disk,
-                    .operation = static_cast<Operation>(record.operation),
-                    .bytes = record.bytes,
-                    .origin = origin_of(record.tag.origin),
-                    .fua = record.fua != 0,
-                    .failed = record.failed != 0,
-                    .more = record.more != 0};
-    if (record.tag.work_function != 0 && record.operation != WBT_OP_FLUSH &&
-        kernel_symbols().function_at(record.tag.work_function) == "blk_throtl_dispatch_work_fn") {
-        request.limited_cgroup = paths_.find(record.tag.io_cgroup);
-    }
-    return request;
+Decoder::Sender Decoder::sender_of(const wbt_tag& tag) {
+    const bool limited = tag.work_function != 0 &&
+                         kernel_symbols().function_at(tag.work_function) == "blk_throtl_dispatch_work_fn";
+    return {origin_of(tag.origin), limited ? paths_.find(tag.io_cgroup) : ""};
+}
+
+Event Decoder::request_of(const wbt_request& record, bool has_origin) {
+    // Each CPU's first record is whole. The slot before theirs is for records of no CPU.
+    const std::size_t slot = record.cpu == WBT_NO_CPU ? 0 : record.cpu + 1;
+    if (slot >= last_senders_.size()) last_senders_.resize(slot + 1, {origin_of({})});
+    Sender& sender = last_senders_[slot];
+    if (has_origin) sender = sender_of(record.tag);
+
+    Event event(std::in_place_type<Request>);
+    auto& request = std::get<Request>(event);
+    request.time = micros(record.time);
+    request.in_device = span_between(record.issued_at, record.time);
+    request.queued = span_between(record.tag.queued_at, record.issued_at);
+    request.disk = record.disk;
+    request.operation = static_cast<Operation>(record.operation);
+    request.bytes = record.bytes;
+    request.origin = sender.origin;
+    if (!sender.limited_cgroup.empty() && record.operation != WBT_OP_FLUSH)
+        request.limited_cgroup = sender.limited_cgroup;
+    request.fua = record.fua != 0;
+    request.failed = record.failed != 0;
+    request.more = record.more != 0;
+    return event;
 }
 
 Sleep Decoder::sleep_of(const wbt_sleep& record) {

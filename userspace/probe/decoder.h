@@ -31,9 +31,15 @@ class Decoder {
     template <class T>
     using Cache = std::unordered_map<std::uint64_t, std::shared_ptr<const T>>;
 
+    struct Sender {
+        OriginRef origin;
+        std::string limited_cgroup;
+    };
+
     void decode(std::span<const std::byte> record);
     void report_losses();
-    Request request_of(const wbt_request& record);
+    Sender sender_of(const wbt_tag& tag);
+    Event request_of(const wbt_request& record, bool has_origin);
     Sleep sleep_of(const wbt_sleep& record);
     Call call_of(const wbt_return& record);
     ProcessRef process_of(const wbt_actor& actor);
@@ -53,6 +59,7 @@ class Decoder {
     Cache<Origin> origins_;
     Cache<Site> sites_;
     Cache<Stack> stacks_;
+    std::vector<Sender> last_senders_;
 };
 
 }  // namespace wbt

@@ -61,9 +61,7 @@ class Recorder::State {
         sorter_.emplace(metadata.start);
         if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata);
         deliverer_.emplace(most_undelivered_events,
-                           [sink = make_sink(metadata)](const std::vector<Event>& batch) {
-                               for (const Event& event : batch) sink(event);
-                           });
+                           [sink = make_sink(metadata)](const EventBatch& batch) { batch.for_each(sink); });
         thread_ = std::thread([this] { run(); });
     }
 
@@ -140,15 +138,14 @@ class Recorder::State {
         return true;
     }
 
-    void deliver(std::vector<Event> batch) {
-        if (file_) {
-            for (const Event& event : batch) file_->add(event);
-        }
-        const Micros until = time_of(batch.back());
+    void deliver(EventBatch batch) {
+        if (file_) batch.for_each([this](const Event& event) { file_->add(event); });
+        const Micros until = time_of(batch.blocks.back().back());
         const std::size_t size = batch.size();
         if (undelivered_ > 0) {
-            const Micros first = time_of(batch.front());
-            batch.insert(batch.begin(),
+            EventBatch::Block& block = batch.blocks.front();
+            const Micros first = time_of(block.front());
+            block.insert(block.begin(),
                          Loss{first, first - delivered_until_, undelivered_, "analysis_behind"});
         }
         const bool taken = deliverer_->offer(std::move(batch));
@@ -162,7 +159,7 @@ class Recorder::State {
     UniqueFd unused_output_;
     std::string output_name_;
     std::optional<TraceFile> file_;
-    std::optional<Worker<std::vector<Event>>> deliverer_;
+    std::optional<Worker<EventBatch>> deliverer_;
     Micros delivered_until_ = 0;
     std::uint64_t undelivered_ = 0;
     Micros next_sighting_ = 0;

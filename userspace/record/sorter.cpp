@@ -4,29 +4,71 @@
 #include <utility>
 
 namespace wbt {
+namespace {
+
+using Block = EventBatch::Block;
+
+constexpr std::size_t block_events = 128;
+
+Micros end_of(const Block& block) {
+    return time_of(block.back());
+}
+
+// Moves the events from `first` on into a block of their own.
+Block split_off(Block& block, Block::iterator first) {
+    Block later;
+    later.reserve(block_events);
+    later.assign(std::make_move_iterator(first), std::make_move_iterator(block.end()));
+    block.erase(first, block.end());
+    return later;
+}
+
+}  // namespace
+
+std::size_t EventBatch::size() const {
+    std::size_t events = 0;
+    for (const Block& block : blocks) events += block.size();
+    return events;
+}
 
 void Sorter::add(Event&& event) {
     const Micros time = time_of(event);
-    if (time < start_) return;
-    if (time < released_until_) {
-        // A call must still begin before its sleeps.
-        if (auto* call = std::get_if<Call>(&event)) call->duration += released_until_ - time;
-        std::visit([&](auto& fact) { fact.time = released_until_; }, event);
-    }
-    if (held_.empty() || time_of(held_.back()) <= time) return held_.push_back(std::move(event));
-    const auto place = std::ranges::upper_bound(held_, time_of(event), {}, time_of);
-    held_.insert(place, std::move(event));
+    if (time < latest_) return insert_late(std::move(event));
+    latest_ = time;
+    if (held_.empty() || held_.back().size() >= block_events) held_.emplace_back().reserve(block_events);
+    held_.back().push_back(std::move(event));
 }
 
-std::vector<Event> Sorter::release(Micros time) {
+void Sorter::insert_late(Event&& event) {
+    if (time_of(event) < start_) return;
+    if (const Micros delay = released_until_ - time_of(event); delay > 0) {
+        // A call must still begin before its sleeps.
+        if (auto* call = std::get_if<Call>(&event)) call->duration += delay;
+        std::visit([&](auto& fact) { fact.time = released_until_; }, event);
+    }
+    const Micros time = time_of(event);
+    if (held_.empty()) held_.emplace_back();
+    // The last block takes whatever is later than the others.
+    const auto block = std::ranges::upper_bound(held_.begin(), held_.end() - 1, time, {}, end_of);
+    block->insert(std::ranges::upper_bound(*block, time, {}, time_of), std::move(event));
+    if (block->size() >= 2 * block_events)
+        held_.insert(block + 1, split_off(*block, block->begin() + block_events));
+}
+
+EventBatch Sorter::release(Micros time) {
     released_until_ = std::max(released_until_, time);
-    const auto later = std::ranges::upper_bound(held_, released_until_, {}, time_of);
-    std::vector<Event> kept;
-    kept.reserve(held_.size() + 1);
-    kept.assign(std::make_move_iterator(later), std::make_move_iterator(held_.end()));
-    held_.erase(later, held_.end());
-    held_.emplace_back(Tick{released_until_});
-    return std::exchange(held_, std::move(kept));
+    latest_ = std::max(latest_, released_until_);
+    EventBatch batch;
+    for (; !held_.empty() && end_of(held_.front()) <= released_until_; held_.pop_front())
+        batch.blocks.push_back(std::move(held_.front()));
+    Block last;
+    if (!held_.empty()) {
+        last = std::move(held_.front());
+        held_.front() = split_off(last, std::ranges::upper_bound(last, released_until_, {}, time_of));
+    }
+    last.emplace_back(Tick{released_until_});
+    batch.blocks.push_back(std::move(last));
+    return batch;
 }
 
 }  // namespace wbt

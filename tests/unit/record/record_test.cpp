@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <random>
 #include <sstream>
 
 #include "userspace/record/sorter.h"
@@ -8,9 +9,9 @@
 namespace wbt {
 namespace {
 
-std::vector<Micros> times_of(const std::vector<Event>& events) {
+std::vector<Micros> times_of(const EventBatch& batch) {
     std::vector<Micros> times;
-    std::ranges::transform(events, std::back_inserter(times), time_of);
+    batch.for_each([&](const Event& event) { times.push_back(time_of(event)); });
     return times;
 }
 
@@ -20,6 +21,29 @@ TEST(SorterTest, OrdersEventsAndNeverGoesBack) {
     EXPECT_THAT(times_of(sorter.release(150)), testing::ElementsAre(110, 120, 130, 150));
     sorter.add(Commit{140});
     EXPECT_THAT(times_of(sorter.release(200)), testing::ElementsAre(150, 170, 200));
+}
+
+TEST(SorterTest, AgreesWithAStableSortAcrossItsBlocks) {
+    std::mt19937 random(8);
+    for (const unsigned disorder : {1, 3, 100, 5000}) {
+        Sorter sorter(0);
+        std::vector<std::pair<Micros, std::uint32_t>> expected, released;
+        const auto release = [&](Micros time) {
+            sorter.release(time).for_each([&](const Event& event) {
+                if (const auto* commit = std::get_if<Commit>(&event))
+                    released.emplace_back(commit->time, commit->tid);
+            });
+        };
+        for (std::uint32_t arrival = 0; arrival < 20000; ++arrival) {
+            const Micros now = arrival / 4;
+            expected.emplace_back(now + static_cast<Micros>(random() % disorder), arrival);
+            sorter.add(Commit{.time = expected.back().first, .tid = arrival});
+            if (random() % 1000 == 0) release(now);
+        }
+        release(second);
+        std::ranges::sort(expected);
+        EXPECT_EQ(released, expected) << disorder;
+    }
 }
 
 TEST(KernelSymbolsTest, NamesFunctionsWithoutTheCompilersSuffixes) {
