@@ -26,8 +26,10 @@ MAP(bios, BPF_MAP_TYPE_LRU_HASH, 32768, __u64, struct bio_state);
 MAP(issued, BPF_MAP_TYPE_LRU_HASH, 16384, __u64, struct wbt_issued);
 // Lets a bio that a dm-crypt worker sends down find the bio that was sent to the device above.
 MAP(stacked_bios, BPF_MAP_TYPE_LRU_HASH, 16384, struct stacked_key, struct wbt_tag);
-// A program never interrupts itself on one CPU, so this is safe for on_complete alone.
+// A program never interrupts itself on one CPU, so each of these is safe for one program alone.
 MAP(completing, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct completion_state);
+// Not on the stack: tagging a bio takes nearly all of the 512 bytes that 6.1 allows.
+MAP(retagging, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct wbt_tag);
 
 // A flush request has no bio. It is put down to the latest bio that asked for one.
 struct wbt_tag flush_askers[WBT_MAX_DISKS];
@@ -145,12 +147,13 @@ static __always_inline void tag_queued(struct bio* bio, int device, bool remappe
         tag_bio(&facts, address_of(bio), tag);
     } else if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER) {
         // Keep the origin, but learn whether this worker releases throttled bios.
-        struct wbt_tag late = {};
+        const __u32 zero = 0;
+        struct wbt_tag* late = bpf_map_lookup_elem(&retagging, &zero);
         read_bio(bio, device, &facts);
         facts.is_clone = true;
-        if (tag_bio(&facts, address_of(bio), &late)) {
-            late.origin = tag->origin;
-            *tag = late;
+        if (late && tag_bio(&facts, address_of(bio), late)) {
+            late->origin = tag->origin;
+            *tag = *late;
         }
     }
 }

@@ -92,7 +92,7 @@ struct wbt_actor {
     __u64 comm[2];
     __u64 cgroup;  // a name key
     __u32 pid;
-    __u32 pad;
+    __u32 birth;  // as /proc/PID/stat gives it
 };
 
 struct wbt_origin {

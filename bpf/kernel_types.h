@@ -117,7 +117,7 @@ struct task_io_accounting { __u64 syscr, syscw; };
 struct task_struct {
     struct thread_info thread_info; unsigned int __state, flags; unsigned in_iowait : 1; int pid, tgid;
     struct task_struct *group_leader; void *worker_private; unsigned long nvcsw, min_flt, maj_flt;
-    __u64 start_time; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
+    __u64 start_time, start_boottime; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
     struct css_set *cgroups;
 };
 struct task_struct___5_15 { int *set_child_tid; void *pf_io_worker; };

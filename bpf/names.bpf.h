@@ -137,6 +137,7 @@ static __always_inline void name_process(struct task_struct* task, struct wbt_ac
     actor->comm[0] = comm[0];
     actor->comm[1] = comm[1];
     actor->pid = task->tgid;
+    actor->birth = task->group_leader->start_boottime / 10000000;
 }
 
 // The current process. `thread` remembers its cgroup, which seldom changes.

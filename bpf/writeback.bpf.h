@@ -24,14 +24,14 @@ GLOBAL count_dirty(__u64 folio, __u64 mapping) {
     struct wbt_actor actor = {};
     name_process(task, &actor);
     file->dirty_pages += pages;
-    if (actor.pid == file->dirtier.pid && actor.comm[0] == file->dirtier.comm[0] &&
-        actor.comm[1] == file->dirtier.comm[1] && file->named_epoch == name_epoch) {
+    const bool new_dirtier = actor.pid != file->dirtier.pid || actor.birth != file->dirtier.birth;
+    if (!new_dirtier && actor.comm[0] == file->dirtier.comm[0] && actor.comm[1] == file->dirtier.comm[1] &&
+        file->named_epoch == name_epoch) {
         file->dirtier_lead += pages;
-    } else if (actor.pid != file->dirtier.pid && file->dirtier_lead > pages) {
+    } else if (new_dirtier && file->dirtier_lead > pages) {
         file->dirtier_lead -= pages;
         file->rival_pages += pages;
     } else {
-        const bool new_dirtier = actor.pid != file->dirtier.pid;
         if (new_dirtier) file->rival_pages = file->dirty_pages - pages;
         file->dirtier_lead = new_dirtier ? pages : file->dirtier_lead + pages;
         current_actor(find_or_add_thread(task), &file->dirtier);

@@ -11,6 +11,7 @@ namespace {
 // The recorder sights a long sleep every 0.1 s, so a thread that is silent for this long has moved on.
 constexpr Micros silence = 300 * millisecond;
 constexpr std::size_t most_unjudged = 1 << 18;
+constexpr std::size_t longest_comm = 15;
 constexpr Micros history_kept = 3 * second;
 // Nobody waits long behind a shorter sleep, and there can be millions of them.
 constexpr Micros shortest_followed = 30;
@@ -40,8 +41,11 @@ void WaitTimes::add(const WaitTimes& other) {
 bool is_victim(const Site& site, const VictimFilter& filter) {
     if (!site.victim || filter.empty()) return site.victim;
     const Process& process = *site.process;
+    // Reports show a role in place of the name, so that is what people type.
+    const std::string_view role = std::string_view(process.role).substr(0, longest_comm);
     return std::ranges::count(filter.pids, process.pid) > 0 ||
            std::ranges::count(filter.comms, process.comm) > 0 ||
+           (!process.role.empty() && std::ranges::count(filter.comms, role) > 0) ||
            std::ranges::any_of(filter.cgroups,
                                [&](const std::string& cgroup) { return is_within(process.cgroup, cgroup); });
 }
@@ -149,8 +153,8 @@ void Attributor::judge_until(Micros time) {
 const Blame& Attributor::mark_own(const Site& site) {
     marked_.clear();
     for (const Share& share : piece_.shares()) {
-        const ProcessRef& process = share.origin->process;
-        marked_.add(share.origin, share.micros, share.bytes, process && process->pid == site.process->pid);
+        marked_.add(share.origin, share.micros, share.bytes,
+                    is_same_process(share.origin->process, *site.process));
     }
     piece_.clear();
     return marked_;

@@ -160,7 +160,7 @@ const LimitedBio* Explainer::limit_that_ended(const Wait& wait, Micros slack) co
         const Origin& origin = *bio->origin;
         const bool ours = site.process->cgroup == bio->limit->path ||
                           (!site.path.empty() && site.path == origin.path) ||
-                          (origin.process && origin.process->pid == site.process->pid);
+                          is_same_process(origin.process, *site.process);
         // The journal and the flusher's callers wait for everybody's pages.
         const bool for_all = (site.call.empty() && wait.kind->name == "page_writeback") ||
                              wait.kind->name == "sync_work" ||
@@ -189,7 +189,7 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
     const double whole = length_of({wait.span.from, wait.woken});
     const auto is_own = [&](const Origin& origin) {
         if (origin.cause == Cause::journal) return origin.detail == "commit";
-        return origin.process && origin.process->pid == wait.site->process->pid;
+        return is_same_process(origin.process, *wait.site->process);
     };
     double others = 0;
     for (const Share& share : served_.shares()) others += is_own(*share.origin) ? 0 : share.micros;

@@ -62,7 +62,7 @@ Result<TraceCondition> feed_with_trace(TraceReader& trace, LogTimeline& timeline
     const TraceCondition condition = trace.read([&](const Event& event) {
         end = time_of(event);
         feeder.feed_until(end);
-        const bool replaced = (std::holds_alternative<LoadSample>(event) && !samples.empty()) ||
+        const bool replaced = (is_load_sample(event) && !samples.empty()) ||
                               (std::holds_alternative<Phase>(event) && timeline.has_server_log);
         if (!replaced) builder.add(event);
     });

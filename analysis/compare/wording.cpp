@@ -43,7 +43,7 @@ std::string outlook(const Comparison& comparison) {
     const auto [fewest, most] = std::minmax({comparison.before.size(), comparison.after.size()});
     if (most == 1) {
         return fmt::format(
-            "One run a side shows a change, but not whether it is noise. If runs vary by {:g}%, a verdict "
+            "One run a side cannot tell a change from noise. If runs vary by {:g}%, a verdict "
             "would take {} runs a side.",
             100 * assumed_noise, runs);
     }

@@ -57,7 +57,9 @@ std::vector<Episode> worst_episodes(const Report& report, std::size_t limit) {
 
 std::string culprit_words(const Report& report, const Episode& episode) {
     if (episode.worst->culprit) return cause_words(*episode.worst->culprit->origin);
-    return report.metadata.traced ? "not explained by waiting on the file system" : "cause not traced";
+    if (!report.metadata.traced) return "cause not traced";
+    return episode.worst->partly_seen ? "not explained by the waits that were counted"
+                                      : "not explained by waiting on the file system";
 }
 
 std::string phase_words(const Report& report, const Episode& episode) {

@@ -116,7 +116,8 @@ class Redactor {
             hidden = share(Process{.pid = process->pid,
                                    .comm = names_.program(process->comm),
                                    .cgroup = names_.path(process->cgroup),
-                                   .role = process->role});
+                                   .role = process->role,
+                                   .birth = process->birth});
         }
         process = hidden;
     }

@@ -46,7 +46,8 @@ std::string progress_line(const Interval& interval, const TextStyle& style) {
     std::string line = interval.load ? load_figures(interval) : sync_figures(interval);
     if (!interval.spike) return line;
     if (!interval.culprit) {
-        if (interval.dirty || interval.waited_ms > 0) return line + "  <- spike, but not on the file system";
+        if (!interval.partly_seen && (interval.dirty || interval.waited_ms > 0))
+            return line + "  <- spike, but not on the file system";
         return line + (interval.phase.empty()
                            ? "  <- spike"
                            : fmt::format("  <- spike in a checkpoint's {} phase", interval.phase));

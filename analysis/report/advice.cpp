@@ -116,16 +116,8 @@ Advice Suspect::advise(std::string action, const std::string& grounds) const {
     return {std::move(action), grounds.empty() ? charge : charge + "; " + grounds};
 }
 
-Facts::Facts(const Report& finished) : report(finished) {
-    for (const Interval& interval : report.intervals) {
-        const auto bytes = std::accumulate(interval.disk_bytes.begin(), interval.disk_bytes.end(), 0.0);
-        peak_bytes_per_s =
-            std::max(peak_bytes_per_s, bytes / std::max(interval.end_s - interval.start_s, 1.0));
-        peak_writeback_bytes = std::max(
-            peak_writeback_bytes, interval.disk_bytes[static_cast<std::size_t>(Cause::kernel_writeback)]);
-        if (interval.dirty && (!dirtiest || interval.dirty->dirty > dirtiest->dirty))
-            dirtiest = interval.dirty;
-    }
+Facts::Facts(const Report& finished) : report(finished), peaks(report.forgotten_peaks) {
+    for (const Interval& interval : report.intervals) peaks.add(interval, interval.end_s - interval.start_s);
 }
 
 std::optional<std::string> Facts::setting(const std::string& key) const {

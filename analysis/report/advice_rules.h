@@ -41,9 +41,7 @@ struct Facts {
     const FileSystem* file_system_of(std::string_view path) const;
 
     const Report& report;
-    double peak_bytes_per_s = 0;             // the disks' busiest interval
-    std::uint64_t peak_writeback_bytes = 0;  // the most that the kernel wrote back in one interval
-    std::optional<DirtyMemory> dirtiest;
+    Peaks peaks;
 };
 
 // Each returns its advice on the suspect, best first.

@@ -18,16 +18,17 @@ std::string cite_threshold(const Facts& facts, const std::string& name) {
 
 // A burst of writeback is about as large as the background threshold lets it be.
 std::vector<Advice> on_writeback_bursts(const Facts& facts, const Suspect& suspect) {
-    if (!facts.dirtiest || !facts.setting("vm.dirty_background_bytes")) return {};
+    if (!facts.peaks.dirtiest || !facts.setting("vm.dirty_background_bytes")) return {};
     const std::uint64_t tenth_of_a_second =
-        std::bit_floor(std::max(static_cast<std::uint64_t>(facts.peak_bytes_per_s / 10), 4 * mib));
-    const std::uint64_t threshold = facts.dirtiest->background_threshold;
-    if (std::min({threshold, facts.dirtiest->dirty, 2 * facts.peak_writeback_bytes}) < 4 * tenth_of_a_second)
+        std::bit_floor(std::max(static_cast<std::uint64_t>(facts.peaks.bytes_per_s / 10), 4 * mib));
+    const std::uint64_t threshold = facts.peaks.dirtiest->background_threshold;
+    if (std::min({threshold, facts.peaks.dirtiest->dirty, 2 * facts.peaks.writeback_bytes}) <
+        4 * tenth_of_a_second)
         return {};
     return {suspect.advise(fmt::format("vm.dirty_background_bytes={}", tenth_of_a_second),
                            fmt::format("{} lets {} get dirty, and the disk peaked at {}/s",
                                        cite_threshold(facts, "vm.dirty_background"), format_bytes(threshold),
-                                       format_bytes(static_cast<std::uint64_t>(facts.peak_bytes_per_s))))};
+                                       format_bytes(static_cast<std::uint64_t>(facts.peaks.bytes_per_s))))};
 }
 
 std::vector<Advice> on_dirty_throttle(const Facts& facts, const Suspect& suspect) {
@@ -39,13 +40,14 @@ std::vector<Advice> on_dirty_throttle(const Facts& facts, const Suspect& suspect
                            "the disk has strict_limit=1")};
     }
     // Throttling starts halfway between the two thresholds.
-    if (!facts.dirtiest || 2 * facts.dirtiest->dirty + 2 * facts.dirtiest->writeback <
-                               facts.dirtiest->background_threshold + facts.dirtiest->threshold * 9 / 10) {
+    if (!facts.peaks.dirtiest ||
+        2 * facts.peaks.dirtiest->dirty + 2 * facts.peaks.dirtiest->writeback <
+            facts.peaks.dirtiest->background_threshold + facts.peaks.dirtiest->threshold * 9 / 10) {
         return {};
     }
     return {suspect.advise("write more slowly, or raise vm.dirty_bytes if the writes come in bursts",
                            fmt::format("{} allows {}", cite_threshold(facts, "vm.dirty"),
-                                       format_bytes(facts.dirtiest->threshold)))};
+                                       format_bytes(facts.peaks.dirtiest->threshold)))};
 }
 
 std::vector<Advice> on_writeback(const Facts& facts, const Suspect& suspect) {

@@ -76,10 +76,9 @@ class ReportBuilder::State : public WaitListener {
         ++report_.events;
         clock_ = std::max(clock_, time_of(event));
         intervals_.advance(clock_);
-        std::visit([this](const auto& fact) { note(fact); }, event);
+        visit_fact(event, [this](const auto& fact) { note(fact); });
         if (report_.metadata.traced) attributor_.add(event);
-        if (std::holds_alternative<Tick>(event) || std::holds_alternative<LoadSample>(event))
-            announce(clock_ - announcing_delay);
+        if (std::holds_alternative<Tick>(event) || is_load_sample(event)) announce(clock_ - announcing_delay);
     }
 
     Report finish(const TraceCondition& condition) {
@@ -102,7 +101,8 @@ class ReportBuilder::State : public WaitListener {
 
         report_.duration_s = std::max(to_s - from_s, 0.0);
         report_.complete = condition.complete;
-        report_.warnings = condition.warnings;
+        report_.warnings.insert(report_.warnings.begin(), condition.warnings.begin(),
+                                condition.warnings.end());
         report_.stalls = stalls_.finish(report_.intervals);
         report_.findings = findings_.finish();
         report_.load = load_.totals();
@@ -154,6 +154,9 @@ class ReportBuilder::State : public WaitListener {
             return;
         }
         findings_.add(loss);
+        for (const Micros time : {loss.time - loss.duration + 1, loss.time}) {
+            if (OpenInterval* interval = intervals_.at(time)) interval->facts.partly_seen = true;
+        }
         report_.lost_events += loss.count;
         if (report_.losses.size() < most_counters) report_.losses[loss.counter] += loss.count;
     }
@@ -170,6 +173,16 @@ class ReportBuilder::State : public WaitListener {
     }
 
     void note(const Phase& phase) { checkpoints_.add(phase); }
+
+    void note(const ClockStep& step) {
+        constexpr std::size_t most_steps = 8;
+        if (report_.warnings.size() >= most_steps) return;
+        report_.warnings.push_back(
+            fmt::format("at {:.1f} s the wall clock jumped {} by {}; the trace is not affected, but other "
+                        "tools' logs line up with it on only one side of that moment",
+                        to_seconds(step.time - start_), step.step < 0 ? "back" : "forward",
+                        format_ms(to_ms(std::abs(step.step)))));
+    }
 
     // The load feels its clients' waits, not those of its background writers.
     bool is_felt(const Process& process) const {
@@ -204,7 +217,7 @@ class ReportBuilder::State : public WaitListener {
         if (options_.on_call) options_.on_call(*call.site, call.span.length());
         if (!call.is_stall) return;
         ++report_.stall_count;
-        const bool kept = options_.keep_history && stalls_.wants(to_ms(call.span.length()));
+        const bool kept = options_.keep_stalls && stalls_.wants(to_ms(call.span.length()));
         if (!kept && !options_.on_stall) return;
         Stall stall{to_seconds(call.span.from - start_),
                     to_ms(call.span.length()),
@@ -232,6 +245,7 @@ class ReportBuilder::State : public WaitListener {
 
     Interval close(OpenInterval open) const {
         Interval interval = intervals_.close(std::move(open));
+        interval.partly_seen |= !report_.metadata.victims.empty();
         interval.phase = checkpoints_.phase_during(interval.start_s, interval.end_s);
         return interval;
     }
@@ -247,7 +261,11 @@ class ReportBuilder::State : public WaitListener {
             const auto index = static_cast<std::size_t>(next - list.begin());
             if (index >= mergeable_intervals) list[index - mergeable_intervals].compact();
         }
-        while (!options_.keep_history && list.size() > mergeable_intervals) list.pop_front();
+        for (; !options_.keep_intervals && list.size() > mergeable_intervals; list.pop_front()) {
+            const OpenInterval& oldest = list.front();
+            report_.forgotten_peaks.add(oldest.facts, to_seconds(oldest.span.length()));
+            stalls_.forget_short_ones_before(to_seconds(oldest.span.to - start_));
+        }
     }
 
     void show(OpenInterval provisional) {

@@ -15,7 +15,8 @@ struct ReportOptions {
     std::optional<Micros> slower_than;  // overrides the trace's
     VictimFilter victims;               // overrides the trace's unless empty
     std::optional<Micros> from, to;     // counted from Metadata::start
-    bool keep_history = true;           // false forgets old intervals and stalls, so that memory stays flat
+    bool keep_intervals = true;         // false forgets all but the last minute's, so that memory stays flat
+    bool keep_stalls = true;
     // Called shortly after each interval ends, with waits still in progress counted provisionally.
     std::function<void(const Interval&)> on_interval;
     std::function<void(const Stall&)> on_stall;

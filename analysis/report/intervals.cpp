@@ -1,6 +1,7 @@
 #include "analysis/report/intervals.h"
 
 #include <bit>
+#include <numeric>
 
 #include "analysis/report/parts.h"
 
@@ -29,12 +30,21 @@ void merge(OpenInterval& into, const OpenInterval& later) {
     facts.felt_stall_ms = std::max(facts.felt_stall_ms, later.facts.felt_stall_ms);
     facts.felt_ms += later.facts.felt_ms;
     facts.ongoing_ms = later.facts.ongoing_ms;
+    facts.partly_seen |= later.facts.partly_seen;
     for (std::size_t cause = 0; cause < cause_count; ++cause)
         facts.disk_bytes[cause] += later.facts.disk_bytes[cause];
     if (later.facts.dirty) facts.dirty = later.facts.dirty;
 }
 
 }  // namespace
+
+void Peaks::add(const Interval& interval, double seconds) {
+    const auto bytes = std::accumulate(interval.disk_bytes.begin(), interval.disk_bytes.end(), 0.0);
+    bytes_per_s = std::max(bytes_per_s, bytes / std::max(seconds, 1.0));
+    writeback_bytes =
+        std::max(writeback_bytes, interval.disk_bytes[static_cast<std::size_t>(Cause::kernel_writeback)]);
+    if (interval.dirty && (!dirtiest || interval.dirty->dirty > dirtiest->dirty)) dirtiest = interval.dirty;
+}
 
 void OpenInterval::add_wait(const Blame& piece, Micros call_age, bool is_felt) {
     blame.add(piece);

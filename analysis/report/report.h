@@ -67,6 +67,7 @@ struct Interval {
     double felt_ms = 0;
     std::vector<Part> felt_blame;  // kept for spikes only
     bool spike = false;
+    bool partly_seen = false;  // a filter or a loss hides some waits, so their absence proves nothing
     // What a spike is put down to, with its share of the waiting that counts. Empty when waiting on
     // the file system does not explain the spike, or when there is no trace.
     std::optional<Part> culprit;
@@ -80,6 +81,15 @@ struct Interval {
         if (!load || load->duration <= 0) return std::nullopt;
         return load->transactions / to_seconds(load->duration);
     }
+};
+
+// The most that any one interval saw.
+struct Peaks {
+    double bytes_per_s = 0;             // of the disks
+    std::uint64_t writeback_bytes = 0;  // that the kernel wrote back
+    std::optional<DirtyMemory> dirtiest;
+
+    void add(const Interval& interval, double seconds);
 };
 
 struct ProcessWaiting {
@@ -164,6 +174,7 @@ struct Report {
     std::vector<WaitShare> waits;     // of waited_ms
 
     std::vector<Interval> intervals;
+    Peaks forgotten_peaks;  // of the intervals that are not kept
     std::uint64_t stall_count = 0;
     std::vector<Stall> stalls;              // the worst overall and the worst of each spike, longest first
     std::vector<ProcessWaiting> processes;  // longest first

@@ -35,6 +35,10 @@ void StallKeeper::displace(Stall stall) {
     if (stall.duration_ms > kept.duration_ms) kept = std::move(stall);
 }
 
+void StallKeeper::forget_short_ones_before(double time_s) {
+    displaced_.erase(displaced_.begin(), displaced_.lower_bound(static_cast<std::int64_t>(time_s)));
+}
+
 std::vector<Stall> StallKeeper::finish(const std::vector<Interval>& intervals) {
     std::vector<Stall> stalls = std::move(longest_);
     for (auto& [whole_second, stall] : displaced_) {

@@ -14,6 +14,8 @@ class StallKeeper {
 
     bool wants(double duration_ms) const;
     void add(Stall stall);
+    // For seconds that the report will not show: of their stalls, only the run's longest stay.
+    void forget_short_ones_before(double time_s);
 
     // Longest first.
     std::vector<Stall> finish(const std::vector<Interval>& intervals);

@@ -70,6 +70,14 @@ std::string untraced_verdict(const Report& report) {
     return sentence + ". Without a kernel trace the cause is unknown.";
 }
 
+std::string verdict_without_waits(const Report& report) {
+    if (!report.metadata.victims.empty())
+        return "No process that --pid, --comm or --cgroup selects waited on this file system; others may "
+               "have.";
+    if (report.lost_events > 0) return "Nothing was seen to wait on this file system, but events were lost.";
+    return "Nothing waited on this file system, so the kernel's writeback is not the cause of any delay.";
+}
+
 }  // namespace
 
 bool short_waits_prevail(const Report& report) {
@@ -84,18 +92,21 @@ std::string verdict_of(const Report& report) {
     const std::string threshold = format_ms(to_ms(report.metadata.slower_than));
     std::string verdict;
     if (report.waited_ms <= 0) {
-        verdict =
-            "Nothing waited on this file system, so the kernel's writeback is not the cause of any delay.";
+        verdict = verdict_without_waits(report);
     } else if (short_waits_prevail(report)) {
         verdict = (report.stall_count == 0 ? fmt::format("No call took longer than {}. ", threshold) : "") +
                   shares_sentence(report.waited_by_cause, report.waited_ms,
                                   fmt::format("the {} of waiting", format_ms(report.waited_ms)));
     } else {
         verdict = shares_sentence(report.stalled_by_cause, report.stalled_ms,
-                                  fmt::format("the time lost in {}", counted(report.stall_count, "stall")));
+                                  fmt::format("the {} lost in {}", format_ms(report.stalled_ms),
+                                              counted(report.stall_count, "stall")));
     }
-    const auto elsewhere = std::ranges::count_if(
-        report.intervals, [](const Interval& each) { return each.spike && each.load && !each.culprit; });
+    if (report.waited_ms > 0 && !report.metadata.victims.empty())
+        verdict += " Only the selected processes' waits are counted.";
+    const auto elsewhere = std::ranges::count_if(report.intervals, [](const Interval& each) {
+        return each.spike && each.load && !each.culprit && !each.partly_seen;
+    });
     if (elsewhere == 0) return verdict;
     const std::string pause = fmt::format(
         "In {} the load was held up, but not on the file system: the kernel's writeback is not the cause "

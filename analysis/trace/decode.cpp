@@ -157,7 +157,7 @@ struct EventReader {
     bool read_event() {
         if (chunk.tag() != first_event + index) return false;
         Event event(std::in_place_index<index>);
-        auto& fact = std::get<index>(event);
+        auto& fact = unboxed(std::get<index>(event));
         read_checked(chunk, names, fact);
         fact.time = last_time += fact.time;
         require(fact.time >= clock && fact.time < latest_time);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -138,18 +139,64 @@ struct LogWait {
     ProcessRef process;  // never null
 };
 
+// The wall clock was set, or the machine was suspended. The trace's clock goes on evenly.
+struct ClockStep {
+    Micros time = 0;
+    Micros step = 0;  // negative when it went back
+};
+
 // Nothing happened up to `time`. It lets the analysis finish seconds in which all was idle.
 struct Tick {
     Micros time = 0;
 };
 
+// Keeps a large and rare fact outside of Event, whose size sets the recorder's speed and memory.
+template <class T>
+class Boxed {
+  public:
+    Boxed(T fact = {}) : fact_(std::make_unique<T>(std::move(fact))) {}
+    Boxed(const Boxed& other) : Boxed(*other) {}
+    Boxed(Boxed&&) noexcept = default;
+    Boxed& operator=(const Boxed& other) { return *this = Boxed(other); }
+    Boxed& operator=(Boxed&&) noexcept = default;
+    ~Boxed() = default;
+
+    T& operator*() { return *fact_; }
+    const T& operator*() const { return *fact_; }
+
+  private:
+    std::unique_ptr<T> fact_;
+};
+
 // The position of each alternative is stored in traces: append only.
-using Event = std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory, LoadSample,
-                           Phase, LogWait>;
+using Event = std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory,
+                           Boxed<LoadSample>, Phase, LogWait, ClockStep>;
 using EventSink = std::function<void(const Event&)>;
 
+auto& unboxed(auto& held) {
+    if constexpr (requires { *held; }) {
+        return *held;
+    } else {
+        return held;
+    }
+}
+
+// Calls `visit` with the event's fact. It is a chain of tests, frequent kinds first, because std::visit
+// makes an indirect call for this many alternatives.
+template <std::size_t index = 0>
+decltype(auto) visit_fact(auto& event, const auto& visit) {
+    if constexpr (index + 1 < std::variant_size_v<Event>) {
+        if (event.index() != index) return visit_fact<index + 1>(event, visit);
+    }
+    return visit(unboxed(std::get<index>(event)));
+}
+
 inline Micros time_of(const Event& event) {
-    return std::visit([](const auto& fact) { return fact.time; }, event);
+    return visit_fact(event, [](const auto& fact) { return fact.time; });
+}
+
+inline bool is_load_sample(const Event& event) {
+    return std::holds_alternative<Boxed<LoadSample>>(event);
 }
 
 }  // namespace wbt

@@ -28,7 +28,7 @@ template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
 // clang-format off
-void fields(Is<Process> auto& x, auto&& f) { f(1, x.pid); f(2, x.comm); f(3, x.cgroup); f(4, x.role); }
+void fields(Is<Process> auto& x, auto&& f) { f(1, x.pid); f(2, x.comm); f(3, x.cgroup); f(4, x.role); f(5, x.birth); }
 void fields(Is<Stack> auto& x, auto&& f) { f(1, x.frames); }
 void fields(Is<Origin> auto& x, auto&& f) {
     f(1, x.cause); f(2, x.detail); f(3, x.process); f(4, x.path); f(5, x.inferred); f(6, x.user_stack);
@@ -70,6 +70,7 @@ void fields(Is<LoadSample> auto& x, auto&& f) {
 }
 void fields(Is<Phase> auto& x, auto&& f) { f(2, x.kind); f(3, x.bytes); f(4, x.reason); f(5, x.approximate); }
 void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); }
+void fields(Is<ClockStep> auto& x, auto&& f) { f(2, x.step); }
 
 void fields(Is<Disk> auto& x, auto&& f) {
     f(1, x.name); f(2, x.model); f(3, x.scheduler); f(4, x.write_cache); f(5, x.fua); f(6, x.rotational);

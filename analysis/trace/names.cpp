@@ -57,7 +57,7 @@ bool is_sync_call(std::string_view call) {
 }
 
 ProcessRef share(Process process) {
-    process.key = combine(1, process.comm, process.pid, process.cgroup, process.role);
+    process.key = combine(1, process.comm, process.pid, process.cgroup, process.role, process.birth);
     return std::make_shared<const Process>(std::move(process));
 }
 

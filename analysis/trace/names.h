@@ -34,11 +34,17 @@ std::string_view label_of(Cause cause);  // "kernel writeback"
 struct Process {
     std::uint32_t pid = 0;
     std::string comm;
-    std::string cgroup;  // its path; empty when unknown
-    std::string role;    // "checkpointer", "backend", ...; empty when it has none
+    std::string cgroup;       // its path; empty when unknown
+    std::string role;         // "checkpointer", "backend", ...; empty when it has none
+    std::uint32_t birth = 0;  // in hundredths of a second since boot; it tells apart two users of one pid
     std::uint64_t key = 0;
 };
 using ProcessRef = std::shared_ptr<const Process>;
+
+// True across an exec, or a move to another cgroup.
+inline bool is_same_process(const ProcessRef& one, const Process& other) {
+    return one && one->pid == other.pid && (one->birth == other.birth || one->birth == 0 || other.birth == 0);
+}
 
 // Function names, innermost first.
 struct Stack {

@@ -157,12 +157,10 @@ ChunkEncoder::~ChunkEncoder() = default;
     State& chunk = *state_;
     Message message;
     FieldWriter write(message, chunk.names);
-    std::visit(
-        [&](const auto& fact) {
-            write(1, fact.time - std::exchange(chunk.last_time, fact.time));
-            stored::fields(fact, write);
-        },
-        event);
+    visit_fact(event, [&](const auto& fact) {
+        write(1, fact.time - std::exchange(chunk.last_time, fact.time));
+        stored::fields(fact, write);
+    });
     pbf_writer(chunk.events).add_message(stored::first_event + event.index(), message.finish());
 }
 

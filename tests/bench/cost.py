@@ -4,6 +4,7 @@
 """
 
 import json
+import math
 import os
 import re
 import shutil
@@ -20,7 +21,7 @@ from typing import Callable, Iterator
 from rig import BUILD, WBTRACE, MemoryDisk, Postgres, report_of, run, wbtrace
 from rig.recording import Recording
 
-ROUNDS = int(os.environ.get("ROUNDS", 7))
+ROUNDS = int(os.environ.get("ROUNDS", 21))
 SOAK_S = int(os.environ.get("SOAK_S", 1200))
 
 
@@ -49,9 +50,17 @@ def traced_by(tool: str, disk: MemoryDisk, work: Path) -> Iterator[None]:
                 peer.kill()
 
 
+def interval_of_median(values: list[float]) -> tuple[float, float]:
+    """At least 95%, by the sign test; the whole range for fewer than six values."""
+    count, outside = len(values), 0
+    while sum(math.comb(count, below) for below in range(outside + 2)) <= 0.025 * 2**count:
+        outside += 1
+    return sorted(values)[outside], sorted(values)[-1 - outside]
+
+
 def ratios(title: str, disk: MemoryDisk, tools: list[str], measure: Callable[[], float],
            after: Callable[[str, Path], None] = lambda tool, work: None) -> None:
-    """Each tool's figure over the untraced ones on either side of it: the median of the rounds, and their range."""
+    """Each tool's figure over the untraced ones on either side of it, as the median of the rounds."""
     found: dict[str, list[float]] = {tool: [] for tool in tools}
     plain = [measure()]
     with tempfile.TemporaryDirectory() as work:
@@ -64,7 +73,8 @@ def ratios(title: str, disk: MemoryDisk, tools: list[str], measure: Callable[[],
                 found[tool].append(figure / statistics.mean(plain[-2:]))
     print(f"{title}: untraced {statistics.median(plain):.1f}")
     for tool, values in found.items():
-        print(f"  {tool:11} {statistics.median(values):.3f}x  ({min(values):.2f} to {max(values):.2f})", flush=True)
+        low, high = interval_of_median(values)
+        print(f"  {tool:11} {statistics.median(values):.3f}x  ({low:.3f} to {high:.3f})", flush=True)
 
 
 def micro(name: str) -> None:
@@ -82,7 +92,7 @@ def pgbench() -> None:
         ratios("pgbench, tps", disk, ["record", "watch", "offcputime"], tps)
 
 
-def fio_job(disk: MemoryDisk, seconds: int, depth: int = 32) -> list[str]:
+def fio_job(disk: MemoryDisk, seconds: int, depth: int = 128) -> list[str]:
     return ["fio", "--name=w", f"--filename={disk.path}/f", "--size=256m", "--direct=1", "--bs=4k", "--rw=randwrite", "--norandommap",
             "--ioengine=libaio", f"--iodepth={depth}", f"--iodepth_batch={max(depth // 4, 1)}",
             f"--iodepth_batch_complete_max={depth}", "--time_based", f"--runtime={seconds}", "--output-format=json"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from rig import BUILD, WBTRACE, MemoryDisk, SlowDevice, SlowDisk, blamed_ms, mounted, report_of, run, wait_until, wbtrace
-from rig.disk import formatted
+from rig.disk import dirty_limit, formatted
 from rig.recording import COMMITTER, record_script, recording
 
 pytestmark = pytest.mark.root
@@ -111,6 +111,28 @@ def test_a_reused_inode_has_its_own_name_and_writer(disk):
         xfs_io -f second -c 'pwrite -q 0 20m' -c fsync; [[ $(stat -c %i second) == $(</dev/shm/$$) ]]; rm /dev/shm/$$""")
     tops = [stall["blame"][0] for stall in report["stalls"] if stall["call"] == "fsync"]
     assert [(top["comm"], Path(top["path"]).name) for top in tops] == [("xfs_io", "second"), ("dd", "first")]
+
+
+# The second process is given the first one's pid, and waits for the kernel to write the first one's file.
+SAME_PID = """if True:
+    import ctypes, os, signal, sys, time
+    def start(*argv, pid=0):
+        wanted = ctypes.c_int(pid)
+        clone_args = (ctypes.c_uint64 * 10)(0, 0, 0, 0, signal.SIGCHLD, 0, 0, 0, pid and ctypes.addressof(wanted), pid > 0)
+        child = ctypes.CDLL(None).syscall(435, clone_args, 80) or os.execvp(argv[0], argv)
+        assert child > 0 and os.waitpid(child, 0)[1] == 0
+        return child
+    first = start("xfs_io", "-f", "first", "-c", "pwrite -q -b 1m 0 60m")
+    time.sleep(0.02)
+    start("dd", "if=/dev/zero", "of=second", "bs=8k", "count=1", "conv=fsync", "status=none", pid=first)"""
+
+
+def test_a_reused_pid_does_not_own_its_earlier_users_writes():
+    with SlowDisk(mib_per_s=40) as slow, dirty_limit(slow.path, 80), recording(slow.path) as trace:
+        run("/usr/bin/python3", "-c", SAME_PID, cwd=slow.path)
+    (stall,) = [stall for stall in trace.report["stalls"] if (stall["comm"], stall["call"]) == ("dd", "fsync")]
+    theirs = blamed_ms(stall["blame"], comm="xfs_io", pid=stall["pid"], file="first", own=False)
+    assert theirs > 0.5 * stall["duration_ms"]
 
 
 def test_ten_thousand_short_lived_processes():

@@ -144,6 +144,7 @@ def test_the_command_runs_as_the_caller_of_sudo_and_its_status_is_passed_on(disk
     trace = disk.path / "mine.wbt"
     done = wbtrace("record", "--path", disk.path, "-o", trace, "--format", "json", "--", "sh", "-c", "id -un; exit 7", env=sudo, status=7)
     assert "\nnobody\n" in done.stderr
+    assert "sh exited with status 7" in done.stderr and "it ran as nobody" in done.stderr
     assert json.loads(done.stdout)["run"]["complete"]
     assert (trace.stat().st_uid, trace.stat().st_mode & 0o777) == (NOBODY.pw_uid, 0o600)
     assert wbtrace("record", "--path", disk.path, "--user", "root", "--", "id", "-un", env=sudo).stdout.startswith("root\n")

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "analysis/render/json.h"
@@ -50,6 +51,13 @@ void show_interval(const Interval& interval, LoadTap* tap) {
     }
 }
 
+// The summary of a load that never ran would otherwise pass for a clean bill of health.
+void note_failure(const ChildOptions& child, int status) {
+    print_note(fmt::format(
+        "warning: {} exited with status {}, so the trace may not show its work{}", child.argv[0], status,
+        child.user ? "; it ran as " + child.user->name + ", and --user names another" : ""));
+}
+
 Result<int> record(RecordArguments arguments) {
     const bool as_json = arguments.format == "json";
     WBT_TRY(child, child_options(arguments.lifetime));
@@ -62,7 +70,8 @@ Result<int> record(RecordArguments arguments) {
     std::optional<ReportBuilder> builder;
     const auto show = [&](const Interval& interval) { show_interval(interval, tap.get()); };
     const auto make_sink = [&](const Metadata& metadata) -> EventSink {
-        builder.emplace(metadata, ReportOptions{.on_interval = show});
+        // Without a load, the text summary lists no intervals.
+        builder.emplace(metadata, ReportOptions{.keep_intervals = as_json || tap, .on_interval = show});
         return [&](const Event& event) { builder->add(event); };
     };
     WBT_CHECK(recorder->start(make_sink));
@@ -84,6 +93,7 @@ Result<int> record(RecordArguments arguments) {
     if (tap) tap->flush();
     WBT_CHECK(as_json ? write_report_json(report, print_result)
                       : print_result("\n" + render_text(report, style_for(STDOUT_FILENO))));
+    if (*status != 0 && stop_signal() == 0) note_failure(*child, *status);
     WBT_CHECK(stored);
     if (!arguments.recorder.output.empty()) print_note("The trace is in " + arguments.recorder.output + ".");
     return status;

@@ -82,6 +82,10 @@ Result<int> explain(const ReportArguments& arguments) {
     } else {
         WBT_TRY(file, create_output_file(arguments.output));
         WBT_CHECK(write_report(report, arguments.format, file.get(), arguments.output));
+        for (const std::string format : {"html", "json", "csv"}) {
+            if (arguments.format == "text" && arguments.output.ends_with("." + format))
+                print_note("warning: that file holds text; for " + format + ", add --format " + format);
+        }
     }
     return 0;
 }

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <array>
+#include <charconv>
 #include <cstring>
 #include <map>
 #include <thread>
@@ -38,6 +39,15 @@ std::string cgroup_of(std::uint32_t pid) {
         if (line.substr(0, path).find("blkio") != std::string_view::npos) cgroup = line.substr(path + 1);
     }
     return cgroup;
+}
+
+// The 20th field after the name, which may itself hold spaces.
+std::uint32_t birth_of(std::uint32_t pid) {
+    const std::string stat = read_kernel_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    std::uint64_t ticks = 0;
+    if (fields.size() >= 20) std::from_chars(fields[19].begin(), fields[19].end(), ticks);
+    return static_cast<std::uint32_t>(ticks);
 }
 
 }  // namespace
@@ -151,7 +161,8 @@ class PostgresProbes::State {
                 share(Process{.pid = pid,
                               .comm = read_kernel_file(fmt::format("/proc/{}/comm", pid)).value_or(""),
                               .cgroup = cgroup_of(pid),
-                              .role = std::move(role)});
+                              .role = std::move(role),
+                              .birth = birth_of(pid)});
         }
         return known->second;
     }

@@ -240,7 +240,8 @@ ProcessRef Decoder::process_of(const wbt_actor& actor) {
     if (actor.pid == 0) return nullptr;
     return cached(processes_, hash_record(0, actor), [&] {
         const auto* comm = reinterpret_cast<const char*>(actor.comm);
-        Process process{actor.pid, {comm, strnlen(comm, sizeof actor.comm)}, paths_.find(actor.cgroup)};
+        Process process{
+            actor.pid, {comm, strnlen(comm, sizeof actor.comm)}, paths_.find(actor.cgroup), "", actor.birth};
         if (role_of_) process.role = role_of_(process);
         return process;
     });

@@ -8,6 +8,7 @@
 #include "userspace/probe/decoder.h"
 #include "userspace/record/sorter.h"
 #include "userspace/record/trace_file.h"
+#include "userspace/record/wall_clock.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/machine.h"
 
@@ -58,6 +59,7 @@ class Recorder::State {
         }
         metadata.start = delivered_until_ = trace_now();
         metadata.start_unix = unix_now();
+        wall_clock_ = WallClockWatch(metadata.start_unix - metadata.start);
         sorter_.emplace(metadata.start);
         if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata);
         deliverer_.emplace(most_undelivered_events,
@@ -116,6 +118,7 @@ class Recorder::State {
             std::vector<Event> submitted = std::exchange(submitted_, {});
             lock.unlock();
             const bool caught_up = !session_ || read_kernel(now, last);
+            if (const Micros step = wall_clock_.take_step(); step != 0) sorter_->add(ClockStep{now, step});
             for (Event& event : submitted) sorter_->add(std::move(event));
             if (last) deliverer_->lift_limit();
             if (caught_up || last) deliver(sorter_->release(last ? now : now - arrival_delay));
@@ -160,6 +163,7 @@ class Recorder::State {
     std::string output_name_;
     std::optional<TraceFile> file_;
     std::optional<Worker<EventBatch>> deliverer_;
+    WallClockWatch wall_clock_{0};
     Micros delivered_until_ = 0;
     std::uint64_t undelivered_ = 0;
     Micros next_sighting_ = 0;

@@ -44,7 +44,7 @@ void Sorter::insert_late(Event&& event) {
     if (const Micros delay = released_until_ - time_of(event); delay > 0) {
         // A call must still begin before its sleeps.
         if (auto* call = std::get_if<Call>(&event)) call->duration += delay;
-        std::visit([&](auto& fact) { fact.time = released_until_; }, event);
+        visit_fact(event, [&](auto& fact) { fact.time = released_until_; });
     }
     const Micros time = time_of(event);
     if (held_.empty()) held_.emplace_back();
@@ -68,6 +68,10 @@ EventBatch Sorter::release(Micros time) {
     }
     last.emplace_back(Tick{released_until_});
     batch.blocks.push_back(std::move(last));
+    // Whoever holds the batch limits its memory by counting events.
+    for (Block& block : batch.blocks) {
+        if (block.size() < block.capacity() / 4) block.shrink_to_fit();
+    }
     return batch;
 }
 

@@ -106,9 +106,10 @@ Result<UniqueFd> Committer::open_file(const std::string& name) const {
 [[gnu::flatten]] Result<Timing> Committer::operate_for(Micros duration) {
     Timing timing;
     std::array<std::int64_t, 1024> latencies{};
-    const std::int64_t deadline = read_clock_ns() + duration * 1000;
+    std::int64_t timed = 0;
     for (bool more = true; more;) {
         const std::int64_t start = read_clock_ns();
+        const std::int64_t deadline = start + duration * 1000 - timed;
         std::int64_t now = start;
         std::size_t done = 0;
         while (more && done < latencies.size()) {
@@ -117,10 +118,11 @@ Result<UniqueFd> Committer::open_file(const std::string& name) const {
             latencies[done++] = now - before;
             more = now < deadline && has_room() && stop_signal() == 0;
         }
-        timing.seconds += static_cast<double>(now - start) / 1e9;
+        timed += now - start;
         // Our own bookkeeping is no part of any operation.
         for (std::size_t index = 0; index < done; ++index) timing.latency.add(latencies[index]);
     }
+    timing.seconds = static_cast<double>(timed) / 1e9;
     return timing;
 }
 

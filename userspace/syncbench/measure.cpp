@@ -1,5 +1,6 @@
 #include "userspace/syncbench/measure.h"
 
+#include <fmt/core.h>
 #include <sched.h>
 
 #include <latch>
@@ -19,7 +20,12 @@ std::vector<Result<Timing>> commit_together(std::vector<Committer>& committers, 
         timings[index] = committers[index].operate_for(duration);
     };
     std::vector<std::jthread> threads;
-    for (std::size_t index = 0; index < committers.size(); ++index) threads.emplace_back(commit, index);
+    try {
+        while (threads.size() < committers.size()) threads.emplace_back(commit, threads.size());
+    } catch (const std::system_error& error) {
+        timings.back() = fail(fmt::format("cannot start a committer: {}", error.code().message()));
+        ready.count_down(std::ssize(committers) - std::ssize(threads));
+    }
     threads.clear();
     return timings;
 }

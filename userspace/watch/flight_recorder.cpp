@@ -19,7 +19,7 @@ FlightRecorder::FlightRecorder(const Metadata& metadata, const FlightOptions& op
       now_(metadata.start) {}
 
 ReportOptions FlightRecorder::hooks() {
-    ReportOptions hooks{.keep_history = false};
+    ReportOptions hooks{.keep_intervals = false, .keep_stalls = false};
     hooks.on_interval = [this](const Interval& interval) { on_interval(interval); };
     hooks.on_stall = [this](const Stall& stall) { on_stall(stall); };
     if (metrics_ != nullptr) {

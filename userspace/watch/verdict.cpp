@@ -55,7 +55,8 @@ Verdict verdict_of(const Capture& capture) {
         if (!worst || (on_signal ? stall.duration_ms > worst->duration_ms : is_worse(stall, *worst)))
             worst = stall;
     };
-    const auto report = capture.snapshot.analyse({.keep_history = false, .on_stall = consider});
+    const auto report =
+        capture.snapshot.analyse({.keep_intervals = false, .keep_stalls = false, .on_stall = consider});
     const std::string summary = report ? report->verdict : report.error().message;
     if (!worst) return {summary};
     if (on_signal) return {summary + " The longest: " + stall_words(metadata, *worst)};

@@ -46,6 +46,15 @@ TEST(SorterTest, AgreesWithAStableSortAcrossItsBlocks) {
     }
 }
 
+TEST(SorterTest, AnIdleBatchHoldsNoMoreRoomThanItsEventsNeed) {
+    Sorter sorter(0);
+    for (const Micros time : {10, 30}) sorter.add(Commit{time});
+    for (const Micros time : {20, 40}) {
+        const EventBatch batch = sorter.release(time);
+        for (const EventBatch::Block& block : batch.blocks) EXPECT_LE(block.capacity(), 4 * block.size());
+    }
+}
+
 TEST(KernelSymbolsTest, NamesFunctionsWithoutTheCompilersSuffixes) {
     const KernelSymbols symbols(
         std::istringstream("ffffffffc0001000 t jbd2_log_wait_commit\t[jbd2]\n"

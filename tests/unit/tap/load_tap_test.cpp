@@ -22,7 +22,7 @@ TEST(LoadTap, OtherLinesKeepTheirPlace) {
                           "vacuum\nprogress: 1.0 s, 5.0 tps, lat 2.000 ms stddev 1.000\nclient 0 aborted\n"
                           "progress: 2.0 s, 7.0 tps, lat 2.000 ms stddev 1.000\nno newline",
                           "the pipe"));
-    tap->start([&](const Event& event) { samples.push_back(std::get<LoadSample>(event)); });
+    tap->start([&](const Event& event) { samples.push_back(*std::get<Boxed<LoadSample>>(event)); });
     tap->stop();
     ASSERT_EQ(samples.size(), 2);
     EXPECT_EQ(samples[1].transactions, 7);

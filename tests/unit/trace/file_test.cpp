@@ -57,7 +57,7 @@ std::string joined(const std::vector<std::string>& parts) {
 }
 
 TEST(TraceFile, GivesBackWhatWasWritten) {
-    const ProcessRef odd = share(Process{42, "a\n\xff", "/db.service", "checkpointer"});
+    const ProcessRef odd = share(Process{42, "a\n\xff", "/db.service", "checkpointer", 77});
     const SiteRef site = share(Site{odd, 43, "fdatasync", "/wal/\x1b", 5, true});
     const OriginRef origin = share(Origin{Cause::journal, "commit", odd, "/f", true, share(Stack{{"main"}})});
     LoadSample sample{
@@ -66,22 +66,23 @@ TEST(TraceFile, GivesBackWhatWasWritten) {
     const std::vector<Event> events{
         Request{10, 3, 2, 31, Operation::discard, gib, origin, "/cg", true, true, true, true},
         Sleep{20, 5, 1, site, share(Stack{{"a", "", "b"}}), odd, 9, true, true, true, true},
-        Call{30, 4, site, -5, 7, 1, 2, 3, true, true, true}, sample};
+        Call{30, 4, site, -5, 7, 1, 2, 3, true, true, true}, sample, ClockStep{50, -7}};
     const Metadata metadata{
         .start = 5, .slower_than = 0, .victims = {{1, 2}}, .settings = {{"a", ""}, {"b", "c"}}};
 
     const Opened opened = open_bytes(trace_header(metadata) + chunk_of(events) + trace_end());
-    ASSERT_EQ(opened.events.size(), 4U);
+    ASSERT_EQ(opened.events.size(), 5U);
     EXPECT_TRUE(opened.condition.complete);
     EXPECT_EQ(opened.metadata.settings, metadata.settings);
     EXPECT_EQ(opened.metadata.slower_than, 0);
     EXPECT_EQ(std::get<Request>(opened.events[0]).origin->key, origin->key);
     EXPECT_EQ(std::get<Sleep>(opened.events[1]).site->key, site->key);
     EXPECT_EQ(std::get<Call>(opened.events[2]).result, -5);
-    const auto& load = std::get<LoadSample>(opened.events[3]);
+    const auto& load = *std::get<Boxed<LoadSample>>(opened.events[3]);
     EXPECT_EQ(load.histogram, sample.histogram);
     EXPECT_EQ(load.latency.mean, 0.0);
     EXPECT_EQ(load.late, std::nullopt);
+    EXPECT_EQ(std::get<ClockStep>(opened.events[4]).step, -7);
     EXPECT_EQ(chunk_of(opened.events), chunk_of(events));
 }
 

@@ -1,0 +1,81 @@
+#include "analysis/report/builder.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/unit/attribution/scene.h"
+
+namespace wbt {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+// One stall, from 10.2 to 12.2 s, behind 200 MiB of writeback.
+class Builder : public Scene, public testing::Test {
+  protected:
+    Builder() {
+        metadata.settings["vm.dirty_background_bytes"] = "0";
+        warm_up();
+        events.emplace_back(DirtyMemory{at(150), 2 * gib, 0, gib, 4 * gib});
+        burst(10200, 200, share(Origin{Cause::kernel_writeback, "background", culprit, "/big"}));
+    }
+
+    void add_load() {
+        for (Micros end = second; end <= 20 * second; end += second) {
+            const double mean = end == 13 * second ? 900 : 2;
+            events.emplace_back(
+                LoadSample{.time = start + end, .duration = second, .transactions = 99, .latency = {mean}});
+        }
+    }
+
+    Report report(const ReportOptions& options = {}, Micros length = 20 * second) const {
+        std::vector<Event> all = events;
+        for (Micros time = 0; time < length; time += second / 10) all.emplace_back(Tick{start + time});
+        std::ranges::stable_sort(all, {}, time_of);
+        ReportBuilder builder(metadata, options);
+        for (const Event& event : all) builder.add(event);
+        return builder.finish();
+    }
+};
+
+TEST_F(Builder, ForgettingOldIntervalsKeepsTheVerdictAndTheAdvice) {
+    stall(10200, 12200);
+    const Report whole = report({}, 300 * second);
+    const Report lean = report({.keep_intervals = false}, 300 * second);
+    EXPECT_EQ(whole.intervals.size(), 300U);
+    EXPECT_LE(lean.intervals.size(), 64U);
+    EXPECT_EQ(lean.verdict, whole.verdict);
+    // This advice rests on the busiest second, which is among the forgotten.
+    EXPECT_THAT(lean.advice.at(1).action, HasSubstr("vm.dirty_background_bytes"));
+    EXPECT_EQ(lean.advice.at(1).evidence, whole.advice.at(1).evidence);
+}
+
+TEST_F(Builder, ASpikeWithoutAnyWaitIsTheApplications) {
+    add_load();
+    EXPECT_THAT(report().verdict, HasSubstr("look inside the application"));
+}
+
+TEST_F(Builder, AFilterThatHidesTheWaitsClearsNobody) {
+    add_load();
+    stall(10200, 12200);
+    EXPECT_THAT(report().verdict, HasSubstr("Kernel writeback caused 100% of the 2 s lost in 1 stall"));
+    const std::string verdict = report({.victims = {.comms = {"other"}}}).verdict;
+    EXPECT_THAT(verdict, HasSubstr("others may have"));
+    EXPECT_THAT(verdict, Not(HasSubstr("not the cause")));
+}
+
+TEST_F(Builder, ALossThatHidesTheWaitsClearsNobody) {
+    add_load();
+    events.emplace_back(Loss{at(12300), second, 5, "ring_full"});
+    EXPECT_EQ(report().verdict, "Nothing was seen to wait on this file system, but events were lost.");
+}
+
+TEST_F(Builder, ARoleSelectsItsProcesses) {
+    const ProcessRef writer = share(Process{30, "postgres", "/", "background writer"});
+    sleep(10200, 12200, share(Site{writer, 30, "fsync", "/data", 1, true}), {"folio_wait_writeback"});
+    EXPECT_EQ(report({.victims = {.comms = {"background writ"}}}).stall_count, 1U);
+    EXPECT_EQ(report({.victims = {.comms = {"backend"}}}).stall_count, 0U);
+}
+
+}  // namespace
+}  // namespace wbt
