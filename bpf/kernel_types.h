@@ -27,6 +27,8 @@
 #define S_IFREG 0100000
 #define S_IFDIR 0040000
 #define S_IFBLK 0060000
+#define S_SYNC 0x1
+#define SB_SYNCHRONOUS 0x10
 #define FIFREEZE 0xc0045877
 
 enum { REQ_OP_READ, REQ_OP_WRITE, REQ_OP_FLUSH, REQ_OP_DISCARD, REQ_OP_WRITE_ZEROES = 9 };
@@ -85,10 +87,10 @@ struct request {
 struct request___5_15 { struct gendisk *rq_disk; };
 
 struct super_block {
-    __u32 s_dev; unsigned long s_magic; struct block_device *s_bdev; void *s_bdi; void *s_fs_info;
+    __u32 s_dev; unsigned long s_magic, s_flags; struct block_device *s_bdev; void *s_bdi; void *s_fs_info;
 };
 struct inode {
-    unsigned short i_mode; struct super_block *i_sb; unsigned long i_ino; __s64 i_size;
+    unsigned short i_mode; unsigned int i_flags; struct super_block *i_sb; unsigned long i_ino; __s64 i_size;
     struct rw_semaphore i_rwsem; struct hlist_head i_dentry; __u32 i_generation;
 };
 struct qstr { __u64 hash_len; const unsigned char *name; };

@@ -39,12 +39,22 @@ GLOBAL flush_origin(struct wbt_thread* thread, const struct activity* activity, 
     return 0;
 }
 
+// On btrfs, whoever stores to an extent that is being flushed first sends the rest of that flush.
+GLOBAL writers_join_flushes(__u64 address) {
+    struct inode* inode = (void*)address;
+    return BPF_CORE_READ(inode, i_sb, s_magic) == BTRFS_SUPER_MAGIC &&
+           !(BPF_CORE_READ(inode, i_sb, s_flags) & SB_SYNCHRONOUS) &&
+           !(BPF_CORE_READ(inode, i_flags) & S_SYNC);
+}
+
 // Completes an origin with the file whose pages are written, and counts `bytes` of them as clean.
 GLOBAL add_file(struct wbt_origin* origin, __u64 address, __u32 bytes) {
     struct inode* inode = (void*)address;
     struct file_state* file = inode ? file_state_of(inode) : 0;
     if (!origin || !file) return 0;
-    if (origin->reason == WBT_UNKNOWN) {
+    const bool by_store = origin->reason == WBT_BY_CALL &&
+                          (origin->call == WBT_CALL_WRITE || origin->call == WBT_CALL_PAGE_FAULT);
+    if (origin->reason == WBT_UNKNOWN || (by_store && writers_join_flushes(address))) {
         *origin = file->last_flush;
         origin->inferred = true;
     }

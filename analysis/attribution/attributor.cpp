@@ -67,7 +67,8 @@ void Attributor::add(const Event& event) {
     } else if (const auto* sleep = std::get_if<Sleep>(&event)) {
         add_sleep(*sleep);
     } else if (const auto* call = std::get_if<Call>(&event)) {
-        if (call->site->call == "freeze") explainer_.note_freeze(*call);
+        if (call->site->call == "freeze" && call->result == 0)
+            explainer_.note_freeze(call->site, call->time, false);
         unjudged_.emplace_back(
             EndedCall{call->site, span_ending(call->time, call->duration), call->elsewhere});
     } else if (const auto* wait = std::get_if<LogWait>(&event)) {
@@ -103,6 +104,8 @@ void Attributor::add_sleep(const Sleep& sleep) {
     const Span span = sleep.unfinished ? Span{std::max(sleep.time - sleep.duration, start_), sleep.time}
                                        : span_ending(sleep.time, sleep.duration);
     if (span.empty()) return;
+    // A freeze always sleeps, until every CPU has seen it.
+    if (!sleep.bracketed && site.call == "freeze") explainer_.note_freeze(sleep.site, sleep.time, true);
     EndedSleep ended{{span, std::max(sleep.time - sleep.run_queue, span.from), &kind_of(sleep), sleep.site,
                       sleep.waker, sleep.waker_tid, sleep.unfinished, site.disks},
                      sleep.stack,

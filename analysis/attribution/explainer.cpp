@@ -23,6 +23,8 @@ double length_of(Span span) {
 }  // namespace
 
 void Explainer::remember(std::uint32_t tid, const Wait& wait) {
+    if (wait.kind->on == WaitOn::freeze && !wait.unfinished && wait.woken > freeze_.time && freezer_of(wait))
+        freeze_.thawed = std::min(freeze_.thawed, wait.woken);
     std::deque<Wait>& waits = history_[tid];
     // A sighting gives way to the next one, and then to the whole sleep.
     while (!waits.empty() && waits.back().unfinished) waits.pop_back();
@@ -42,8 +44,14 @@ void Explainer::note_loss(Span span) {
     losses_.push_back(span);
 }
 
-void Explainer::note_freeze(const Call& call) {
-    if (call.result == 0) freezer_ = call.site;
+void Explainer::note_freeze(const SiteRef& site, Micros time, bool inferred) {
+    freeze_ = {.site = site, .time = time, .inferred = inferred};
+}
+
+const Site* Explainer::freezer_of(const Wait& wait) const {
+    const bool holds =
+        freeze_.site && (freeze_.site->disks & wait.disks) != 0 && wait.span.from <= freeze_.thawed;
+    return holds ? freeze_.site.get() : nullptr;
 }
 
 void Explainer::forget_before(Micros time) {
@@ -99,7 +107,10 @@ void Explainer::explain_asleep(const Wait& wait, Span part, Blame& blame, int de
 }
 
 std::uint32_t Explainer::awaited_thread(const Wait& wait) const {
-    if (wait.kind->on == WaitOn::freeze) return freezer_ ? freezer_->tid : 0;
+    if (wait.kind->on == WaitOn::freeze) {
+        const Site* freezer = freezer_of(wait);
+        return freezer ? freezer->tid : 0;
+    }
     return wait.waker_tid == wait.site->tid ? 0 : wait.waker_tid;
 }
 
@@ -137,7 +148,9 @@ void Explainer::explain_gap(const Wait& wait, Span gap, Blame& blame) {
         return explain_by_disk(wait, gap, blame);
     }
     if (kind.on == WaitOn::freeze) {
-        return blame.add(named(kind.cause, kind.detail, freezer_ ? freezer_->process : nullptr),
+        const Site* freezer = freezer_of(wait);
+        return blame.add(freezer ? named(kind.cause, kind.detail, freezer->process, {}, freeze_.inferred)
+                                 : named(kind.cause, kind.detail),
                          length_of(gap));
     }
     if (kind.on != WaitOn::lock) return blame.add(named(kind.cause, kind.detail), length_of(gap));

@@ -31,7 +31,8 @@ class Explainer {
     Disks& disks() { return disks_; }
     void remember(std::uint32_t tid, const Wait& wait);
     void note_loss(Span span);
-    void note_freeze(const Call& call);
+    // `inferred` when only its sleeps show the call, and not that it succeeded.
+    void note_freeze(const SiteRef& site, Micros time, bool inferred);
     void forget_before(Micros time);
 
     // Adds exactly `part.length()` to `blame`; `part` lies within the wait.
@@ -41,6 +42,14 @@ class Explainer {
     void explain_running(Span call, Micros micros, Blame& blame);
 
   private:
+    // The latest one that a call asked for. Device mapper freezes without such a call.
+    struct Freeze {
+        SiteRef site;
+        Micros time = 0;
+        Micros thawed = INT64_MAX;  // when it let its first waiter go
+        bool inferred = false;
+    };
+
     void explain_seen(const Wait& wait, Span part, Blame& blame, int depth);
     void explain_asleep(const Wait& wait, Span part, Blame& blame, int depth);
     void follow(const Wait& wait, Span part, Blame& blame, int depth);
@@ -48,6 +57,7 @@ class Explainer {
     void explain_by_disk(const Wait& wait, Span part, Blame& blame);
     void explain_dirty_throttle(const Wait& wait, Span part, Blame& blame);
     const LimitedBio* limit_that_ended(const Wait& wait, Micros slack) const;
+    const Site* freezer_of(const Wait& wait) const;
     std::uint32_t awaited_thread(const Wait& wait) const;
 
     const OriginRef& own_work(const Wait& wait);
@@ -57,7 +67,7 @@ class Explainer {
     Disks disks_;
     std::unordered_map<std::uint32_t, std::deque<Wait>> history_;
     std::deque<Span> losses_;
-    SiteRef freezer_;
+    Freeze freeze_;
     std::unordered_map<std::uint64_t, OriginRef> origins_;
     Blame served_;  // scratch
     int steps_left_ = 0;

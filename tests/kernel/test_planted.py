@@ -12,8 +12,13 @@ def test_record_names_the_planted_cause(kind, stack):
     assert cell.right and not cell.control_ms, cell
 
 
+def test_a_btrfs_writer_that_finishes_anothers_flush_is_not_blamed_for_it():
+    cell = plant("stable-page", "btrfs")
+    assert cell.share > 0.8 and not cell.control_ms, cell
+
+
 @pytest.mark.parametrize("kind", ["background", "dirty-throttle", "sync_file_range", "syncfs", "cache-debt", "ordered-data",
-                                  "direct-write", "frozen-device", "inode-lock"])
+                                  "direct-write", "frozen-device", "frozen-file-system", "inode-lock"])
 def test_watch_names_it_too_without_hooking_calls(kind):
     cell = plant(kind, "ext4", "watch")
     assert cell.right and not cell.control_ms, cell

@@ -82,6 +82,17 @@ TEST_F(Rules, AFreezeDuringAFlushIsSplitFromIt) {
     EXPECT_NEAR(share_of(call, bulk), 0.5, 0.02);
 }
 
+TEST_F(Rules, AFreezerIsNamedFromItsSleepsButNotForALaterFreeze) {
+    const SiteRef freezing = share(Site{culprit, 20, "freeze", "/", 1, true});
+    sleep(100, 102, freezing, {"synchronize_rcu"}, false);
+    stall(110, 1110, {"percpu_rwsem_wait"}, false);
+    stall(3000, 3500, {"percpu_rwsem_wait"}, false);
+    const Origin& first = *run().blame.shares().at(0).origin;
+    EXPECT_EQ(std::tuple(first.detail, first.process, first.inferred), std::tuple("freeze", culprit, true));
+    const Origin& later = *calls.at(1).blame.shares().at(0).origin;
+    EXPECT_EQ(std::tuple(later.detail, later.process), std::tuple("freeze", nullptr));
+}
+
 TEST_F(Rules, OneSlowRequestIsNotTheFaultOfThoseThatPassIt) {
     warm_up();
     for (int write = 0; write < 3000; ++write) request(101 + write * 0.3, 101.2 + write * 0.3, bulk, 8 * kib);
