@@ -3,6 +3,7 @@
     PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [start] [report] [soak]
 """
 
+import ctypes
 import json
 import math
 import os
@@ -10,11 +11,12 @@ import re
 import shutil
 import signal
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Callable, Iterator
 
@@ -23,6 +25,21 @@ from rig.recording import Recording
 
 ROUNDS = int(os.environ.get("ROUNDS", 21))
 SOAK_S = int(os.environ.get("SOAK_S", 1200))
+
+
+@contextmanager
+def empty_hooks() -> Iterator[None]:
+    """The kernel's own price: programs that do nothing, on the tracepoints that record runs most."""
+    libbpf = ctypes.CDLL("libbpf.so.1")
+    raw_tracepoint, return_zero = 17, struct.pack("<QQ", 0xB7, 0x95)
+    with ExitStack() as undo:
+        for name in b"sys_enter sys_exit sched_switch sched_waking block_bio_queue block_rq_issue block_rq_complete".split():
+            program = libbpf.bpf_prog_load(raw_tracepoint, b"empty", b"GPL", return_zero, ctypes.c_size_t(2), None)
+            link = libbpf.bpf_raw_tracepoint_open(name, program)
+            assert program >= 0 and link >= 0, name
+            undo.callback(os.close, program)
+            undo.callback(os.close, link)
+        yield
 
 
 @contextmanager
@@ -37,8 +54,9 @@ def traced_by(tool: str, disk: MemoryDisk, work: Path) -> Iterator[None]:
             yield
         finally:
             trace.end()
-    elif tool == "untraced":
-        yield
+    elif tool == "empty hooks":
+        with empty_hooks():
+            yield
     else:
         script = f"mount -t tracefs tracefs /sys/kernel/tracing; exec stdbuf -oL {tool}"
         with subprocess.Popen(["unshare", "--mount", "sh", "-c", script], stdout=subprocess.PIPE, text=True) as peer:
@@ -89,7 +107,7 @@ def pgbench() -> None:
         def tps() -> float:
             return float(re.findall(r"tps = ([\d.]+)", run(*server.command("pgbench", "-c", 4, "-T", 2)).stdout)[0])
 
-        ratios("pgbench, tps", disk, ["record", "watch", "offcputime"], tps)
+        ratios("pgbench, tps", disk, ["record", "watch", "empty hooks", "offcputime"], tps)
 
 
 def fio_job(disk: MemoryDisk, seconds: int, depth: int = 128) -> list[str]:
@@ -115,7 +133,7 @@ def fio() -> None:
             sizes.append((work / "trace.wbt").stat().st_size / report["disks"][0]["writes"])
 
     with filled_disk() as disk:
-        ratios("fio 4 KiB direct writes, IOPS", disk, ["record", "watch", "biolatency"],
+        ratios("fio 4 KiB direct writes, IOPS", disk, ["record", "watch", "empty hooks", "biolatency"],
                lambda: float(json.loads(run(*fio_job(disk, 1)).stdout)["jobs"][0]["write"]["iops"]), inspect)
     print(f"  record lost {sum(lost)} events, and stored {max(sizes):.1f} bytes a request")
 
