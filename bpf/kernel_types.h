@@ -102,7 +102,7 @@ struct address_space { struct inode *host; };
 struct page { struct address_space *mapping; };
 struct folio { unsigned long _flags_1; };
 struct folio___6_1 { unsigned char _folio_order; };
-struct file { struct inode *f_inode; unsigned int f_flags; };
+struct file { struct inode *f_inode; struct address_space *f_mapping; unsigned int f_flags; };
 struct fdtable { unsigned int max_fds; struct file **fd; };
 struct files_struct { struct fdtable *fdt; };
 struct bdi_writeback { void *bdi; };

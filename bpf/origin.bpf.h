@@ -121,10 +121,21 @@ static __always_inline __u64 file_behind(__u64 private_data) {
     return read_word(read_word(private_data));
 }
 
+// Behind any other bio lies some other structure, which may happen to have the O_DIRECT bit.
+GLOBAL is_open_file(__u64 address) {
+    struct file* file = (void*)address;
+    struct inode* inode = BPF_CORE_READ(file, f_inode);
+    struct inode* host = BPF_CORE_READ(file, f_mapping, host);
+    const __u32 kind = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+    return kind == S_IFREG ? host == inode
+                           : kind == S_IFBLK && (BPF_CORE_READ(host, i_mode) & S_IFMT) == kind;
+}
+
 // Direct I/O carries the user's pages, so the file is the call's. An asynchronous call names none.
 static __always_inline __u64 direct_file(const struct activity* activity, const struct bio_facts* bio) {
     struct file* file = (void*)(activity->file ?: file_behind(bio->private_data));
-    return file && BPF_CORE_READ(file, f_flags) & O_DIRECT ? (__u64)file : 0;
+    if (!file || !(BPF_CORE_READ(file, f_flags) & O_DIRECT)) return 0;
+    return activity->file || is_open_file((__u64)file) ? (__u64)file : 0;
 }
 
 GLOBAL name_only(struct wbt_origin* origin, __u64 address) {

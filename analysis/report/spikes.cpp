@@ -126,11 +126,16 @@ void name_culprit(Interval& interval) {
     interval.culprit_share = by_cause[static_cast<std::size_t>(top)] / total;
 }
 
-// Transactions that queued up during a stall finish late after it.
-bool is_backlog_of(const Interval& interval, const Interval& previous) {
+// Transactions that queued up during a stall finish late after it, and later still for as long as it goes on.
+bool is_backlog_of(const Interval& interval, const Interval& previous, const Baseline& baseline,
+                   double slower_than_ms) {
     if (!previous.culprit || !previous.load || interval.load->transactions <= 0) return false;
+    const double usual_waiting = baseline.of(std::mem_fn(&Interval::felt_ms)).value_or(0);
+    const double still_held_ms = interval.felt_stall_ms >= slower_than_ms
+                                     ? std::max(interval.felt_stall_ms, interval.felt_ms - usual_waiting)
+                                     : 0;
     return worst_latency(*interval.load) <=
-           1.2 * std::max(worst_latency(*previous.load), previous.felt_stall_ms) + 50;
+           1.2 * std::max(worst_latency(*previous.load), previous.felt_stall_ms) + 50 + still_held_ms;
 }
 
 }  // namespace
@@ -142,7 +147,8 @@ void judge_spike(std::span<Interval> intervals, std::size_t index, Micros slower
                                    : waiting_spikes(interval, baseline, to_ms(slower_than));
     if (interval.spike && (!interval.load || waiting_explains(interval, baseline, to_ms(slower_than)))) {
         name_culprit(interval);
-    } else if (interval.spike && index > 0 && is_backlog_of(interval, intervals[index - 1])) {
+    } else if (interval.spike && index > 0 &&
+               is_backlog_of(interval, intervals[index - 1], baseline, to_ms(slower_than))) {
         interval.culprit = intervals[index - 1].culprit;
         interval.culprit->inferred = true;
         interval.culprit_share = intervals[index - 1].culprit_share;

@@ -12,6 +12,13 @@ def test_record_names_the_planted_cause(kind, stack):
     assert cell.right and not cell.control_ms, cell
 
 
+def test_compressed_writeback_is_never_taken_for_direct_io():
+    # What lies behind such a bio differs from run to run.
+    for _ in range(3):
+        cell = plant("background", "btrfs-compress")
+        assert cell.right and "direct_write" not in cell.note, cell
+
+
 def test_a_btrfs_writer_that_finishes_anothers_flush_is_not_blamed_for_it():
     cell = plant("stable-page", "btrfs")
     assert cell.share > 0.8 and not cell.control_ms, cell

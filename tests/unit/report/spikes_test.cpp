@@ -49,6 +49,16 @@ TEST_F(Spikes, TheEndOfALongStallOutweighsRoutineCommits) {
     EXPECT_FALSE(judged(6).spike);
 }
 
+TEST_F(Spikes, ABacklogThatStillGrowsBehindShortStallsKeepsItsCulprit) {
+    open[5].facts.load->latency = {.mean = 277, .max = 484};
+    wait(5, writeback, 700, 135);
+    open[6].facts.load->latency = {.mean = 247, .max = 653};
+    EXPECT_FALSE(judged(6).culprit);
+    wait(6, writeback, 400, 100);
+    ASSERT_TRUE(judged(6).culprit);
+    EXPECT_EQ(judged(6).culprit->origin, writeback);
+}
+
 TEST_F(Spikes, APauseInsideTheApplicationHasNoCulprit) {
     open[5].facts.load = {.duration = second};
     wait(5, writeback, 1000, 1000, false);
