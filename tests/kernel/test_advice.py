@@ -49,14 +49,14 @@ class Bench:
         yield self.server.data
         self.server.as_owner("pg_ctl", "start", "-D", self.server.data, "-l", self.server.log)
 
-    def run(self, disturbance, seconds, prepare="SELECT 1"):
+    def run(self, disturbance, seconds, prepare="SELECT 1", mib_per_s=MIB_PER_S):
         self.runs += 1
         trace, log = self.folder / f"{self.runs}.wbt", f"log{self.runs}"
         self.disk.set(bytes_per_s=1 << 30)
         self.server.sql("CHECKPOINT")
         self.server.sql(prepare)
         run("sync", "-f", self.disk.path)
-        self.disk.set(bytes_per_s=MIB_PER_S << 20)
+        self.disk.set(bytes_per_s=mib_per_s << 20)
         pgbench = self.server.command("pgbench", "-nlf", "commit.sql", "-R", 50, "-T", seconds, "--log-prefix", log)
         script = f"{shlex.join(pgbench)} & sleep 0.5; {disturbance} && wait $!"
         wbtrace("record", "--postgres", self.server.data, "-o", trace, "--", "sh", "-c", script, cwd=self.folder)
@@ -145,9 +145,14 @@ def test_a_neighbour_that_syncs_only_its_own_file(bench):
     assert_it_helped(action, before, bench.run(f"{write}; sync state", 3))
 
 
+def immediate_checkpoint(bench):
+    # Its flushes are paced, so the stall is only as long as the disk's queue. A slower disk makes that plain.
+    return bench.run(bench.psql("CHECKPOINT"), 5, prepare="UPDATE big SET n = n + 1", mib_per_s=MIB_PER_S // 2)
+
+
 def test_the_log_on_its_own_disk(bench):
     action = "move pg_wal to a disk of its own"
-    before = bench.run(bench.psql("CHECKPOINT"), 3, prepare="UPDATE big SET n = n + 1")
+    before = immediate_checkpoint(bench)
     assert action in before.advice
     assert "checkpoint_flush_after=256kB" not in before.advice
     # This disk goes when the first does, after the server has stopped.
@@ -157,4 +162,4 @@ def test_the_log_on_its_own_disk(bench):
         (data / "pg_wal").symlink_to(other.path / "pg_wal")
     run("sync", "-f", other.path)
     other.set(bytes_per_s=MIB_PER_S << 20)
-    assert_it_helped(action, before, bench.run(bench.psql("CHECKPOINT"), 3, prepare="UPDATE big SET n = n + 1"))
+    assert_it_helped(action, before, immediate_checkpoint(bench))
