@@ -11,7 +11,6 @@ namespace {
 // The recorder sights a long sleep every 0.1 s, so a thread that is silent for this long has moved on.
 constexpr Micros silence = 300 * millisecond;
 constexpr std::size_t most_unjudged = 1 << 18;
-constexpr std::size_t longest_comm = 15;
 constexpr Micros history_kept = 3 * second;
 // Nobody waits long behind a shorter sleep, and there can be millions of them.
 constexpr Micros shortest_followed = 30;

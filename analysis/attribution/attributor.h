@@ -43,6 +43,9 @@ class WaitListener {
     virtual void on_call(const BlamedCall& call) = 0;
 };
 
+// The kernel keeps this much of a name, so a filter holds no more.
+constexpr std::size_t longest_comm = 15;
+
 bool is_victim(const Site& site, const VictimFilter& filter);
 
 class Attributor {

@@ -310,10 +310,10 @@ class TextWriter {
             line("  ", words);
         }
         if (metadata.traced) {
-            const std::uint64_t hooks = report_.skipped_hooks;
             const std::string skipped =
-                hooks > 0 ? fmt::format(", {} hook{} skipped by the kernel", hooks, hooks == 1 ? "" : "s")
-                          : "";
+                report_.skipped_hooks > 0
+                    ? ", " + counted(report_.skipped_hooks, "hook") + " skipped by the kernel"
+                    : "";
             line("  ", fmt::format("{:.1f} s on Linux {}, {} events, {} lost{}; a stall is a call over {}",
                                    report_.duration_s, metadata.kernel,
                                    count_words(static_cast<double>(report_.events)), report_.lost_events,

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "analysis/base/text.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -22,10 +23,6 @@ constexpr PerCause<std::string_view> subjects{"",
 
 std::string in_sentence(std::string_view subject) {
     return to_lower(subject.substr(0, 1)).append(subject.substr(1));
-}
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string shares_sentence(const PerCause<double>& by_cause, double total_ms, const std::string& whole) {

@@ -69,6 +69,10 @@ std::string percent_words(double part, double whole) {
     return percent > 0 && percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", percent);
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string count_words(double count) {
     if (count < 100 && count != std::round(count)) return fmt::format("{:.1f}", count);
     std::string digits = fmt::format("{:.0f}", count);

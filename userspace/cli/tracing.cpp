@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "analysis/attribution/attributor.h"
 #include "analysis/base/text.h"
 #include "userspace/cli/console.h"
 #include "userspace/sys/clock.h"
@@ -25,8 +26,7 @@ void declare_victims(Command& command, VictimFilter& victims) {
     command.each(
         "--comm", "NAME",
         [&victims](const std::string& name) -> Result<void> {
-            // The kernel keeps this much of a name.
-            victims.comms.push_back(name.substr(0, 15));
+            victims.comms.push_back(name.substr(0, longest_comm));
             return {};
         },
         "The same for the processes of this name, or of this role in PostgreSQL");
