@@ -22,8 +22,9 @@ def plant_here(chosen: list[tuple[str, str]], command: str, keep: Path | None) -
             cell = plant(kind, stack, command, keep)
         except Exception as error:  # One broken case must not cost the rest of a long run.
             cell = Cell(kind, stack, note=f"failed: {str(error)[-300:]!r}")
-        print(f"{'right' if cell.right else 'WRONG'} {kind}@{stack}: {cell.share:.0%} of {cell.ms:.0f} ms, "
-              f"unexplained {cell.unexplained_ms:.0f}, control {cell.control_ms:.0f} {cell.note}", file=sys.stderr, flush=True)
+        print(f"{'WRONG' if cell.faults() else 'right'} {kind}@{stack}: {cell.share:.0%} of {cell.ms:.0f} ms, "
+              f"unexplained {cell.unexplained_ms:.0f}, control {cell.control_ms:.0f}, bystander {cell.bystander_ms:.0f}",
+              *cell.faults(), cell.note, sep="; ", file=sys.stderr, flush=True)
         done.append(cell)
     return done
 

@@ -10,6 +10,7 @@ ALL = ("ext4", "xfs", "btrfs")
 class Case:
     script: str
     expected: dict[str, Any]  # the fields of the parts that are right; see blamed_ms
+    floor: float = 0.8  # the least share that those parts may have
     prepare: str = ""
     call: str | tuple[str, ...] = ()  # the victim's call that must stall, where that is the point
     waits: tuple[str, ...] = ()  # and where it must have waited, in part
@@ -109,13 +110,14 @@ CASES = {
         limit="small-memory", file_systems=("ext4",), guest_only=True),
     # Limits, the device, locks and the CPU.
     "io-limit": Case('start_control; in_cgroup "$LIMITED" victim -d big -c "pwrite -q -b 1m 0 $((N / 4))m"',
-                     dict(cause="io_limit", file="wbtrace-limited"), limit="io", all_waiting=True, file_systems=("ext4", "xfs")),
+                     dict(cause="io_limit", file="wbtrace-limited"), limit="io", all_waiting=True, file_systems=("ext4", "xfs"),
+                     floor=0.6),
     "io-limit-fsync": Case('start_control; in_cgroup "$LIMITED" victim -f log -c "pwrite -q -b 1m 0 $((N / 4))m" -c fsync',
-                           dict(cause="io_limit", detail="io.max", file="wbtrace-limited"), limit="io", guest_only=True),
+                           dict(cause="io_limit", detail="io.max", file="wbtrace-limited"), limit="io", guest_only=True, floor=0.6),
     "io-limit-journal": Case(
         "in_cgroup \"$LIMITED\" culprit -f log -c \"pwrite -q -b 1m 0 $((N / 4))m\" -c 'sync_range -w 0 0'; "
         "start_control; victim -f grow -c 'pwrite -q 0 8k' -c fsync", dict(cause="io_limit", detail="io.max", file="wbtrace-limited"),
-        limit="io", mount_options="nodelalloc", file_systems=("ext4",), guest_only=True),
+        limit="io", mount_options="nodelalloc", file_systems=("ext4",), guest_only=True, floor=0.4),
     "frozen-device": beside_committer('kill -STOP "$DISK_PID"; nap 1; kill -CONT "$DISK_PID"', dict(cause="device")),
     "frozen-file-system": beside_committer("culprit -x . -c freeze; nap 1; culprit -x . -c thaw",
                                            dict(cause="lock", detail="freeze", comm="culprit")),
@@ -126,7 +128,7 @@ CASES = {
     "inode-lock-holder-stalled": Case(
         "in_background --filename=wal --size=8k --rw=write --bs=8k --thinktime=1000; start_control; "
         'culprit wal -c "pwrite -q -b $((2 * N))m 0 $((2 * N))m"',
-        writeback("dirty_throttle", "wal"), call="write", waits=("inode_lock",), dirty_limit=0.3),
+        writeback("dirty_throttle", "wal"), call="write", waits=("inode_lock",), dirty_limit=0.3, floor=0.55),
     "cpu-starvation": Case(
         "committer --cpus_allowed=0; start_control; chrt --idle --all-tasks --pid 0 $background; "
         "as hog fio --name=h --thread --output=/dev/null --ioengine=cpuio --cpuload=100 --cpus_allowed=0 --runtime=1 --time_based",
@@ -144,7 +146,8 @@ CASES = {
                          writeback(("dirty_throttle", "background"), "big", "victim"), call="page_fault", dirty_limit=0.2, all_waiting=True),
     "stable-page": Case(
         "in_background --filename=big --offset=$((N - 1))m --size=4k --rw=write --bs=4k --invalidate=0 --thinktime=1000; "
-        f"start_control; {BIG} -c 'sync_range -w 0 0' -c 'sync_range -a 0 0'",
+        # An earlier bystander would make the kernel throttle the flush, and on btrfs the victim then waits for a page lock.
+        f"{BIG} -c 'sync_range -w 0 0'; start_control; culprit big -c 'sync_range -a 0 0'",
         flush("sync_file_range"), call="write", waits=("stable_page", "page_under_writeback", "ordered_extent"), stable_writes=True),
     "victim-read": behind_flush("victim cold -c 'pread -q 0 4k'", prepare=COLD, call="read"),
     "cold-open": behind_flush("as victim cat deep/last", call="open", file_systems=("ext4", "xfs"),

@@ -5,18 +5,21 @@ import shutil
 import tempfile
 from base64 import b64encode
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
-from rig import SlowDisk, blamed_ms, report_of, run, wait_until, wbtrace
+from rig import WBTRACE, SlowDisk, blamed_ms, report_of, run, wait_until
 from rig.disk import dirty_limit
 
 from .cases import ALL, CASES, ON_EVERY_STACK, Case
 from .stacks import IN_GUEST, MIB_PER_S, STACKS, Stage, set_for_now
 
 PRELUDE = Path(__file__).with_name("prelude.sh")
-PREPARE = "xfs_io -f wal -c 'pwrite -q 0 4m' -c fsync; xfs_io -f \"$AWAY/big\" -c \"falloc 0 ${N}m\""
+PREPARE = ("xfs_io -f wal -c 'pwrite -q 0 4m' -c fsync; xfs_io -f aside -c 'pwrite -q 0 4k' -c fsync; "
+           'xfs_io -f "$AWAY/big" -c "falloc 0 ${N}m"')
+# The bystander's commit takes the disk 1 to 3 ms in every 100, and a short stall can meet one whole.
+BYSTANDER_SHARE, BYSTANDER_MS = 0.05, 5
 
 
 @dataclass
@@ -28,7 +31,21 @@ class Cell:
     ms: float = 0
     unexplained_ms: float = 0
     control_ms: float = 0
+    bystander_ms: float = 0
+    unseen_controls: list[str] = field(default_factory=list)  # one that did no I/O proves nothing
     note: str = ""
+
+    def faults(self) -> list[str]:
+        """Why the case fails; empty when it passes."""
+        floor = CASES[self.kind].floor
+        checks = {
+            "the planted cause is not the top one": self.right,
+            f"its share is under {floor:.0%}": self.share >= floor,
+            "the control on the other disk is blamed": self.control_ms == 0,
+            "the bystander is blamed for more than its commits cost": self.bystander_ms <= BYSTANDER_MS + BYSTANDER_SHARE * self.ms,
+            "a control was not seen at work": not self.unseen_controls,
+        }
+        return [fault for fault, holds in checks.items() if not holds]
 
 
 def cells(guest_only: bool | None = None) -> list[tuple[str, str]]:
@@ -92,10 +109,11 @@ def set_stage(undo: ExitStack, case: Case, stack_name: str) -> Stage:
     return stage
 
 
-def record_case(case: Case, stack_name: str, command: str, trace: Path) -> None:
+def record_case(case: Case, stack_name: str, command: str, trace: Path, under: Sequence[str] = ()) -> None:
     with ExitStack() as undo:
         work = Path(undo.enter_context(tempfile.TemporaryDirectory()))
-        for link, program in {"victim": "xfs_io", "culprit": "xfs_io", "control": "xfs_io", "fio.d/victim": "fio"}.items():
+        for link, program in {"victim": "xfs_io", "culprit": "xfs_io", "control": "xfs_io", "bystander": "xfs_io",
+                              "fio.d/victim": "fio"}.items():
             (work / link).parent.mkdir(exist_ok=True)
             (work / link).symlink_to(shutil.which(program) or program)
         other = undo.enter_context(SlowDisk(mib_per_s=MIB_PER_S / 4, size_mib=300))
@@ -113,8 +131,8 @@ def record_case(case: Case, stack_name: str, command: str, trace: Path) -> None:
         run("bash", "-c", f"{source}{PREPARE}; {case.prepare or ':'}; sync -f . \"$AWAY\"", cwd=stage.home, env=env)
         # watch would save a trace of each stall in the victim's directory.
         options = ("--save-dir", work) if command == "watch" else ()
-        wbtrace(command, "--path", stage.home, "--path", other.path, "-o", trace, *options, "--",
-                "bash", "-c", f"{source}trap end_case EXIT; {case.script}", cwd=stage.home, env=env, timeout=240)
+        run(*under, WBTRACE, command, "--path", stage.home, "--path", other.path, "-o", trace, *options, "--",
+            "bash", "-c", f"{source}trap end_case EXIT; {case.script}", cwd=stage.home, env=env, timeout=240)
 
 
 def expectation(kind: str, stack: str) -> dict[str, Any]:
@@ -130,6 +148,7 @@ def score(kind: str, stack: str, report: Any) -> Cell:
     calls = (case.call,) if isinstance(case.call, str) else case.call
     stalls = [stall for stall in report["stalls"] if stall["comm"] == "victim" and (not calls or stall["call"] in calls)]
     cell = Cell(kind, stack, control_ms=blamed_ms(everything, comm="control"))
+    cell.unseen_controls = sorted({"control", "bystander"} - {process["comm"] for process in report["processes"]})
     if not stalls and (calls or not case.all_waiting):
         cell.note = "no such stall was reported"
         return cell
@@ -137,13 +156,14 @@ def score(kind: str, stack: str, report: Any) -> Cell:
     waits = {wait["kind"] for wait in (report if case.all_waiting else stalls[0])["waits"]}
     wanted = expectation(kind, stack)
     cell.ms, cell.unexplained_ms = blamed_ms(blame), blamed_ms(blame, cause="unexplained")
+    cell.bystander_ms = blamed_ms(blame, comm="bystander")
     right_ms = blamed_ms(blame, **wanted)
     wrong = [part for part in blame
              if not blamed_ms([part], **wanted) and not (case.also_true and blamed_ms([part], **case.also_true))]
     runner_up = max((blamed_ms(wrong, cause=part["cause"]) for part in wrong), default=0)
     cell.share = right_ms / cell.ms if cell.ms else 0
     cell.right = right_ms > runner_up and (not case.waits or bool(waits & set(case.waits)))
-    if cell.share < 0.8 or not cell.right:
+    if cell.share < 0.9 or not cell.right:
         top = max(wrong, key=lambda part: float(part["ms"]), default=None)
         cell.note = f"waited on {', '.join(sorted(waits))}" + (
             "; also {cause} ({detail}) {comm} {path} {ms:.0f} ms".format(**top) if top else "")

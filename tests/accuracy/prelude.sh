@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the cases are written in. `victim`, `culprit` and `control` are xfs_io under those names.
+# What the cases are written in. `victim`, `culprit`, `control` and `bystander` are xfs_io under those names.
 # $N MiB keep the disk busy for a second, and $DIRTY is the xfs_io command that dirties that much.
 set -eu
 
@@ -31,8 +31,11 @@ committer() {
     in_background --filename=wal --size=4m --rw=write --bs=8k --fdatasync=1 --thinktime=2000 "$@"
 }
 
-# The control flushes a file on another traced disk while the stall happens, and must get no blame.
+# Two controls work while the stall happens. `control` flushes a file on another traced disk, and must get no blame.
+# `bystander` commits 4 KiB ten times a second on the victim's disk, and must get no more than those cost.
 start_control() {
+    while printf 'pwrite -q 0 4k\nfdatasync\n' && [[ ! -e $WORK/ended ]]; do nap 0.1; done | bystander aside >/dev/null &
+    bystander=$!
     control -f "$OTHER_DISK/control" -c "pwrite -q -b 1m 0 $((N / 4))m" -c fsync &
     control=$!
 }
@@ -64,10 +67,11 @@ in_cgroup() (
 )
 
 end_case() {
+    : >"$WORK/ended"
     if [[ ${background:-} ]]; then
         nap 0.1
         kill "$background"
         wait "$background" || true
     fi
-    [[ -z ${control:-} ]] || wait "$control"
+    [[ -z ${control:-} ]] || wait "$control" "$bystander"
 }

@@ -59,13 +59,13 @@ class Stage:
         wait_until(Path(f"{device}p2").exists)
         return f"{device}p1", f"{device}p2"
 
-    def mapped(self, target: str) -> str:
+    def mapped(self, name: str, target: str) -> str:
         """`target` is a line of a device mapper table after the sector range, with {} for the device."""
         table = f"0 {1 << 21} {target.format(self.new_device())}"
-        run("dmsetup", "create", "--noudevsync", "stage", "--table", table, env={**os.environ, "DM_DISABLE_UDEV": "1"})
-        self.undo.callback(run, "dmsetup", "remove", "--noudevsync", "--retry", "stage")
+        run("dmsetup", "create", "--noudevsync", name, "--table", table, env={**os.environ, "DM_DISABLE_UDEV": "1"})
+        self.undo.callback(run, "dmsetup", "remove", "--noudevsync", "--retry", name)
         run("dmsetup", "mknodes")
-        return "/dev/mapper/stage"
+        return f"/dev/mapper/{name}"
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,12 @@ def external_log(stage: Stage) -> None:
 
 
 def dm_linear(stage: Stage) -> None:
-    stage.home = stage.format(stage.mapped("linear {} 2048"), "xfs")
+    stage.home = stage.format(stage.mapped("vg_shop-lv_ledger", "linear {} 2048"), "xfs")
 
 
 def dm_crypt(stage: Stage) -> None:
     # The null cipher takes the same path through the workers, and spares an emulated CPU.
-    stage.home = stage.format(stage.mapped("crypt cipher_null-ecb - 0 {} 0"), "ext4")
+    stage.home = stage.format(stage.mapped("luks-payroll", "crypt cipher_null-ecb - 0 {} 0"), "ext4")
 
 
 def raid1(stage: Stage) -> None:

@@ -10,7 +10,7 @@ def entry(cell: Cell | None) -> str:
         return ""
     unexplained = cell.unexplained_ms / cell.ms if cell.ms else 0
     text = f"{cell.share:.0%}" + (f" ({unexplained:.0%})" if unexplained >= 0.005 else "")
-    return text if cell.right and not cell.control_ms else f"**wrong** {text}"
+    return f"**{'weak' if cell.right and not cell.control_ms else 'wrong'}** {text}" if cell.faults() else text
 
 
 def grid(corner: str, rows: list[str], columns: list[str], cells: dict[tuple[str, str], Cell]) -> list[str]:
@@ -32,5 +32,6 @@ def markdown(by_kernel: dict[str, list[Cell]]) -> str:
     unexplained = sum(cell.unexplained_ms for _, cell in every) / max(sum(cell.ms for _, cell in every), 1)
     lines.append(f"The top cause is right in {right} of {len(every)} cells ({right / max(len(every), 1):.1%}). "
                  f"The control is blamed in {sum(cell.control_ms > 0 for _, cell in every)}. "
+                 f"{sum(not cell.faults() for _, cell in every)} reach their floor and spare both controls. "
                  f"{unexplained:.1%} of the time is unexplained.")
     return "\n".join(lines)

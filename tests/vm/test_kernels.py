@@ -15,4 +15,4 @@ def test_the_blame_is_right(turn, kernel):
     chosen = EACH_CAUSE + GUEST_ONLY[turn::len(KERNELS)]
     planted = plant_in_guest(kernel, chosen)
     assert len(planted) == len(chosen)
-    assert [cell for cell in planted if not cell.right or cell.control_ms] == []
+    assert [(cell, cell.faults()) for cell in planted if cell.faults()] == []
