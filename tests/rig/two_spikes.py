@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Sequence
 
 from .disk import SlowDisk
 from .postgres import Postgres
@@ -33,17 +34,18 @@ def prepare(server: Postgres) -> None:
     server.sql("SELECT pg_switch_wal()")
 
 
-def record_two_spikes(folder: Path) -> TwoSpikes:
-    """Leaves its files in `folder`."""
+def record_two_spikes(folder: Path, under: Sequence[str] = (), rate: int = 0) -> TwoSpikes:
+    """Leaves its files in `folder`. `rate` limits pgbench's transactions a second."""
     trace, output = folder / "run.wbt", folder / "output.txt"
     with ExitStack() as undo:
         disk = undo.enter_context(SlowDisk(mib_per_s=50))
         server = undo.enter_context(Postgres(disk.path, shared_buffers="256MB", checkpoint_flush_after=0,
                                              max_wal_size="4GB", autovacuum="off"))
         prepare(server)
-        pgbench = server.command("pgbench", "-n", "-N", "-c", 4, "-P", 1, "-T", 16, "-l", "--log-prefix", folder / "pgbench")
+        pgbench = server.command("pgbench", "-n", "-N", "-c", 4, "-P", 1, "-T", 16, "-l", "--log-prefix", folder / "pgbench",
+                                 *(["-R", rate] if rate else []))
         record = undo.enter_context(subprocess.Popen(
-            [WBTRACE, "record", "--postgres", server.data, "-o", trace, "--", *pgbench],
+            [*under, WBTRACE, "record", "--postgres", server.data, "-o", trace, "--", *pgbench],
             stdout=undo.enter_context(output.open("w")), stderr=subprocess.STDOUT))
         undo.callback(record.terminate)
 

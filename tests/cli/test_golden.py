@@ -1,0 +1,51 @@
+"""Stored traces give the reports that they gave before. After a deliberate change, run scripts/golden and review the diff."""
+
+import difflib
+import itertools
+
+import pytest
+from accuracy.plant import score
+from golden import COMMANDS, EXPECTED, NAMES, PLANTED, TRACES, output, trace
+from golden.contents import private_names
+from rig import report_of
+
+
+def assert_as_expected(file, **environment):
+    expected, printed = (EXPECTED / file).read_bytes().decode(), output(file, **environment)
+    if printed != expected:
+        diff = difflib.unified_diff(expected.splitlines(True), printed.splitlines(True), file, " ".join(COMMANDS[file]), n=1)
+        pytest.fail("".join(itertools.islice(diff, 40)), pytrace=False)
+
+
+@pytest.mark.parametrize("file", COMMANDS)
+def test_the_report_is_unchanged(file):
+    assert_as_expected(file)
+
+
+@pytest.mark.parametrize("file", [file for file in COMMANDS if file.startswith(("postgres.", "watch-save."))])
+def test_it_is_the_same_in_another_time_zone_and_locale(file):
+    assert_as_expected(file, TZ="NPT-5:45", LC_ALL="de_DE.UTF-8")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_trace_opens_whole(name):
+    run = report_of(trace(name))["run"]
+    assert (run["complete"], run["lost_events"]) == (True, 0)
+    assert run["events"] > 0
+
+
+@pytest.mark.parametrize("name, planted", PLANTED.items(), ids=PLANTED)
+def test_the_planted_cause_is_named(name, planted):
+    """Whatever the expected report has been rewritten to say."""
+    cell = score(planted.kind, planted.stack, report_of(trace(name)))
+    assert not cell.faults(), cell
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_trace_names_nothing_of_the_machine_that_recorded_it(name):
+    assert private_names(trace(name)) == set()
+
+
+def test_every_file_is_in_use():
+    assert {path.stem for path in TRACES.glob("*.wbt")} == set(NAMES)
+    assert {path.name for path in EXPECTED.iterdir()} == set(COMMANDS)
