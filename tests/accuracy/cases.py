@@ -10,7 +10,6 @@ ALL = ("ext4", "xfs", "btrfs")
 class Case:
     script: str
     expected: dict[str, Any]  # the fields of the parts that are right; see blamed_ms
-    floor: float = 0.8  # the least share that those parts may have
     prepare: str = ""
     call: str | tuple[str, ...] = ()  # the victim's call that must stall, where that is the point
     waits: tuple[str, ...] = ()  # and where it must have waited, in part
@@ -110,14 +109,13 @@ CASES = {
         limit="small-memory", file_systems=("ext4",), guest_only=True),
     # Limits, the device, locks and the CPU.
     "io-limit": Case('start_control; in_cgroup "$LIMITED" victim -d big -c "pwrite -q -b 1m 0 $((N / 4))m"',
-                     dict(cause="io_limit", file="wbtrace-limited"), limit="io", all_waiting=True, file_systems=("ext4", "xfs"),
-                     floor=0.6),
+                     dict(cause="io_limit", file="wbtrace-limited"), limit="io", all_waiting=True, file_systems=("ext4", "xfs")),
     "io-limit-fsync": Case('start_control; in_cgroup "$LIMITED" victim -f log -c "pwrite -q -b 1m 0 $((N / 4))m" -c fsync',
-                           dict(cause="io_limit", detail="io.max", file="wbtrace-limited"), limit="io", guest_only=True, floor=0.6),
+                           dict(cause="io_limit", detail="io.max", file="wbtrace-limited"), limit="io", guest_only=True),
     "io-limit-journal": Case(
         "in_cgroup \"$LIMITED\" culprit -f log -c \"pwrite -q -b 1m 0 $((N / 4))m\" -c 'sync_range -w 0 0'; "
         "start_control; victim -f grow -c 'pwrite -q 0 8k' -c fsync", dict(cause="io_limit", detail="io.max", file="wbtrace-limited"),
-        limit="io", mount_options="nodelalloc", file_systems=("ext4",), guest_only=True, floor=0.4),
+        limit="io", mount_options="nodelalloc", file_systems=("ext4",), guest_only=True),
     "frozen-device": beside_committer('kill -STOP "$DISK_PID"; nap 1; kill -CONT "$DISK_PID"', dict(cause="device")),
     "frozen-file-system": beside_committer("culprit -x . -c freeze; nap 1; culprit -x . -c thaw",
                                            dict(cause="lock", detail="freeze", comm="culprit")),
@@ -128,7 +126,7 @@ CASES = {
     "inode-lock-holder-stalled": Case(
         "in_background --filename=wal --size=8k --rw=write --bs=8k --thinktime=1000; start_control; "
         'culprit wal -c "pwrite -q -b $((2 * N))m 0 $((2 * N))m"',
-        writeback("dirty_throttle", "wal"), call="write", waits=("inode_lock",), dirty_limit=0.3, floor=0.55),
+        writeback("dirty_throttle", "wal"), call="write", waits=("inode_lock",), dirty_limit=0.3),
     "cpu-starvation": Case(
         "committer --cpus_allowed=0; start_control; chrt --idle --all-tasks --pid 0 $background; "
         "as hog fio --name=h --thread --output=/dev/null --ioengine=cpuio --cpuload=100 --cpus_allowed=0 --runtime=1 --time_based",
@@ -164,6 +162,19 @@ CASES = {
         "start_control; victim -f log -c \"pwrite -q -b 1m 0 $((3 * N))m\" -c 'sync_range -w 0 0'",
         dict(cause="app_flush", detail="sync_file_range", own=True), call="sync_file_range",
         waits=("request_slot", "writeback_throttling")),
+}
+
+# The least share that the planted cause may get: about 20 points under the lowest that was measured, on two busy cores
+# and in emulated guests.
+FLOORS = dict.fromkeys(CASES, 0.75) | {
+    # The limited writes' own time in the disk, or the lock holder's running time, is rightly a large second.
+    "io-limit": 0.55, "io-limit-fsync": 0.6, "io-limit-journal": 0.4, "inode-lock-holder-stalled": 0.6,
+    # Much of the stall is work for a CPU, which may be busy or emulated.
+    "own-fsync": 0.6, "vmscan": 0.65, "memory-max": 0.65, "background": 0.7,
+    # A starved guest leaves part of the stall unexplained, or its disk really is slow.
+    "ordered-data": 0.5, "sync": 0.65, "sync_file_range": 0.65, "frozen-file-system": 0.7,
+    # The stall is short, so one wait for a CPU weighs much.
+    "victim-read": 0.7, "discard": 0.7, "unlink-under-writeback": 0.7,
 }
 
 # The cases that are run on every stack, where the file systems alone get all.

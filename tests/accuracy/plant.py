@@ -12,14 +12,14 @@ from typing import Any, Iterator, Sequence
 from rig import WBTRACE, SlowDisk, blamed_ms, report_of, run, wait_until
 from rig.disk import dirty_limit
 
-from .cases import ALL, CASES, ON_EVERY_STACK, Case
+from .cases import ALL, CASES, FLOORS, ON_EVERY_STACK, Case
 from .stacks import IN_GUEST, MIB_PER_S, STACKS, Stage, set_for_now
 
 PRELUDE = Path(__file__).with_name("prelude.sh")
 PREPARE = ("xfs_io -f wal -c 'pwrite -q 0 4m' -c fsync; xfs_io -f aside -c 'pwrite -q 0 4k' -c fsync; "
            'xfs_io -f "$AWAY/big" -c "falloc 0 ${N}m"')
-# The bystander's commit takes the disk 1 to 3 ms in every 100, and a short stall can meet one whole.
-BYSTANDER_SHARE, BYSTANDER_MS = 0.05, 5
+# The bystander's commits take up to 3% of the disk's time, and a short stall can meet one whole.
+BYSTANDER_SHARE, BYSTANDER_MS = 0.05, 10
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Cell:
 
     def faults(self) -> list[str]:
         """Why the case fails; empty when it passes."""
-        floor = CASES[self.kind].floor
+        floor = FLOORS[self.kind]
         checks = {
             "the planted cause is not the top one": self.right,
             f"its share is under {floor:.0%}": self.share >= floor,

@@ -41,6 +41,17 @@ def test_the_planted_cause_is_named(name, planted):
     assert not cell.faults(), cell
 
 
+@pytest.mark.parametrize("comm, ms, fault", [
+    ("someone", 600, "its share is under 75%"),
+    ("bystander", 100, "the bystander is blamed for more than its commits cost"),
+])
+def test_the_judge_refuses_a_culprit_that_merely_leads(comm, ms, fault):
+    report = report_of(trace("fsync.ext4"))
+    blame = next(stall["blame"] for stall in report["stalls"] if stall["comm"] == "victim")
+    blame.append(blame[0] | {"comm": comm, "ms": ms})
+    assert score("fsync", "ext4", report).faults() == [fault]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_the_trace_names_nothing_of_the_machine_that_recorded_it(name):
     assert private_names(trace(name)) == set()

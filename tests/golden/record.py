@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from accuracy.cases import CASES
+from accuracy.cases import CASES, FLOORS
 from accuracy.guests import plant_in_guest
 from accuracy.plant import record_case, score
 
@@ -104,7 +104,7 @@ def flaws(trace: Path) -> list[str]:
     if planted := PLANTED.get(trace.stem):
         cell = score(planted.kind, planted.stack, report)
         # A clean example is at least a third of the way from the floor to perfect.
-        if cell.faults() or cell.share < (1 + 2 * CASES[planted.kind].floor) / 3:
+        if cell.faults() or cell.share < (1 + 2 * FLOORS[planted.kind]) / 3:
             found.append(f"{cell.faults()} {cell}")
     return found
 
