@@ -7,6 +7,7 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
+from contract import json_breaches, report_breaches
 from rig import WBTRACE, SlowDisk, blamed_ms, run, wbtrace
 
 pytestmark = pytest.mark.root
@@ -43,6 +44,7 @@ def test_the_checkpointer_is_blamed_and_a_window_cures_the_stall():
         stall = next(stall for stall in reports[pacing]["stalls"] if stall["comm"] == "wbt-clients")
         blamed = blamed_ms(stall["blame"], "data-000000", cause="app_flush", detail=call, comm="wbt-checkpoint")
         assert blamed > 0.7 * stall["duration_ms"]
+    assert report_breaches(reports["none"]) == []
     none, bounded = reports["none"]["load"], reports["bounded"]["load"]
     assert bounded["checkpoints"][0]["bytes"] == pytest.approx(none["checkpoints"][0]["bytes"], rel=0.02)
     assert bounded["latency_ms"]["p99"] < none["latency_ms"]["p99"] / 4
@@ -117,6 +119,8 @@ def test_tune_finds_that_a_small_window_beats_no_pacing():
     with SlowDisk(mib_per_s=30) as disk:
         result = json.loads(wbtrace("tune", "--path", disk.path, "--duration", "12s", "--format", "json").stdout)
         assert not left_on(disk)
+    assert json_breaches("tune", [result], may_lack=("rare",)) == []
     trials = {trial["name"]: trial for trial in result["trials"]}
     assert trials["bounded 64kB"]["latency_ms"]["p50"] < trials["none"]["latency_ms"]["p50"] / 2
     assert {advice["system"] for advice in result["recommendations"]} >= {"postgresql.conf", "rocksdb"}
+    assert all(advice["trial"] in trials for advice in result["recommendations"])

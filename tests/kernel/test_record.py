@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from contract import json_breaches, report_breaches
 from rig import WBTRACE, MemoryDisk, Postgres, SlowDisk, blamed_ms, run, wbtrace
 from rig.recording import COMMITTER, record_script, recording
 
@@ -123,6 +124,7 @@ def test_stacks_name_the_function_that_asked_for_the_flush(disk, tmp_path):
     frames = report["stalls"][0]["blame"][0]["user_stack"]
     assert "fsync" in frames[0]
     assert frames.index("checkpoint") < frames.index("main")
+    assert report_breaches(report) == []
 
 
 def test_victims_can_be_narrowed(disk):
@@ -190,5 +192,6 @@ def test_doctor_finds_what_to_change():
     with SlowDisk(options="nobarrier") as slow:
         result = json.loads(wbtrace("doctor", "--path", slow.path, "--format", "json").stdout)
     assert result["can_record"]
+    assert json_breaches("doctor", [result], may_lack=("rare",)) == []
     (check,) = [check for check in result["checks"] if check["name"] == "file_system"]
     assert (check["status"], "remove nobarrier" in check["remedy"]) == ("warning", True)

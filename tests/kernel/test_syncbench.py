@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from contract import json_breaches
 from rig import WBTRACE, SlowDisk, mounted, run, wait_until, wbtrace
 
 pytestmark = pytest.mark.root
@@ -58,6 +59,7 @@ def test_every_group_runs_and_shows_what_sets_it_apart():
     with SlowDisk(mib_per_s=2000, op_us=0, flush_us=5000) as disk:
         result = bench(disk.path, "--all", "--files", 2, "--sync-every", 10)
         assert [entry.name for entry in disk.path.iterdir()] == ["lost+found"]
+    assert json_breaches("syncbench", [result], may_lack=("rare",)) == []
     rows = by_id(result)
     for row in rows.values():
         durable = row["name"] not in ("write", "sync_file_range")
@@ -85,6 +87,7 @@ def test_every_group_runs_and_shows_what_sets_it_apart():
 def test_nobarrier_is_not_flushed(fs):
     with SlowDisk(fs, "nobarrier", **FAST) as disk:
         result = bench(disk.path, duration="20ms")
+    assert len(result["methods"]) == 16
     for row in result["methods"]:
         assert (row["durability"], row["flushes_per_op"]) == ("not_flushed", 0)
         assert "nobarrier" in row["durability_reason"]

@@ -12,6 +12,7 @@ import urllib.request
 from contextlib import contextmanager
 
 import pytest
+from contract import metric_breaches, report_breaches
 from rig import ROOT, WBTRACE, SlowDisk, blamed_ms, mounted, report_of, run, wait_until, wbtrace
 
 pytestmark = pytest.mark.root
@@ -177,6 +178,7 @@ def test_it_runs_as_long_as_a_command_and_leaves_its_history(tmp_path):
     stalls = json.loads(done.stdout)["stalls"]
     assert ("dd", "fsync") in {(stall["comm"], stall["call"]) for stall in stalls}
     assert report_of(tmp_path / "all.wbt")["stalls"] == stalls
+    assert report_breaches(json.loads(done.stdout)) == []
 
 
 def test_a_port_in_use_is_an_error(tmp_path):
@@ -221,10 +223,15 @@ def test_prometheus_sees_the_stall_and_fills_the_dashboard(tmp_path):
             [flushed] = query('wbtrace_disk_bytes_total{cause="app_flush", detail="fsync"}')
             assert float(flushed["value"][1]) == pytest.approx(50 << 20, rel=0.02)
             assert query("topk(1, wbtrace_wait_seconds_total)")[0]["metric"]["cause"] == "app_flush"
-            for panel in json.loads((ROOT / "packaging/dashboard.json").read_text())["panels"]:
+            panels = json.loads((ROOT / "packaging/dashboard.json").read_text())["panels"]
+            assert panels and all(panel["targets"] for panel in panels)
+            for panel in panels:
                 for target in panel["targets"]:
                     assert query(target["expr"].replace("$instance", ".*").replace("$__rate_interval", "1m")), target
         text = scrape(url)
     run("promtool", "check", "metrics", input=text)
-    for name in re.findall(r"wbtrace_\w+", (ROOT / "packaging/alerts.yml").read_text()):
+    assert metric_breaches(text) == []
+    alerted_on = re.findall(r"wbtrace_\w+", (ROOT / "packaging/alerts.yml").read_text())
+    assert alerted_on
+    for name in alerted_on:
         assert re.search(rf"(?m)^{name}\b", text), name
