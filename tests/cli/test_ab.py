@@ -62,7 +62,7 @@ def test_more_rounds_can_be_added_but_not_another_experiment():
     wbtrace(*options(rounds=1), "--fail-on", "worse", status=125)
     first = kept()
     assert json.loads(wbtrace(*options(rounds=3)).stdout)["before"]["runs"] == 3
-    assert first.items() <= kept().items()
+    assert len(first) == 2 and first.items() <= kept().items()
     assert "another experiment: its after command" in wbtrace(*options(load("b", 1)), status=1).stderr
 
 

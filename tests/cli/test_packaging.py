@@ -27,6 +27,7 @@ def options():
     """Each command's long options."""
     commands = re.findall(r"(?m)^  (\w+) ", wbtrace("--help").stdout.partition("Subcommands:")[2].partition("\n\n")[0])
     labels = {name: re.findall(r"(?m)^  (-\S+)", wbtrace(name, "--help").stdout) for name in commands}
+    assert "record" in labels and all(labels.values())
     return {name: set(re.findall(r"--[\w-]+", " ".join(found))) for name, found in labels.items()}
 
 
@@ -41,7 +42,7 @@ def test_the_package_names_its_libraries_and_version(package):
 
 def test_cmake_installs_what_the_package_holds(usr, tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path)
-    assert files_in(tmp_path) == files_in(usr)
+    assert files_in(tmp_path) == files_in(usr) != set()
 
 
 @pytest.mark.root

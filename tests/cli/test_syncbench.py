@@ -24,6 +24,7 @@ def test_default_run_covers_four_methods_in_the_current_directory(tmp_path):
         for writes in (1, 2)
         for direct in (False, True)
     }
+    assert not any(row["unavailable"] for row in result["methods"] if not row["direct"])
     for row in result["methods"]:
         assert row["flushes_per_op"] is None
         assert row["durability"] != "flushed" and row["durability_reason"]

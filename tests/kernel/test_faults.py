@@ -30,11 +30,17 @@ def programs_of(pid):
     return {number for text in texts for number in re.findall(r"^prog_id:\s+(\d+)", text, re.M)}
 
 
+def loaded_programs():
+    bpftool = re.search(r"^BPFTOOL:FILEPATH=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+    return set(re.findall(r"^(\d+):", run(bpftool, "prog", "show").stdout, re.M))
+
+
 def test_sigkill_loses_at_most_the_last_second_and_leaves_no_program(disk):
     with recording(disk.path, status=-signal.SIGKILL) as trace:
         flush(disk.path / "before")
         trace.wait_for("progress: 2.0")
         programs = programs_of(trace.process.pid)
+        assert programs <= loaded_programs()
         trace.process.kill()
         killed_at = time.time()
     summary = trace.report["run"]
@@ -43,8 +49,7 @@ def test_sigkill_loses_at_most_the_last_second_and_leaves_no_program(disk):
     assert killed_at - (summary["start_unix_s"] + summary["duration_s"]) < 1
     assert trace.report["stalls"][0]["path"] == str(disk.path / "before")
     assert len(programs) > 10
-    bpftool = re.search(r"^BPFTOOL:FILEPATH=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
-    wait_until(lambda: not programs & set(re.findall(r"^(\d+):", run(bpftool, "prog", "show").stdout, re.M)))
+    wait_until(lambda: not programs & loaded_programs())
 
 
 def test_ctrl_c_ends_it_cleanly(disk, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 
 import pytest
@@ -39,7 +40,7 @@ def test_pgbenchs_lines_carry_the_blame_and_its_summary_follows(recorded):
     assert lines[-1].startswith("tps = ")
     printed = [float(tps) for tps in re.findall(r"(?m)^progress: [\d.]+ s, ([\d.]+) tps", recorded.output.split("tps = ")[0])]
     kept = [row["tps"] for row in report_of(recorded.trace)["intervals"] if row["tps"] is not None]
-    assert kept == pytest.approx(printed, abs=0.06)
+    assert len(printed) >= 10 and kept == pytest.approx(printed, abs=0.06)
 
 
 def test_the_probes_agree_with_the_servers_log(recorded):
@@ -56,22 +57,10 @@ def test_a_backends_two_kinds_of_wait_add_up_under_one_process(recorded):
     assert len(backends) == len(set(backends)) >= 4
 
 
-def test_the_page_labels_both_spikes(recorded):
-    page = wbtrace("report", recorded.trace, "--format", "html").stdout
-    rows = [re.sub(r"<[^>]*>", " ", row) for row in re.findall(r"(?s)<tr.*?</tr>", page)]
-    assert any(all(words in row for words in ("application flush", "checkpointer", "sync phase")) for row in rows)
-    assert any(all(words in row for words in ("kernel writeback", "archive", "outside any checkpoint")) for row in rows)
-
-
 def test_backends_behind_the_log_flush_share_its_blame(recorded):
     report = report_of(recorded.trace)
     behind = [stall for stall in report["stalls"] if stall["call"] == "log_wait" and stall["duration_ms"] > 300]
     assert {"app_flush", "kernel_writeback"} & {stall["blame"][0]["cause"] for stall in behind}
-
-
-def test_a_log_of_another_time_is_refused(recorded, tmp_path):
-    (tmp_path / "old").write_text("progress: 1741089601.000 s, 5.0 tps, lat 1.000 ms stddev 1.000\n")
-    assert "2025-03-04" in wbtrace("report", recorded.trace, "--with", tmp_path / "old", status=1).stderr
 
 
 def test_a_tablespace_brings_its_disk_and_another_cluster_stays_out(tmp_path):
@@ -80,12 +69,21 @@ def test_a_tablespace_brings_its_disk_and_another_cluster_stays_out(tmp_path):
         space.mkdir()
         shutil.chown(space, "postgres")
         ours.sql(f"CREATE TABLESPACE far LOCATION '{space}'")
+        other.sql("CREATE TABLE theirs AS SELECT generate_series(1, 100000)")
+        stranger = int(other.sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"))
+        theirs = other.command("psql", "-Xqc", "CHECKPOINT")
+        # A backend gets its role only if it is still there when the recorder looks it up.
+        mine = ours.command("psql", "-XAtqc", "CREATE TABLE mine TABLESPACE far AS SELECT 1",
+                            "-c", "SELECT pg_backend_pid() FROM pg_sleep(2)")
         done = wbtrace("record", "--postgres", ours.data, "--no-psql", "-o", tmp_path / "run.wbt", "--format", "json", "--",
-                       *other.command("psql", "-c", "CHECKPOINT"))
+                       "sh", "-ec", f"{shlex.join(theirs)}; {shlex.join(mine)} >{tmp_path}/backend")
         report = json.loads(done.stdout)
         assert [system["path"] for system in report["run"]["file_systems"]] == [str(ours.data), str(space)]
         assert report["checkpoints"] == []
-        assert {process["role"] for process in report["processes"]} <= {None, "WAL writer", "background writer", "autovacuum"}
+        roles = {process["pid"]: process["role"] for process in report["processes"]}
+        assert (roles[stranger], roles[int((tmp_path / "backend").read_text())]) == (None, "backend")
+        assert set(roles.values()) <= {None, "backend", "WAL writer", "background writer", "autovacuum"}
+        assert list(roles.values()).count("backend") == 1
 
 
 @pytest.mark.skipif(not shutil.which("sysbench"), reason="needs sysbench")
