@@ -14,6 +14,20 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 option(WBTRACE_WERROR "Treat compiler warnings as errors" OFF)
 option(WBTRACE_TESTS "Build the tests" ON)
 option(WBTRACE_FUZZ "Build for libFuzzer, with ASan and UBSan; needs clang" OFF)
+option(WBTRACE_QUICK "Build for quick edits: unoptimized, file by file, with precompiled headers" OFF)
+
+# Most of a file's time goes into the standard headers, so they are read once a folder, or once in all.
+if(WBTRACE_QUICK)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -D_GLIBCXX_ASSERTIONS")
+else()
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  find_program(CCACHE ccache)
+  if(CCACHE)
+    # The base directory lets another checkout use the same results.
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+  endif()
+endif()
 
 if(WBTRACE_FUZZ)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
@@ -21,23 +35,44 @@ if(WBTRACE_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+add_compile_definitions(WBTRACE_VERSION="${PROJECT_VERSION}")
 # Designated initializers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${WBTRACE_WERROR}>:-Werror>)
 
+find_package(Boost REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-add_library(wbt_all INTERFACE)
+add_library(wbt_analysis INTERFACE)
+add_library(wbt_userspace INTERFACE)
 
-# wbtrace_library(NAME DEPENDENCY...): the current folder's sources as the library wbt_NAME.
+if(WBTRACE_QUICK)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(wbt_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(wbt_headers PRIVATE fmt::fmt)
+  target_precompile_headers(wbt_headers PRIVATE <algorithm> <deque> <filesystem> <functional> <map> <memory>
+                            <optional> <thread> <unordered_map> <variant> <fmt/format.h> <nlohmann/json.hpp>
+                            <tl/expected.hpp> <gmock/gmock.h>)
+endif()
+
+function(wbtrace_precompiled target)
+  if(WBTRACE_QUICK)
+    target_precompile_headers(${target} REUSE_FROM wbt_headers)
+  endif()
+endfunction()
+
+# wbtrace_library(NAME DEPENDENCY...): the sources in this folder as the library wbt_NAME.
 function(wbtrace_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(wbt_${name} STATIC ${sources})
   target_include_directories(wbt_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(wbt_${name} PUBLIC ${ARGN})
-  target_link_libraries(wbt_all INTERFACE wbt_${name})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REGEX MATCH "^[a-z]+" half ${folder})
+  target_link_libraries(wbt_${half} INTERFACE wbt_${name})
+  wbtrace_precompiled(wbt_${name})
 endfunction()
 
 add_subdirectory(bpf)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/base/units.h"
-#include "analysis/trace/names.h"
+#include "analysis/trace/entities.h"
 
 namespace wbt {
 

@@ -76,6 +76,13 @@ std::string format_ms(double ms) {
     return three_digits(ms) + " ms";
 }
 
+std::string figure_text(double value) {
+    const double size = std::abs(value);
+    if (size < 0.0005) return "0";
+    if (size >= 1e7) return fmt::format("{:.1e}", value);
+    return fmt::format("{:.{}f}", value, size >= 99.95 ? 0 : size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3);
+}
+
 std::string format_bytes(std::uint64_t bytes) {
     constexpr std::array names{"B", "KiB", "MiB", "GiB", "TiB"};
     auto value = static_cast<double>(bytes);

@@ -34,6 +34,9 @@ Result<std::uint64_t> parse_size(std::string_view text);
 // Three significant digits: "0.42 ms", "88 ms", "1.21 s".
 std::string format_ms(double ms);
 
+// Three significant digits, or all of those before the point.
+std::string figure_text(double value);
+
 // "512 B", "8 KiB", "1.5 GiB".
 std::string format_bytes(std::uint64_t bytes);
 

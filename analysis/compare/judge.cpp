@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "analysis/compare/welch.h"
+#include "analysis/stats/welch.h"
 
 namespace wbt::compare {
 namespace {

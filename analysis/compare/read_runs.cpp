@@ -8,8 +8,8 @@
 
 #include "analysis/base/text.h"
 #include "analysis/compare/from_json.h"
-#include "analysis/import/timeline.h"
-#include "analysis/render/json.h"
+#include "analysis/import/alignment.h"
+#include "analysis/output/json.h"
 #include "analysis/report/builder.h"
 
 namespace wbt::compare {

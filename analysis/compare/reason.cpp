@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "analysis/attribution/wait_kind.h"
+#include "analysis/base/units.h"
 #include "analysis/compare/metrics.h"
-#include "analysis/compare/wording.h"
-#include "analysis/trace/names.h"
+#include "analysis/trace/entities.h"
 
 namespace wbt::compare {
 namespace {

@@ -1,2 +1,1 @@
-find_library(CCTZ_LIBRARY cctz REQUIRED)
-wbtrace_library(import wbt_trace ${CCTZ_LIBRARY})
+wbtrace_library(import wbt_trace)

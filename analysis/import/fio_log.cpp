@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/import/scanner.h"
+#include "analysis/base/scanner.h"
 
 namespace wbt {
 namespace {

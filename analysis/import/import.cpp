@@ -8,10 +8,10 @@
 #include <memory>
 #include <set>
 
+#include "analysis/base/scanner.h"
 #include "analysis/import/fio_log.h"
 #include "analysis/import/load_output.h"
 #include "analysis/import/pgbench_log.h"
-#include "analysis/import/scanner.h"
 #include "analysis/import/server_log.h"
 #include "analysis/trace/reader.h"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
-#include "analysis/import/scanner.h"
 #include "analysis/import/series.h"
 
 namespace wbt {

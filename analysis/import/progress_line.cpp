@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
-#include "analysis/import/scanner.h"
 
 namespace wbt {
 namespace {

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <optional>
 
-#include "analysis/import/scanner.h"
+#include "analysis/base/scanner.h"
 
 namespace wbt {
 namespace {

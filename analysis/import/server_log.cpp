@@ -7,8 +7,8 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
-#include "analysis/import/scanner.h"
 
 namespace wbt {
 namespace {

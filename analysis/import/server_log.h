@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/base/dates.h"
 #include "analysis/import/import.h"
 #include "analysis/import/server_record.h"
-#include "analysis/import/wall_clock.h"
 
 namespace wbt {
 

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
-#include "analysis/import/scanner.h"
 
 namespace wbt {
 namespace {

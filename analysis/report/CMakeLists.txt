@@ -1,1 +1,1 @@
-wbtrace_library(report wbt_attribution)
+wbtrace_library(report wbt_attribution wbt_import)

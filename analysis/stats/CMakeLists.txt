@@ -1,1 +1,1 @@
-wbtrace_library(stats wbt_base)
+wbtrace_library(stats wbt_base Boost::headers)

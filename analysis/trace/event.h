@@ -11,7 +11,7 @@
 
 #include "analysis/base/units.h"
 #include "analysis/stats/histogram.h"
-#include "analysis/trace/names.h"
+#include "analysis/trace/entities.h"
 
 namespace wbt {
 

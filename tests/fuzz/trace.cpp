@@ -1,7 +1,7 @@
 // Reads the input as a trace, analyses it and renders the report.
 
-#include "analysis/render/json.h"
-#include "analysis/render/text.h"
+#include "analysis/output/json.h"
+#include "analysis/output/text.h"
 #include "analysis/report/builder.h"
 #include "analysis/trace/framing.h"
 

@@ -2,9 +2,9 @@
 #include <iostream>
 #include <set>
 
-#include "analysis/export/csv.h"
-#include "analysis/export/html.h"
-#include "analysis/export/perfetto.h"
+#include "analysis/output/csv.h"
+#include "analysis/output/html.h"
+#include "analysis/output/perfetto.h"
 #include "tests/sample/sample_report.h"
 
 int main(int count, char** arguments) {

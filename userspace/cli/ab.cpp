@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "analysis/render/text.h"
+#include "analysis/output/text.h"
+#include "userspace/cli/comparing.h"
 #include "userspace/cli/console.h"
-#include "userspace/cli/verdict.h"
 #include "userspace/experiment/experiment.h"
 #include "userspace/sys/signals.h"
 #include "userspace/sys/storage.h"
@@ -17,7 +17,7 @@ struct AbOptions {
     std::string path, preset, directory;
     std::optional<Micros> duration;
     bool no_trace = false;
-    VerdictOptions verdict;
+    ComparingOptions verdict;
 };
 
 Result<void> check_sides(const AbOptions& options) {
@@ -168,7 +168,7 @@ void declare_ab(Command& command) {
     command.flag("--no-trace", options->no_trace, "Measure only the load, which needs no root");
     command.text("--user", "USER", plan.user, "Who runs the commands (default: who called sudo)");
     declare_guest(command, plan.guest);
-    declare_verdict_options(command, options->verdict);
+    declare_comparing_options(command, options->verdict);
     command.trailing(plan.driver_options);
     command.footer(
         "Words after -- are options of wbtrace run for both sides.\n\n"
@@ -176,7 +176,7 @@ void declare_ab(Command& command) {
         "  sudo wbtrace ab --path /data --before '--clients 4' --after '--clients 16'\n"
         "  sudo wbtrace ab --path /data --before-command ./old.sh --after-command ./new.sh\n"
         "  wbtrace ab --before-kernel bzImage.old --after-kernel bzImage.new --preset rewrite");
-    command.on_run([options] { return deliver_verdict(run_experiment(*options), options->verdict); });
+    command.on_run([options] { return deliver_comparison(run_experiment(*options), options->verdict); });
 }
 
 }  // namespace wbt

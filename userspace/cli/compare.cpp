@@ -1,14 +1,14 @@
 #include <memory>
 
 #include "analysis/compare/read_runs.h"
-#include "userspace/cli/verdict.h"
+#include "userspace/cli/comparing.h"
 
 namespace wbt {
 namespace {
 
 struct CompareOptions {
     std::vector<std::string> before, after;
-    VerdictOptions verdict;
+    ComparingOptions verdict;
 };
 
 Result<std::vector<compare::Run>> read_side(const std::vector<std::string>& files) {
@@ -38,12 +38,12 @@ void declare_compare(Command& command) {
         "--before", "FILE", options->before,
         "The baseline's runs: traces, pgbench output, or the JSON of run, record, report or syncbench");
     command.list("--after", "FILE", options->after, "The runs with the change");
-    declare_verdict_options(command, options->verdict);
+    declare_comparing_options(command, options->verdict);
     command.footer(
         "Each run is one sample, so a verdict takes several a side.\n\n"
         "Example:\n"
         "  wbtrace compare --before old-*.txt --after new-*.txt");
-    command.on_run([options] { return deliver_verdict(compare_files(*options), options->verdict); });
+    command.on_run([options] { return deliver_comparison(compare_files(*options), options->verdict); });
 }
 
 }  // namespace wbt

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "analysis/base/text.h"
-#include "analysis/render/json.h"
+#include "analysis/output/json.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/doctor/checks.h"

@@ -1,14 +1,14 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/render/json.h"
+#include "analysis/output/json.h"
 #include "analysis/report/builder.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/postgres/server.h"
 #include "userspace/record/recorder.h"
+#include "userspace/relay/progress_relay.h"
 #include "userspace/sys/signals.h"
-#include "userspace/tap/load_tap.h"
 
 namespace wbt {
 namespace {
@@ -29,25 +29,25 @@ Result<std::unique_ptr<PostgresProbes>> open_postgres(RecordArguments& arguments
 }
 
 // Sets the command's streams. Null unless it prints progress lines, which we then read.
-Result<std::unique_ptr<LoadTap>> open_tap(std::optional<ChildOptions>& child, bool stdout_is_taken) {
+Result<std::unique_ptr<ProgressRelay>> open_relay(std::optional<ChildOptions>& child, bool stdout_is_taken) {
     if (child && stdout_is_taken) child->stdout_fd = STDERR_FILENO;
     if (!child || !prints_progress(child->argv)) return nullptr;
     const auto pass_on = [stdout_is_taken](int stream, std::string_view text) {
         // A closed stdout shows again, as an error, when the summary is printed.
         std::ignore = write_all(stdout_is_taken ? STDERR_FILENO : stream, text, "the command's output");
     };
-    WBT_TRY(tap, LoadTap::open(pass_on));
-    child->stdout_fd = tap->command_fd(STDOUT_FILENO);
-    child->stderr_fd = tap->command_fd(STDERR_FILENO);
-    return std::move(tap);
+    WBT_TRY(relay, ProgressRelay::open(pass_on));
+    child->stdout_fd = relay->command_fd(STDOUT_FILENO);
+    child->stderr_fd = relay->command_fd(STDERR_FILENO);
+    return std::move(relay);
 }
 
-void show_interval(const Interval& interval, LoadTap* tap) {
+void show_interval(const Interval& interval, ProgressRelay* relay) {
     const auto line_for = [&](int stream) { return progress_line(interval, style_for(stream)); };
-    if (tap == nullptr) {
+    if (relay == nullptr) {
         print_styled(line_for(STDERR_FILENO));
     } else if (interval.load) {
-        tap->release(*interval.load, line_for);
+        relay->release(*interval.load, line_for);
     }
 }
 
@@ -61,25 +61,25 @@ void note_failure(const ChildOptions& child, int status) {
 Result<int> record(RecordArguments arguments) {
     const bool as_json = arguments.format == "json";
     WBT_TRY(child, child_options(arguments.lifetime));
-    WBT_TRY(tap, open_tap(child, as_json));
+    WBT_TRY(relay, open_relay(child, as_json));
     WBT_TRY(probes, open_postgres(arguments));
     catch_stop_signals();
     WBT_TRY(recorder, Recorder::open(arguments.recorder));
     print_subject(recorder->metadata());
 
     std::optional<ReportBuilder> builder;
-    const auto show = [&](const Interval& interval) { show_interval(interval, tap.get()); };
+    const auto show = [&](const Interval& interval) { show_interval(interval, relay.get()); };
     const auto make_sink = [&](const Metadata& metadata) -> EventSink {
         // Without a load, the text summary lists no intervals.
-        builder.emplace(metadata, ReportOptions{.keep_intervals = as_json || tap, .on_interval = show});
+        builder.emplace(metadata, ReportOptions{.keep_intervals = as_json || relay, .on_interval = show});
         return [&](const Event& event) { builder->add(event); };
     };
     WBT_CHECK(recorder->start(make_sink));
     const auto submit = [&](const Event& event) { recorder->submit(event); };
     if (probes) probes->start(submit);
-    if (tap) tap->start(submit);
+    if (relay) relay->start(submit);
     const Result<int> status = live_out(arguments.lifetime, child, [&] { return recorder->broken(); });
-    if (tap) tap->stop();
+    if (relay) relay->stop();
     if (probes) probes->stop();
     const Result<void> stored = recorder->stop();
     probes.reset();
@@ -90,7 +90,7 @@ Result<int> record(RecordArguments arguments) {
     }
 
     const Report report = builder->finish();
-    if (tap) tap->flush();
+    if (relay) relay->flush();
     WBT_CHECK(as_json ? write_report_json(report, print_result)
                       : print_result("\n" + render_text(report, style_for(STDOUT_FILENO))));
     if (*status != 0 && stop_signal() == 0) note_failure(*child, *status);

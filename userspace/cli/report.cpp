@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "analysis/combine/combine.h"
-#include "analysis/export/csv.h"
-#include "analysis/export/html.h"
-#include "analysis/export/perfetto.h"
-#include "analysis/export/redact.h"
-#include "analysis/render/json.h"
+#include "analysis/output/csv.h"
+#include "analysis/output/html.h"
+#include "analysis/output/json.h"
+#include "analysis/output/perfetto.h"
+#include "analysis/redaction/redact.h"
+#include "analysis/report/with_logs.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/sys/files.h"

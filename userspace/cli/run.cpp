@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "analysis/base/json.h"
-#include "analysis/render/json.h"
+#include "analysis/output/json.h"
 #include "analysis/report/builder.h"
 #include "userspace/cli/command.h"
 #include "userspace/cli/console.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/render/text.h"
+#include "analysis/output/text.h"
 #include "analysis/trace/metadata.h"
 #include "userspace/cli/command.h"
 #include "userspace/sys/child_process.h"

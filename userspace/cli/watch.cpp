@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "analysis/render/json.h"
+#include "analysis/output/json.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/record/recorder.h"
@@ -47,7 +47,7 @@ void log_saved(const Saved& saved, Metrics* metrics) {
     if (metrics != nullptr) metrics->count_saves(saved.path ? 1 : 0, saved.dropped + (saved.path ? 0 : 1));
     print_note(fmt::format(
         "{:%Y-%m-%dT%H:%M:%SZ} {}: {} | {}{}", fmt::gmtime(saved.unix_time / second), saved.trigger,
-        saved.verdict, saved.path ? "saved " + *saved.path : "NOT SAVED: " + saved.path.error().message,
+        saved.caption, saved.path ? "saved " + *saved.path : "NOT SAVED: " + saved.path.error().message,
         saved.dropped > 0 ? fmt::format(" | {} more given up while this waited for the disk", saved.dropped)
                           : ""));
 }

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "analysis/trace/names.h"
+#include "analysis/trace/entities.h"
 
 namespace wbt {
 

@@ -1,2 +1,2 @@
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET GLOBAL liburing)
-wbtrace_library(syncbench wbt_compare wbt_load wbt_record wbt_render PkgConfig::uring)
+wbtrace_library(syncbench wbt_load wbt_record wbt_output PkgConfig::uring)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/compare/welch.h"
+#include "analysis/stats/welch.h"
 #include "userspace/syncbench/durability.h"
 
 namespace wbt::syncbench {
@@ -166,9 +166,9 @@ std::string Recommendation::setting() const {
 bool clearly_faster(const Row& row, const Row& other) {
     if (rate_of(&row) < real_difference * rate_of(&other)) return false;
     if (row.repeats.size() < 2 || other.repeats.size() < 2) return false;
-    const auto ours = compare::moments_of(row.rates());
-    const auto theirs = compare::moments_of(other.rates());
-    return ours.variance + theirs.variance == 0 || compare::welch(theirs, ours).p_value() < 0.05;
+    const auto ours = moments_of(row.rates());
+    const auto theirs = moments_of(other.rates());
+    return ours.variance + theirs.variance == 0 || welch(theirs, ours).p_value() < 0.05;
 }
 
 Conclusions conclude(const Plan& plan, const std::vector<Row>& rows, const std::vector<Disk>& disks) {

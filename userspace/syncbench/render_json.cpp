@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/render/json.h"
+#include "analysis/output/json.h"
 #include "userspace/syncbench/conclusions.h"
 #include "userspace/syncbench/render.h"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "analysis/compare/welch.h"
+#include "analysis/stats/welch.h"
 
 namespace wbt::syncbench {
 
@@ -31,7 +31,7 @@ std::vector<double> Row::rates() const {
 
 std::optional<double> Row::spread_percent() const {
     if (repeats.size() < 2) return std::nullopt;
-    const auto moments = compare::moments_of(rates());
+    const auto moments = moments_of(rates());
     return 100 * std::sqrt(moments.variance) / moments.mean;
 }
 

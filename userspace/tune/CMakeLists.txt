@@ -1,1 +1,1 @@
-wbtrace_library(tune wbt_load wbt_render)
+wbtrace_library(tune wbt_load wbt_output)

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "analysis/base/text.h"
-#include "analysis/render/json.h"
+#include "analysis/output/json.h"
 
 namespace wbt::tune {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "userspace/sys/clock.h"
-#include "userspace/watch/verdict.h"
+#include "userspace/watch/caption.h"
 
 namespace wbt::watch {
 

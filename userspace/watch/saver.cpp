@@ -1,6 +1,6 @@
 #include "userspace/watch/saver.h"
 
-#include "userspace/watch/verdict.h"
+#include "userspace/watch/caption.h"
 
 namespace wbt::watch {
 
@@ -14,9 +14,9 @@ void Saver::submit(Capture capture) {
 }
 
 void Saver::save(const Capture& capture) {
-    const Verdict verdict = verdict_of(capture);
-    Result<std::string> path = archive_.save(capture.snapshot, capture.unix_time, verdict.routine);
-    listener_({capture.trigger, capture.unix_time, verdict.line, std::move(path), dropped_.exchange(0)});
+    const Caption caption = caption_of(capture);
+    Result<std::string> path = archive_.save(capture.snapshot, capture.unix_time, caption.routine);
+    listener_({capture.trigger, capture.unix_time, caption.line, std::move(path), dropped_.exchange(0)});
 }
 
 }  // namespace wbt::watch

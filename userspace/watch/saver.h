@@ -24,7 +24,7 @@ struct Capture {
 struct Saved {
     std::string trigger;
     Micros unix_time = 0;
-    std::string verdict;
+    std::string caption;
     Result<std::string> path;
     std::uint32_t dropped = 0;  // captures that were given up while this one waited
 };

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/base/text.h"
-#include "analysis/compare/render.h"
+#include "analysis/output/comparison/formats.h"
 
 namespace wbt::compare {
 namespace {

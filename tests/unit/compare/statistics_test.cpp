@@ -5,7 +5,7 @@
 #include <random>
 
 #include "analysis/compare/comparison.h"
-#include "analysis/compare/welch.h"
+#include "analysis/stats/welch.h"
 
 namespace wbt::compare {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "analysis/import/timeline.h"
+#include "analysis/import/alignment.h"
 
 namespace wbt {
 namespace {

@@ -1,0 +1,159 @@
+#include "analysis/base/dates.h"
+
+#include <cctz/civil_time.h>
+#include <cctz/time_zone.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "analysis/base/scanner.h"
+#include "analysis/base/text.h"
+
+namespace wbt {
+namespace {
+
+constexpr Micros minute = 60 * second;
+constexpr cctz::civil_second epoch(1970, 1, 1, 0, 0, 0);
+
+struct Abbreviation {
+    std::string_view name;
+    int minutes_east;
+};
+
+// Those of the tz database that have one meaning today. CST, CDT, IST and PST have several.
+constexpr auto abbreviations = std::to_array<Abbreviation>({
+    {"utc", 0},     {"gmt", 0},    {"z", 0},      {"wet", 0},    {"west", 60},  {"bst", 60},   {"cet", 60},
+    {"cest", 120},  {"met", 60},   {"mest", 120}, {"eet", 120},  {"eest", 180}, {"msk", 180},  {"wat", 60},
+    {"cat", 120},   {"sast", 120}, {"eat", 180},  {"idt", 180},  {"pkt", 300},  {"wib", 420},  {"wita", 480},
+    {"wit", 540},   {"hkt", 480},  {"awst", 480}, {"jst", 540},  {"kst", 540},  {"acst", 570}, {"acdt", 630},
+    {"aest", 600},  {"aedt", 660}, {"nzst", 720}, {"nzdt", 780}, {"nst", -210}, {"ndt", -150}, {"ast", -240},
+    {"adt", -180},  {"est", -300}, {"edt", -240}, {"mst", -420}, {"mdt", -360}, {"pdt", -420}, {"akst", -540},
+    {"akdt", -480}, {"hst", -600},
+});
+
+std::string_view take_while(std::string_view& text, bool (*belongs)(char)) {
+    const std::string_view taken(text.begin(), std::ranges::find_if_not(text, belongs));
+    text.remove_prefix(taken.size());
+    return taken;
+}
+
+// "+03", "-0330", "+05:30"; the rest of the text is left.
+std::optional<Micros> take_offset(std::string_view& text) {
+    if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
+    std::string_view rest = text.substr(1);
+    std::string digits(take_while(rest, is_digit));
+    // In a prefix like "%t:%r" a colon and an address follow the zone.
+    for (const std::string_view minutes : {":00", ":30", ":45"}) {
+        if (digits.size() <= 2 && rest.starts_with(minutes) && rest.find_first_of(".0123456789", 3) != 3) {
+            digits += minutes.substr(1);
+            rest.remove_prefix(3);
+        }
+    }
+    if (digits.empty() || digits.size() > 4) return std::nullopt;
+    const int value = std::stoi(digits);
+    const Micros offset = (digits.size() <= 2 ? value * 60 : value / 100 * 60 + value % 100) * minute;
+    if (offset > 15 * 60 * minute) return std::nullopt;
+    const bool west = text.front() == '-';
+    text = rest;
+    return west ? -offset : offset;
+}
+
+std::optional<Micros> offset_of(std::string_view zone) {
+    const std::string name = to_lower(zone);
+    const auto known = std::ranges::find(abbreviations, name, &Abbreviation::name);
+    if (known != abbreviations.end()) return known->minutes_east * minute;
+    const auto offset = take_offset(zone);
+    return zone.empty() ? offset : std::nullopt;
+}
+
+void read_fraction(std::string_view& text, LogStamp& stamp) {
+    if (text.size() < 2 || text[0] != '.' || !is_digit(text[1])) return;
+    text.remove_prefix(1);
+    Micros unit = second;
+    for (const char digit : take_while(text, is_digit)) stamp.local += (digit - '0') * (unit /= 10);
+    stamp.has_fraction = true;
+}
+
+void read_zone(std::string_view text, LogStamp& stamp) {
+    if (text.starts_with(' ')) text.remove_prefix(1);
+    stamp.offset = take_offset(text);
+    if (stamp.offset) return;
+    const std::string_view word =
+        take_while(text, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+    if (word.size() > 5 || word == "LOG") return;
+    stamp.zone = word;
+    stamp.offset = offset_of(word);
+}
+
+std::optional<LogStamp> date_at(std::string_view text, const char* format, bool has_year) {
+    constexpr std::size_t longest_date = 64;
+    const std::string copy(text.substr(0, longest_date));
+    std::tm fields{.tm_year = 100};
+    const char* const end = strptime(copy.c_str(), format, &fields);
+    if (end == nullptr || fields.tm_year < 70) return std::nullopt;
+    LogStamp stamp{.local = timegm(&fields) * second, .has_year = has_year};
+    std::string_view rest(end);
+    read_fraction(rest, stamp);
+    if (has_year) read_zone(rest, stamp);
+    return stamp;
+}
+
+std::optional<LogStamp> stamp_at(std::string_view text) {
+    if (is_letter(text.front())) return date_at(text, "%b %d %T", false);
+    std::string_view rest = text;
+    const std::string_view digits = take_while(rest, is_digit);
+    if (digits.size() == 4) {
+        for (const char* format : {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T"}) {
+            if (auto stamp = date_at(text, format, true)) return stamp;
+        }
+    }
+    if (digits.size() != 10 || !rest.starts_with('.')) return std::nullopt;
+    LogStamp stamp{.local = std::stoll(std::string(digits)) * second, .is_epoch = true, .offset = 0};
+    read_fraction(rest, stamp);
+    return stamp;
+}
+
+}  // namespace
+
+std::optional<LogStamp> find_stamp(std::string_view text) {
+    const auto rank = [](const LogStamp& stamp) {
+        return std::tuple(stamp.offset.has_value(), stamp.has_year, stamp.has_fraction);
+    };
+    const auto in_word = [](char letter) { return is_digit(letter) || is_letter(letter); };
+    std::optional<LogStamp> best;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (!in_word(text[at]) || (at > 0 && in_word(text[at - 1]))) continue;
+        const auto stamp = stamp_at(text.substr(at));
+        if (stamp && (!best || rank(*stamp) > rank(*best))) best = stamp;
+    }
+    return best;
+}
+
+Result<Micros> local_to_unix(Micros local, const std::string& zone) {
+    if (const auto offset = offset_of(zone)) return local - *offset;
+    cctz::time_zone rules;
+    if (!contains(zone, "/") || !cctz::load_time_zone(zone, &rules)) {
+        return fail_usage("'" + zone + "' is not a time zone with one meaning",
+                          "give --log-timezone a name like America/Chicago, or an offset like +05:30");
+    }
+    return cctz::convert(epoch + local / second, rules).time_since_epoch().count() * second + local % second;
+}
+
+Micros in_year_near(Micros local, Micros near) {
+    const cctz::civil_second day = epoch + local / second;
+    const auto in_year = [&](cctz::year_t year) {
+        const cctz::civil_second moved(year, day.month(), day.day(), day.hour(), day.minute(), day.second());
+        return (moved - epoch) * second + local % second;
+    };
+    const cctz::year_t year = (epoch + near / second).year();
+    const std::array candidates{in_year(year - 1), in_year(year), in_year(year + 1)};
+    return std::ranges::min(candidates, {}, [&](Micros time) { return std::abs(time - near); });
+}
+
+std::string format_date(Micros time) {
+    const cctz::time_point<cctz::seconds> moment(cctz::seconds(time / second));
+    return cctz::format("%Y-%m-%d %H:%M:%S", moment, cctz::utc_time_zone());
+}
+
+}  // namespace wbt

@@ -1,0 +1,35 @@
+// Dates and time zones as logs and people write them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "analysis/base/result.h"
+#include "analysis/base/units.h"
+
+namespace wbt {
+
+struct LogStamp {
+    Micros local = 0;  // the date and time, read as if in UTC
+    bool has_year = true;
+    bool has_fraction = false;
+    bool is_epoch = false;         // written as Unix seconds, to which no zone applies
+    std::string zone;              // as written
+    std::optional<Micros> offset;  // east of UTC, where `zone` has only one meaning
+};
+
+// The most telling date in the text: "2025-03-04 10:15:42.118 CET", ISO 8601, Unix seconds, or syslog's
+// "Mar  4 10:15:42".
+std::optional<LogStamp> find_stamp(std::string_view text);
+
+// `zone` is a name like Europe/Berlin, an offset like +05:30, or an abbreviation with one meaning.
+Result<Micros> local_to_unix(Micros local, const std::string& zone);
+
+// The same day and time in the year that brings it closest to `near`.
+Micros in_year_near(Micros local, Micros near);
+
+// "2025-03-04 10:15:42"
+std::string format_date(Micros time);
+
+}  // namespace wbt

@@ -1,1 +1,0 @@
-wbtrace_library(combine wbt_import wbt_report)

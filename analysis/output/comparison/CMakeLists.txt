@@ -1,0 +1,1 @@
+wbtrace_library(comparison_output wbt_compare wbt_output)

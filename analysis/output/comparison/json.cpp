@@ -1,0 +1,67 @@
+#include "analysis/base/json.h"
+
+#include "analysis/output/comparison/formats.h"
+#include "analysis/output/comparison/wording.h"
+
+namespace wbt::compare {
+namespace {
+
+Json metric_json(const Metric& metric) {
+    const Judgement& judgement = metric.judgement;
+    const auto& range = judgement.interval;
+    const Json interval = range ? Json{{"low", range->low}, {"high", range->high}} : Json();
+    return {{"name", metric.name},
+            {"unit", metric.unit},
+            {"primary", metric.primary},
+            {"higher_is_better", metric.samples.higher_is_better},
+            {"before", judgement.before},
+            {"after", judgement.after},
+            {"change_percent", or_null(judgement.change_percent)},
+            {"verdict", name_of(judgement.verdict)},
+            {"interval_percent", judgement.by_ratio ? interval : Json()},
+            {"interval_difference", judgement.by_ratio ? Json() : interval},
+            {"confidence", 1 - judgement.alpha},
+            {"p_value", or_null(judgement.p_value)},
+            {"runs_needed", or_null(judgement.runs_needed)},
+            {"before_values", metric.samples.before},
+            {"after_values", metric.samples.after}};
+}
+
+Json side_json(const std::vector<Run>& runs) {
+    Json files = Json::array();
+    for (const Run& run : runs) files.push_back(run.file);
+    return {{"runs", runs.size()}, {"files", files}};
+}
+
+Json reason_json(const Reason& reason) {
+    return {{"cause", or_null(reason.cause)},
+            {"wait_kind", or_null(reason.wait_kind)},
+            {"call", or_null(reason.call)},
+            {"certain", reason.certain},
+            {"sentence", reason.sentence}};
+}
+
+}  // namespace
+
+std::string comparison_json(const Comparison& comparison) {
+    Json metrics = Json::array(), differences = Json::array();
+    for (const Metric& metric : comparison.metrics) metrics.push_back(metric_json(metric));
+    for (const auto& [name, before, after] : comparison.differences) {
+        differences.push_back({{"name", name}, {"before", before}, {"after", after}});
+    }
+    return dump_json({{"schema", json_schema},
+                      {"verdict", name_of(comparison.verdict)},
+                      {"summary", headline(comparison)},
+                      {"reason", comparison.reason ? reason_json(*comparison.reason) : Json()},
+                      {"runs_needed", or_null(comparison.runs_needed)},
+                      {"margin_percent", comparison.margin_percent},
+                      {"setup", or_null(comparison.setup)},
+                      {"before", side_json(comparison.before)},
+                      {"after", side_json(comparison.after)},
+                      {"metrics", metrics},
+                      {"differences", differences},
+                      {"warnings", comparison.warnings}}) +
+           "\n";
+}
+
+}  // namespace wbt::compare

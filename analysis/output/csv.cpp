@@ -1,0 +1,127 @@
+#include "analysis/output/csv.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analysis/base/text.h"
+#include "analysis/report/parts.h"
+#include "analysis/report/words.h"
+
+namespace wbt {
+namespace {
+
+using Number = std::optional<double>;
+
+// A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes
+// first. Where the list separator is a semicolon, a cell also starts after each of those.
+std::string quoted_text(std::string_view untrusted) {
+    std::string field = "\"";
+    bool at_cell_start = true;
+    for (const char letter : printable(untrusted)) {
+        if (at_cell_start && std::string_view("=+-@").find(letter) != std::string_view::npos) field += '\'';
+        at_cell_start = letter == ';' || (at_cell_start && (letter == ' ' || letter == '"'));
+        field.append(letter == '"' ? 2 : 1, letter);
+    }
+    return field + '"';
+}
+
+// Writes either the names of the fields or their values, so that the two cannot drift apart.
+class Row {
+  public:
+    Row(std::string& out, bool header) : out_(out), header_(header) {}
+
+    void number(std::string_view prefix, std::string_view name, std::string_view suffix, Number value) {
+        if (header_) {
+            out_ += fmt::format("{}{}{}", prefix, name, suffix);
+        } else if (value && std::isfinite(*value)) {
+            out_ += fmt::format("{}", std::round(*value * 1000) / 1000);
+        }
+        out_ += ',';
+    }
+
+    void number(std::string_view name, Number value) { number("", name, "", value); }
+
+    void text(std::string_view name, std::string_view value) {
+        out_ += header_ ? std::string(name) : value.empty() ? "" : quoted_text(value);
+        out_ += ',';
+    }
+
+    void finish() { out_.back() = '\n'; }
+
+  private:
+    std::string& out_;
+    bool header_;
+};
+
+template <class T>
+Number when(bool known, T value) {
+    return known ? Number(static_cast<double>(value)) : std::nullopt;
+}
+
+void add_latency(Row& row, std::string_view prefix, const Latency& latency) {
+    row.number(prefix, "mean", "_ms", latency.mean);
+    row.number(prefix, "stddev", "_ms", latency.stddev);
+    row.number(prefix, "p50", "_ms", latency.p50);
+    row.number(prefix, "p95", "_ms", latency.p95);
+    row.number(prefix, "p99", "_ms", latency.p99);
+    row.number(prefix, "max", "_ms", latency.max);
+}
+
+void add_culprit(Row& row, const Interval& interval) {
+    const Origin* origin = interval.culprit ? interval.culprit->origin.get() : nullptr;
+    const Process* process = origin ? origin->process.get() : nullptr;
+    row.text("culprit_cause", origin ? name_of(origin->cause) : "");
+    row.text("culprit_detail", origin ? origin->detail : "");
+    row.number("culprit_pid", when(process, process ? process->pid : 0));
+    row.text("culprit_comm", process ? process->comm : "");
+    row.text("culprit_path", origin ? origin->path : "");
+    row.number("culprit_share", when(origin, interval.culprit_share));
+}
+
+void add_causes(Row& row, const Interval& interval, bool traced) {
+    const PerCause<double> waited = sum_by_cause(interval.blame);
+    row.number("waited_ms", when(traced, interval.waited_ms));
+    for (std::size_t cause = 0; cause < cause_count; ++cause) {
+        row.number("waited_", name_of(static_cast<Cause>(cause)), "_ms", when(traced, waited[cause]));
+    }
+    for (std::size_t cause = 0; cause < cause_count; ++cause) {
+        row.number("disk_", name_of(static_cast<Cause>(cause)), "_bytes",
+                   when(traced, interval.disk_bytes[cause]));
+    }
+}
+
+void add_interval(Row row, const Interval& interval, bool traced) {
+    const double length_s = interval.end_s - interval.start_s;
+    const DirtyMemory memory = interval.dirty.value_or(DirtyMemory{});
+    row.number("start_s", interval.start_s);
+    row.number("end_s", interval.end_s);
+    row.number("tps", interval.tps());
+    add_latency(row, "latency_", interval.load ? interval.load->latency : Latency{});
+    row.number("syncs_per_s", when(traced, static_cast<double>(interval.syncs) / length_s));
+    add_latency(row, "sync_", interval.sync_ms);
+    row.number("spike", interval.spike ? 1 : 0);
+    row.text("checkpoint_phase", interval.phase);
+    add_culprit(row, interval);
+    row.number("longest_stall_ms", when(traced, interval.longest_stall_ms));
+    add_causes(row, interval, traced);
+    row.number("flushes", when(traced, interval.flushes));
+    row.number("dirty_bytes", when(interval.dirty.has_value(), memory.dirty));
+    row.number("writeback_bytes", when(interval.dirty.has_value(), memory.writeback));
+    row.number("background_threshold_bytes", when(interval.dirty.has_value(), memory.background_threshold));
+    row.number("threshold_bytes", when(interval.dirty.has_value(), memory.threshold));
+    row.finish();
+}
+
+}  // namespace
+
+std::string render_csv(const Report& report) {
+    std::string csv;
+    add_interval(Row(csv, true), Interval{.end_s = 1}, false);
+    for (const Interval& interval : report.intervals) {
+        add_interval(Row(csv, false), interval, report.metadata.traced);
+    }
+    return csv;
+}
+
+}  // namespace wbt

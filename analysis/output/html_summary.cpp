@@ -1,0 +1,174 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+#include <numeric>
+
+#include "analysis/output/html_parts.h"
+#include "analysis/output/page.h"
+#include "analysis/report/verdict.h"
+#include "analysis/report/words.h"
+
+namespace wbt {
+namespace {
+
+std::string utc_words(Micros unix_time) {
+    const std::time_t seconds = unix_time / second;
+    std::tm fields{};
+    std::array<char, 64> text{};
+    gmtime_r(&seconds, &fields);
+    return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", &fields)};
+}
+
+std::string length_words(double seconds) {
+    if (seconds < 600) return format_ms(seconds * 1000);
+    return seconds < 7200 ? count_words(seconds / 60) + " min" : count_words(seconds / 3600) + " h";
+}
+
+std::string masthead(const Report& report) {
+    const Metadata& metadata = report.metadata;
+    std::string html = "<header class=\"masthead\"><b>wbtrace</b>";
+    const auto add = [&](const std::string& fact) { html += "<span>" + html_text(fact) + "</span>"; };
+    for (const FileSystem& system : metadata.file_systems) {
+        add(fmt::format("{} ({} on {})", system.path, system.type, system.source));
+    }
+    if (!metadata.hostname.empty()) add(metadata.hostname);
+    if (!metadata.kernel.empty()) add("Linux " + metadata.kernel);
+    if (metadata.start_unix != 0) add(utc_words(metadata.start_unix));
+    add(length_words(report.duration_s));
+    if (!metadata.traced) add("no kernel trace");
+    return html + "</header>\n";
+}
+
+std::string notices(const Report& report) {
+    std::string html;
+    const auto add = [&](const std::string& text) {
+        html += "<p class=\"notice\">" + html_text(text) + "</p>\n";
+    };
+    for (const Finding& finding : report.findings) {
+        const std::string where = finding.site ? fmt::format(": {} {}", process_words(*finding.site->process),
+                                                             call_words(report.metadata, *finding.site))
+                                               : "";
+        add(fmt::format("{} ({}×, first at {:.1f} s{})", finding.meaning, finding.count, finding.first_s,
+                        where));
+    }
+    if (!report.complete) add("The trace is incomplete.");
+    if (report.lost_events > 0) add(fmt::format("Events lost: {}.", report.lost_events));
+    for (const std::string& warning : report.warnings) add(warning);
+    return html;
+}
+
+std::string tile(std::string_view label, const std::string& figure, const std::string& note) {
+    return fmt::format("<div class=\"tile\">{}<b>{}</b>{}</div>\n", label, html_text(figure),
+                       html_text(note));
+}
+
+std::string load_tiles(const LoadTotals& load) {
+    std::string html = tile("Throughput", count_words(load.tps) + " tps",
+                            count_words(std::round(load.transactions)) + " transactions");
+    if (!load.latency.mean) return html;
+    std::string spread;
+    for (const auto& [name, ms] : {std::pair{"stddev", load.latency.p99 ? std::nullopt : load.latency.stddev},
+                                   {"p99", load.latency.p99},
+                                   {"max", load.latency.max}}) {
+        if (ms) spread += fmt::format("{}{} {}", spread.empty() ? "" : ", ", name, format_ms(*ms));
+    }
+    return html + tile("Mean latency", format_ms(*load.latency.mean), spread);
+}
+
+std::string tiles(const Report& report) {
+    std::string html = report.load ? load_tiles(*report.load) : "";
+    if (!report.intervals.empty()) {
+        const std::vector<Episode> episodes = episodes_of(report);
+        const auto worst = std::ranges::max_element(episodes, {}, &Episode::worst_ms);
+        html += tile("Spikes", count_words(static_cast<double>(episodes.size())),
+                     episodes.empty() ? "against this run's baseline" : "the worst at " + time_words(*worst));
+    }
+    if (report.metadata.traced) {
+        html += tile("Stalls over " + format_ms(to_ms(report.metadata.slower_than)),
+                     count_words(static_cast<double>(report.stall_count)),
+                     format_ms(report.stalled_ms) + " in all");
+    }
+    if (!report.stalls.empty()) {
+        const Stall& longest = report.stalls.front();
+        html += tile("Longest stall", format_ms(longest.duration_ms),
+                     fmt::format("{} at {:.1f} s", longest.site->call, longest.start_s));
+    }
+    return "<div class=\"tiles\">\n" + html + "</div>\n";
+}
+
+// Each cause with its share and its largest part: a hundred backends should not make a hundred rows.
+std::string blame_html(const Report& report, const PerCause<double>& by_cause,
+                       const std::vector<Part>& parts) {
+    const double whole_ms = std::accumulate(by_cause.begin(), by_cause.end(), 0.0);
+    if (whole_ms <= 0) return {};
+    PerCause<std::size_t> order{};
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t cause) { return by_cause[cause]; });
+    std::string html = html_cause_bar(by_cause) + "<ul class=\"blame\">\n";
+    for (const std::size_t index : order) {
+        if (by_cause[index] < whole_ms / 100) break;
+        const auto cause = static_cast<Cause>(index);
+        const auto largest =
+            std::ranges::find(parts, cause, [](const Part& part) { return part.origin->cause; });
+        std::string example;
+        if (largest != parts.end()) {
+            const std::string& detail = largest->origin->detail;
+            const std::string source = source_words(report.metadata, *largest);
+            example = detail + (detail.empty() || source.empty() ? "" : ": ") + source;
+            if (!example.empty() && largest->ms < 0.9 * by_cause[index]) example += ", among others";
+        }
+        html += fmt::format("<li><b>{}</b><span>{}{} <span class=\"muted\">{}</span></span></li>\n",
+                            html_text(percent_words(by_cause[index], whole_ms)), html_swatch(cause),
+                            label_of(cause), html_text(example));
+    }
+    return html + "</ul>\n";
+}
+
+std::string blame_section(const Report& report) {
+    if (!short_waits_prevail(report)) {
+        return html_section("Whose work the stalls waited for",
+                            blame_html(report, report.stalled_by_cause, report.stalled_blame));
+    }
+    return html_section("Whose work the waiting was for",
+                        blame_html(report, report.waited_by_cause, report.blame));
+}
+
+std::string advice_section(const Report& report) {
+    std::string items;
+    for (const Advice& advice : report.advice) {
+        items += fmt::format("<li><b>{}</b> <span class=\"muted\">{}</span></li>\n", html_text(advice.action),
+                             html_text(advice.evidence));
+    }
+    return html_section("What to try", items.empty() ? "" : "<ul class=\"advice\">\n" + items + "</ul>\n");
+}
+
+}  // namespace
+
+std::string html_swatch(Cause cause) {
+    return fmt::format("<i class=\"swatch\" style=\"background:var(--{})\"></i>", name_of(cause));
+}
+
+std::string html_cause_bar(const PerCause<double>& ms) {
+    const double whole_ms = std::accumulate(ms.begin(), ms.end(), 0.0);
+    std::string html = "<div class=\"bar\">";
+    for (std::size_t step = 1; step <= cause_count; ++step) {
+        const std::size_t index = step % cause_count;  // unexplained comes last
+        if (ms[index] <= whole_ms / 500) continue;
+        const auto cause = static_cast<Cause>(index);
+        html += fmt::format("<i style=\"flex:{:.1f};background:var(--{})\" title=\"{} {}\"></i>",
+                            100 * ms[index] / whole_ms, name_of(cause), label_of(cause),
+                            html_text(percent_words(ms[index], whole_ms)));
+    }
+    return html + "</div>";
+}
+
+std::string html_summary(const Report& report) {
+    return fmt::format("{}<h1>{}</h1>\n{}{}<div class=\"columns\">\n{}{}</div>\n", masthead(report),
+                       html_text(report.verdict), notices(report), tiles(report), blame_section(report),
+                       advice_section(report));
+}
+
+}  // namespace wbt

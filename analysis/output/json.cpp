@@ -1,0 +1,331 @@
+#include "analysis/output/json.h"
+
+#include <cmath>
+
+#include "analysis/report/parts.h"
+#include "analysis/report/words.h"
+#include "analysis/trace/cgroup_owner.h"
+#include "analysis/trace/postgres_files.h"
+
+namespace wbt {
+namespace {
+
+double rounded(double value, double steps = 1e4) {
+    return std::round(value * steps) / steps;
+}
+
+double seconds(double value) {
+    return rounded(value, 1e6);
+}
+
+Json figure(const std::optional<double>& value) {
+    return value ? Json(rounded(*value)) : Json(nullptr);
+}
+
+template <class Item, class Convert>
+Json list_of(const std::vector<Item>& items, Convert convert) {
+    Json list = Json::array();
+    for (const Item& item : items) list.push_back(convert(item));
+    return list;
+}
+
+Json latency_json(const Latency& latency) {
+    return {{"mean", figure(latency.mean)}, {"stddev", figure(latency.stddev)},
+            {"p50", figure(latency.p50)},   {"p95", figure(latency.p95)},
+            {"p99", figure(latency.p99)},   {"p999", figure(latency.p999)},
+            {"max", figure(latency.max)}};
+}
+
+Json histogram_json(const Histogram& histogram) {
+    return list_of(histogram.buckets, [](const Histogram::Bucket& bucket) {
+        return Json::array({rounded(Histogram::middle_ms(bucket.index), 1e6), bucket.count});
+    });
+}
+
+template <class T>
+Json by_cause_json(const PerCause<T>& values) {
+    Json object = Json::object();
+    for (std::size_t cause = 1; cause <= cause_count; ++cause) {
+        const T value = values[cause % cause_count];
+        object[std::string(name_of(static_cast<Cause>(cause % cause_count)))] =
+            std::is_integral_v<T> ? Json(value) : Json(rounded(value));
+    }
+    return object;
+}
+
+Json process_json(const ProcessRef& process) {
+    static const Process nobody;
+    const Process& known = process ? *process : nobody;
+    const CgroupOwner owner = owner_of_cgroup(known.cgroup);
+    return {{"pid", process ? Json(known.pid) : Json(nullptr)},
+            {"comm", process ? Json(known.comm) : Json(nullptr)},
+            {"role", or_null(known.role)},
+            {"cgroup", or_null(known.cgroup)},
+            {"unit", or_null(owner.unit)},
+            {"container", or_null(owner.container)}};
+}
+
+Json frames_json(const StackRef& stack) {
+    return stack ? Json(stack->frames) : Json(nullptr);
+}
+
+Json path_json(const Metadata& metadata, const std::string& path) {
+    const auto file = postgres_file(metadata, path);
+    return {{"path", or_null(path)},
+            {"file_kind", or_null(file ? file->kind : "")},
+            {"relation", or_null(file ? file->relation : "")}};
+}
+
+Json part_json(const Metadata& metadata, const Part& part) {
+    const Origin& origin = *part.origin;
+    Json object{{"cause", name_of(origin.cause)}, {"detail", or_null(origin.detail)}};
+    object.update(process_json(origin.process));
+    object.update(path_json(metadata, origin.path));
+    object.update({{"own", part.own}, {"inferred", part.inferred}, {"ms", rounded(part.ms)}});
+    if (origin.user_stack) object["user_stack"] = frames_json(origin.user_stack);
+    return object;
+}
+
+Json blame_json(const Metadata& metadata, const std::vector<Part>& parts) {
+    return list_of(parts, [&](const Part& part) { return part_json(metadata, part); });
+}
+
+Json waits_json(const std::vector<WaitShare>& waits) {
+    return list_of(waits, [](const WaitShare& wait) {
+        return Json{{"kind", wait.kind}, {"ms", rounded(wait.ms)}};
+    });
+}
+
+Json advice_json(const std::vector<Advice>& advice) {
+    return list_of(advice, [](const Advice& each) {
+        return Json{{"action", each.action}, {"evidence", each.evidence}};
+    });
+}
+
+Json site_json(const Metadata& metadata, const SiteRef& site) {
+    Json object = process_json(site ? site->process : nullptr);
+    object.update(
+        {{"tid", site ? Json(site->tid) : Json(nullptr)}, {"call", or_null(site ? site->call : "")}});
+    object.update(path_json(metadata, site ? site->path : ""));
+    return object;
+}
+
+Json stall_json(const Metadata& metadata, const Stall& stall) {
+    Json object{{"start_s", seconds(stall.start_s)}, {"duration_ms", rounded(stall.duration_ms)}};
+    object.update(site_json(metadata, stall.site));
+    object.update({{"inferred", stall.inferred},
+                   {"unfinished", stall.unfinished},
+                   {"waits", waits_json(stall.waits)},
+                   {"blame", list_of(stall.blame,
+                                     [&](const Part& part) {
+                                         Json with_bytes = part_json(metadata, part);
+                                         with_bytes["bytes"] = part.bytes;
+                                         return with_bytes;
+                                     })},
+                   {"stack", frames_json(stall.stack)},
+                   {"advice", advice_json(stall.advice)}});
+    return object;
+}
+
+Json interval_json(const Metadata& metadata, const Interval& interval) {
+    const auto& load = interval.load;
+    const double length_s = interval.end_s - interval.start_s;
+    const auto if_traced = [&](Json value) { return metadata.traced ? std::move(value) : Json(nullptr); };
+    Json object{{"start_s", seconds(interval.start_s)},
+                {"end_s", seconds(interval.end_s)},
+                {"tps", figure(interval.tps())},
+                {"latency_ms", load ? latency_json(load->latency) : Json(nullptr)},
+                {"oldest_waiting_ms", figure(load ? load->oldest_waiting_ms : std::nullopt)},
+                {"syncs_per_s",
+                 if_traced(length_s > 0 ? rounded(static_cast<double>(interval.syncs) / length_s) : 0)},
+                {"sync_ms", if_traced(latency_json(interval.sync_ms))},
+                {"spike", interval.spike},
+                {"culprit", interval.culprit ? part_json(metadata, *interval.culprit) : Json(nullptr)},
+                {"culprit_share", interval.culprit ? Json(rounded(interval.culprit_share)) : Json(nullptr)},
+                {"checkpoint_phase", or_null(interval.phase)},
+                {"waited_ms", if_traced(rounded(interval.waited_ms))},
+                {"longest_stall_ms", if_traced(rounded(interval.longest_stall_ms))},
+                {"blame", blame_json(metadata, interval.blame)},
+                {"disk_bytes", if_traced(by_cause_json(interval.disk_bytes))},
+                {"flushes", if_traced(interval.flushes)},
+                {"dirty_bytes", interval.dirty ? Json(interval.dirty->dirty) : Json(nullptr)}};
+    if (load && !load->line.empty()) object["line"] = load->line;
+    return object;
+}
+
+Json call_json(const CallTotals& call, const RangeSyncs& ranges) {
+    Json object{{"call", call.call},
+                {"count", call.latency.count},
+                {"failed", call.failed},
+                {"total_ms", rounded(call.latency.sum_ms)},
+                {"latency_ms", latency_json(latency_of(call.latency))},
+                {"waits", waits_json(call.waits)}};
+    if (call.call != "sync_file_range") return object;
+    Json by_flags = Json::object();
+    for (const auto& [flags, calls] : ranges.calls_by_flags) by_flags[std::to_string(flags)] = calls;
+    object["ranges"] = {{"calls_by_flags", by_flags},
+                        {"median_bytes", ranges.median_bytes},
+                        {"total_bytes", ranges.total_bytes}};
+    return object;
+}
+
+Json checkpoint_json(const Metadata& metadata, const Checkpoint& checkpoint) {
+    const auto if_traced = [&](Json value) { return metadata.traced ? std::move(value) : Json(nullptr); };
+    return {{"start_s", seconds(checkpoint.start_s)},
+            {"write_s", seconds(checkpoint.write_s)},
+            {"sync_s", seconds(checkpoint.sync_s)},
+            {"bytes", or_null(checkpoint.bytes)},
+            {"sync_start_s", seconds(checkpoint.sync_start_s)},
+            {"end_s", seconds(checkpoint.end_s)},
+            {"finished", checkpoint.finished},
+            {"approximate", checkpoint.approximate},
+            {"reason", or_null(checkpoint.reason)},
+            {"written_by", if_traced({{"sync_file_range", checkpoint.range_sync_bytes},
+                                      {"fsync", checkpoint.fsync_bytes},
+                                      {"kernel", checkpoint.kernel_bytes}})},
+            {"commit_cost", if_traced(commit_cost_words(metadata))},
+            {"commit_stall_ms", if_traced(rounded(checkpoint.commit_stall_ms))},
+            {"worst_commit_ms", if_traced(rounded(checkpoint.worst_commit_ms))}};
+}
+
+Json checkpoints_json(const Report& report) {
+    return list_of(report.checkpoints,
+                   [&](const Checkpoint& each) { return checkpoint_json(report.metadata, each); });
+}
+
+Json load_json(const Report& report) {
+    if (!report.load) return nullptr;
+    const LoadTotals& load = *report.load;
+    return {{"transactions", std::llround(std::min(load.transactions, 1e18))},
+            {"tps", rounded(load.tps)},
+            {"duration_s", seconds(load.duration_s)},
+            {"latency_ms", latency_json(load.latency)},
+            {"failed", load.failed},
+            {"skipped", or_null(load.skipped)},
+            {"late", or_null(load.late)},
+            {"checkpoints", checkpoints_json(report)},
+            {"histogram", histogram_json(load.histogram)}};
+}
+
+Json disk_json(const Disk& disk) {
+    return {{"name", disk.name},
+            {"model", or_null(disk.model)},
+            {"scheduler", or_null(disk.scheduler)},
+            {"write_cache", disk.write_cache},
+            {"fua", disk.fua},
+            {"rotational", disk.rotational},
+            {"backing_file", or_null(disk.backing_file)}};
+}
+
+Json traffic_json(const DiskTotals& disk) {
+    return {
+        {"name", disk.name},         {"reads", disk.reads},           {"writes", disk.writes},
+        {"discards", disk.discards}, {"flushes", disk.flushes},       {"fua_writes", disk.fua_writes},
+        {"errors", disk.errors},     {"read_bytes", disk.read_bytes}, {"written_bytes", disk.written_bytes}};
+}
+
+Json run_json(const Report& report) {
+    const Metadata& metadata = report.metadata;
+    auto settings = metadata.settings;
+    std::erase_if(settings,
+                  [](const auto& entry) { return entry.first.starts_with(postgres_relation_prefix); });
+    return {{"kernel", or_null(metadata.kernel)},
+            {"duration_s", seconds(report.duration_s)},
+            {"lost_events", report.lost_events},
+            {"complete", report.complete},
+            {"traced", metadata.traced},
+            {"calls_hooked", metadata.calls_hooked},
+            {"command", or_null(metadata.command)},
+            {"version", or_null(metadata.version)},
+            {"hostname", or_null(metadata.hostname)},
+            {"start_unix_s", metadata.start_unix > 0 ? Json(to_seconds(metadata.start_unix)) : Json(nullptr)},
+            {"slower_than_ms", to_ms(metadata.slower_than)},
+            {"events", report.events},
+            {"losses", report.losses},
+            {"skipped_hooks", report.skipped_hooks},
+            {"file_systems", file_systems_json(metadata)},
+            {"disks", list_of(metadata.disks, disk_json)},
+            {"settings", settings},
+            {"limitations", metadata.limitations}};
+}
+
+Json all_but_intervals(const Report& report) {
+    const Metadata& metadata = report.metadata;
+    const auto process = [&](const ProcessWaiting& waiting) {
+        Json object = process_json(waiting.process);
+        object.update(
+            {{"waited_ms", rounded(waiting.waited_ms)}, {"blame", blame_json(metadata, waiting.blame)}});
+        return object;
+    };
+    const auto finding = [&](const Finding& each) {
+        Json object{{"kind", each.kind},
+                    {"count", each.count},
+                    {"first_s", seconds(each.first_s)},
+                    {"meaning", each.meaning}};
+        object.update(site_json(metadata, each.site));
+        return object;
+    };
+    Json document{{"schema", json_schema},
+                  {"verdict", report.verdict},
+                  {"run", run_json(report)},
+                  {"warnings", report.warnings}};
+    document["waited_ms"] = rounded(report.waited_ms);
+    document["waited_by_cause"] = by_cause_json(report.waited_by_cause);
+    document["stall_count"] = report.stall_count;
+    document["stalled_ms"] = rounded(report.stalled_ms);
+    document["stalled_by_cause"] = by_cause_json(report.stalled_by_cause);
+    document["blame"] = blame_json(metadata, report.blame);
+    document["waits"] = waits_json(report.waits);
+    document["advice"] = advice_json(report.advice);
+    document["findings"] = list_of(report.findings, finding);
+    document["load"] = load_json(report);
+    document["checkpoints"] = checkpoints_json(report);
+    document["calls"] =
+        list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });
+    document["syncs"] = {{"count", report.syncs.count},
+                         {"latency_ms", latency_json(latency_of(report.syncs))},
+                         {"histogram", histogram_json(report.syncs)}};
+    document["disks"] = list_of(report.disks, traffic_json);
+    document["journal_commits"] = report.journal_commits;
+    document["flusher_bytes"] = report.flusher_bytes;
+    document["stalls"] =
+        list_of(report.stalls, [&](const Stall& stall) { return stall_json(metadata, stall); });
+    document["processes"] = list_of(report.processes, process);
+    return document;
+}
+
+}  // namespace
+
+Json file_systems_json(const Metadata& metadata) {
+    return list_of(metadata.file_systems, [&](const FileSystem& system) {
+        Json disks = Json::array();
+        for (std::size_t disk = 0; disk < metadata.disks.size(); ++disk) {
+            if ((system.disks >> disk & 1) != 0) disks.push_back(metadata.disks[disk].name);
+        }
+        return Json{{"path", system.path},     {"mount_point", system.mount_point},
+                    {"type", system.type},     {"options", system.options},
+                    {"source", system.source}, {"overlay_options", or_null(system.overlay_options)},
+                    {"layers", system.layers}, {"disks", disks}};
+    });
+}
+
+Json report_json(const Report& report) {
+    Json document = all_but_intervals(report);
+    document["intervals"] =
+        list_of(report.intervals, [&](const Interval& each) { return interval_json(report.metadata, each); });
+    return document;
+}
+
+Result<void> write_report_json(const Report& report,
+                               const std::function<Result<void>(std::string_view)>& write) {
+    std::string text = dump_json(all_but_intervals(report));
+    text.replace(text.rfind('\n'), std::string::npos, ",\n  \"intervals\": [");
+    for (const Interval& interval : report.intervals) {
+        text += &interval == report.intervals.data() ? "\n    " : ",\n    ";
+        text += dump_json(interval_json(report.metadata, interval), -1);
+        if (text.size() >= 64 * kib) WBT_CHECK(write(std::exchange(text, {})));
+    }
+    return write(text + "\n  ]\n}\n");
+}
+
+}  // namespace wbt

@@ -1,0 +1,188 @@
+#include "analysis/output/perfetto.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "analysis/output/episodes.h"
+#include "analysis/output/perfetto_writer.h"
+#include "analysis/report/parts.h"
+#include "analysis/report/words.h"
+
+namespace wbt {
+namespace {
+
+using Track = PerfettoWriter::Track;
+using Notes = PerfettoWriter::Notes;
+using Reading = std::optional<double>;
+
+// Counters under one heading. Those that never leave 0 are left out, and so is an empty heading.
+class CounterGroup {
+  public:
+    CounterGroup(PerfettoWriter& writer, const Report& report, std::string_view name, std::string_view unit)
+        : writer_(writer), intervals_(report.intervals), name_(name), unit_(unit) {}
+
+    void add(std::string_view name, const std::function<Reading(const Interval&)>& gauge) {
+        if (std::ranges::none_of(intervals_, [&](const Interval& one) { return gauge(one) > 0.0; })) return;
+        if (!group_) group_ = writer_.track(name_);
+        const Track track = writer_.counter_track(*group_, name, unit_);
+        Reading previous;
+        for (const Interval& interval : intervals_) {
+            const Reading value = gauge(interval);
+            if (!value || value == previous) continue;
+            writer_.count(track, interval.start_s, *value);
+            previous = value;
+        }
+        writer_.count(track, intervals_.back().end_s, previous.value_or(0));
+    }
+
+  private:
+    PerfettoWriter& writer_;
+    const std::vector<Interval>& intervals_;
+    std::string_view name_, unit_;
+    std::optional<Track> group_;
+};
+
+template <class T>
+double per_second(T amount, const Interval& interval) {
+    return static_cast<double>(amount) / std::max(interval.end_s - interval.start_s, 1e-3);
+}
+
+void add_load(PerfettoWriter& writer, const Report& report) {
+    CounterGroup rates(writer, report, "Throughput", "/s");
+    rates.add("transactions", &Interval::tps);
+    rates.add("sync calls", [](const Interval& one) { return per_second(one.syncs, one); });
+    rates.add("cache flushes", [](const Interval& one) { return per_second(one.flushes, one); });
+    CounterGroup latency(writer, report, "Latency", "ms");
+    for (const auto& [name, figure] : {std::pair{"mean", &Latency::mean},
+                                       {"p95", &Latency::p95},
+                                       {"p99", &Latency::p99},
+                                       {"max", &Latency::max}}) {
+        latency.add(fmt::format("transaction {}", name), [figure = figure](const Interval& one) {
+            return one.load ? one.load->latency.*figure : std::nullopt;
+        });
+        latency.add(fmt::format("sync {}", name),
+                    [figure = figure](const Interval& one) { return one.sync_ms.*figure; });
+    }
+}
+
+void add_causes(PerfettoWriter& writer, const Report& report) {
+    CounterGroup waiting(writer, report, "Waiting by cause", "ms/s");
+    CounterGroup traffic(writer, report, "Device traffic by origin", "MiB/s");
+    for (std::size_t index = 0; index < cause_count; ++index) {
+        const auto cause = static_cast<Cause>(index);
+        waiting.add(label_of(cause),
+                    [&](const Interval& one) { return per_second(sum_by_cause(one.blame)[index], one); });
+        traffic.add(label_of(cause),
+                    [&](const Interval& one) { return per_second(one.disk_bytes[index], one) / mib; });
+    }
+}
+
+void add_memory(PerfettoWriter& writer, const Report& report) {
+    CounterGroup memory(writer, report, "Dirty memory", "MiB");
+    for (const auto& [name, field] : {std::pair{"dirty", &DirtyMemory::dirty},
+                                      {"under writeback", &DirtyMemory::writeback},
+                                      {"background threshold", &DirtyMemory::background_threshold},
+                                      {"hard threshold", &DirtyMemory::threshold}}) {
+        memory.add(name, [field = field](const Interval& one) {
+            return one.dirty ? Reading(static_cast<double>(*one.dirty.*field) / mib) : std::nullopt;
+        });
+    }
+}
+
+void add_checkpoints(PerfettoWriter& writer, const Report& report) {
+    if (report.checkpoints.empty()) return;
+    const Track track = writer.track("Checkpoints");
+    for (const Checkpoint& one : report.checkpoints) {
+        const auto add_phase = [&](std::string_view name, double start_s, double length_s) {
+            if (length_s <= 0 || start_s >= one.end_s) return;
+            writer.begin(track, start_s, name);
+            writer.end(track, std::min(start_s + length_s, one.end_s));
+        };
+        writer.begin(track, one.start_s, "checkpoint",
+                     {{"reason", one.reason}, {"buffers", one.bytes ? format_bytes(*one.bytes) : ""}});
+        add_phase("write", one.start_s, one.write_s);
+        add_phase("sync", std::max(one.sync_start_s, one.start_s + one.write_s), one.sync_s);
+        writer.end(track, one.end_s);
+    }
+}
+
+void add_spikes(PerfettoWriter& writer, const Report& report) {
+    const Track track = writer.track("Spikes");
+    for (const Episode& episode : episodes_of(report)) {
+        const std::optional<Part>& culprit = episode.worst->culprit;
+        writer.begin(track, episode.start_s(), culprit_words(report, episode),
+                     {{"share", culprit ? percent_words(episode.worst->culprit_share, 1) : ""},
+                      {"source", culprit ? source_words(report.metadata, *culprit) : ""},
+                      {"during", phase_words(report, episode)}});
+        writer.end(track, episode.end_s());
+    }
+}
+
+Notes notes_of(const Report& report, const Stall& stall) {
+    Notes notes{{"path", stall.site->path}};
+    const auto add = [&](std::string_view list, std::size_t index, const std::string& text) {
+        notes.emplace_back(fmt::format("{} {:02}", list, index + 1), text);
+    };
+    for (std::size_t at = 0; at < stall.blame.size(); ++at) {
+        const Part& part = stall.blame[at];
+        add("because of", at,
+            fmt::format("{} {} {}", percent_words(part.ms, stall.duration_ms), cause_words(*part.origin),
+                        source_words(report.metadata, part)));
+    }
+    for (std::size_t at = 0; at < stall.waits.size(); ++at) {
+        add("waited for", at,
+            percent_words(stall.waits[at].ms, stall.duration_ms) + " " + stall.waits[at].kind);
+    }
+    for (std::size_t at = 0; stall.stack && at < stall.stack->frames.size(); ++at) {
+        add("stack", at, stall.stack->frames[at]);
+    }
+    return notes;
+}
+
+void add_stalls(PerfettoWriter& writer, const Report& report) {
+    std::vector<const Stall*> in_order;
+    for (const Stall& stall : report.stalls) in_order.push_back(&stall);
+    std::ranges::sort(in_order, {}, &Stall::start_s);
+    std::map<std::uint32_t, std::map<std::uint32_t, Track>> threads;
+    for (const Stall* stall : in_order) {
+        const Process& process = *stall->site->process;
+        if (!threads.contains(process.pid)) {
+            writer.process_track(process.pid, process.role.empty() ? process.comm : process.role);
+        }
+        const auto [thread, is_new] = threads[process.pid].try_emplace(stall->site->tid);
+        if (is_new) thread->second = writer.thread_track(process.pid, thread->first, process.comm);
+        const Cause cause = stall->blame.empty() ? Cause::unexplained : stall->blame.front().origin->cause;
+        writer.begin(thread->second, stall->start_s,
+                     fmt::format("{}: {}", stall->site->call, label_of(cause)), notes_of(report, *stall));
+        writer.end(thread->second, stall->start_s + stall->duration_ms / 1000);
+    }
+}
+
+void add_verdict(PerfettoWriter& writer, const Report& report) {
+    const Track track = writer.track("Verdict and findings");
+    Notes advice;
+    for (const Advice& piece : report.advice) advice.emplace_back(piece.action, piece.evidence);
+    writer.instant(track, report.intervals.empty() ? 0 : report.intervals.front().start_s, report.verdict,
+                   advice);
+    for (const Finding& finding : report.findings) {
+        writer.instant(track, finding.first_s, finding.kind,
+                       {{"meaning", finding.meaning},
+                        {"call", finding.site ? call_words(report.metadata, *finding.site) : ""}});
+    }
+}
+
+}  // namespace
+
+std::string render_perfetto(const Report& report) {
+    PerfettoWriter writer;
+    for (const auto add :
+         {add_verdict, add_spikes, add_checkpoints, add_load, add_causes, add_memory, add_stalls}) {
+        add(writer, report);
+    }
+    return std::move(writer).finish();
+}
+
+}  // namespace wbt

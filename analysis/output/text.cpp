@@ -1,0 +1,338 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/attribution/wait_kind.h"
+#include "analysis/base/text.h"
+#include "analysis/output/episodes.h"
+#include "analysis/output/text_words.h"
+#include "analysis/report/words.h"
+#include "analysis/trace/postgres_files.h"
+
+namespace wbt {
+namespace {
+
+constexpr std::size_t most_rows = 5;
+constexpr std::size_t most_checkpoints = 20;
+constexpr double least_share_shown = 0.03;
+
+bool same_story(const Stall& a, const Stall& b) {
+    const auto top = [](const Stall& stall) {
+        return stall.blame.empty() ? "" : cause_words(*stall.blame[0].origin);
+    };
+    const auto own = [](const Stall& stall) { return !stall.blame.empty() && stall.blame[0].own; };
+    return a.site->call == b.site->call && a.site->process->comm == b.site->process->comm &&
+           top(a) == top(b) && own(a) == own(b);
+}
+
+// One line for each cause and process: a checkpoint touches many files.
+struct Grouped {
+    Part part;
+    std::size_t more_files = 0;
+};
+
+std::vector<Grouped> by_culprit(const std::vector<Part>& parts) {
+    std::vector<Grouped> groups;
+    for (const Part& part : parts) {
+        const Origin& origin = *part.origin;
+        const auto group = std::ranges::find_if(groups, [&](const Grouped& known) {
+            const Origin& other = *known.part.origin;
+            return other.cause == origin.cause && other.detail == origin.detail &&
+                   known.part.own == part.own &&
+                   (other.process ? other.process->key : 0) == (origin.process ? origin.process->key : 0);
+        });
+        if (group == groups.end()) {
+            groups.push_back({part});
+            continue;
+        }
+        group->part.ms += part.ms;
+        group->part.bytes += part.bytes;
+        group->more_files += origin.path != group->part.origin->path;
+    }
+    std::ranges::stable_sort(groups, std::greater{}, [](const Grouped& group) { return group.part.ms; });
+    return groups;
+}
+
+class TextWriter {
+  public:
+    TextWriter(const Report& report, const TextStyle& style) : report_(report), style_(style) {}
+
+    std::string write() {
+        text_ += in_bold(wrap("Verdict: ", report_.verdict, style_.width), style_);
+        for (const std::string& warning : report_.warnings) line("Warning: ", warning);
+        if (report_.waited_ms > 0) write_causes();
+        write_stalls();
+        write_findings();
+        write_spikes();
+        write_checkpoints();
+        write_processes();
+        write_run();
+        write_next_steps();
+        return std::move(text_);
+    }
+
+  private:
+    void heading(std::string_view title) { text_ += "\n" + in_bold(title, style_) + "\n"; }
+
+    void line(std::string_view lead, std::string_view words) {
+        text_ += wrap(lead, printable(words), style_.width);
+    }
+
+    void write_causes() {
+        const auto row = [&](std::string_view label, double stalled, double waited) {
+            return fmt::format("  {:<19}{:>9} {:>4}  {:>9} {:>4}", label, format_ms(stalled),
+                               percent_words(stalled, report_.stalled_ms), format_ms(waited),
+                               percent_words(waited, report_.waited_ms));
+        };
+        text_ += fmt::format("\n  {:<19}{:>14}  {:>14}\n", "", "in stalls", "all waiting");
+        double rest_stalled = 0, rest_waited = 0;
+        for (std::size_t step = 1; step <= cause_count; ++step) {
+            const std::size_t index = step % cause_count;
+            const auto cause = static_cast<Cause>(index);
+            const double stalled = report_.stalled_by_cause[index];
+            const double waited = report_.waited_by_cause[index];
+            if (cause == Cause::kernel_writeback || cause == Cause::app_flush ||
+                stalled > least_share_shown * report_.stalled_ms ||
+                waited > least_share_shown * report_.waited_ms) {
+                text_ += in_colour(row(label_of(cause), stalled, waited), cause, style_) + "\n";
+            } else {
+                rest_stalled += stalled;
+                rest_waited += waited;
+            }
+        }
+        text_ += row("the rest", rest_stalled, rest_waited) + "\n";
+    }
+
+    std::string culprit_line(const Grouped& group, bool with_bytes) const {
+        Part part = group.part;
+        if (!with_bytes) part.bytes = 0;
+        const Origin& origin = *part.origin;
+        std::string source = source_words(report_.metadata, part);
+        if (group.more_files > 0 && !origin.path.empty()) {
+            const std::string file = file_label(report_.metadata, origin.path);
+            source.insert(source.find(file) + file.size(), fmt::format(" and {} more", group.more_files));
+        }
+        if (origin.process && !part.own) source += cgroup_words(*origin.process);
+        return cause_words(origin) + (source.empty() ? "" : ": " + source);
+    }
+
+    void write_blame(std::string_view label, const std::vector<Part>& parts, double total_ms,
+                     std::size_t most, bool with_bytes) {
+        std::size_t shown = 0;
+        for (const Grouped& group : by_culprit(parts)) {
+            if (shown == most || (shown > 0 && group.part.ms < least_share_shown * total_ms)) break;
+            line(fmt::format("  {:<12}{:>4} ", shown++ == 0 ? label : "",
+                             percent_words(group.part.ms, total_ms)),
+                 culprit_line(group, with_bytes));
+            const StackRef& stack = group.part.origin->user_stack;
+            if (!stack || stack->frames.empty()) continue;
+            std::string frames;
+            for (const std::string& frame : stack->frames)
+                frames += (frames.empty() ? "from " : " < ") + frame;
+            line(std::string(19, ' '), frames);
+        }
+    }
+
+    void write_stall(const Stall& stall, std::size_t others) {
+        const Site& site = *stall.site;
+        line(fmt::format("{:.2f} s  ", stall.start_s),
+             fmt::format("{}{} {} {} {}{}{}", process_words(*site.process), cgroup_words(*site.process),
+                         call_words(report_.metadata, site),
+                         stall.unfinished ? "had not returned after" : "took", format_ms(stall.duration_ms),
+                         stall.inferred ? " (inferred from its sleeps)" : "",
+                         others > 0 ? fmt::format("; {} more like it", others) : ""));
+        std::string places;
+        for (const WaitShare& wait : stall.waits) {
+            if (wait.ms < least_share_shown * stall.duration_ms) break;
+            places += fmt::format("{}{} {}", places.empty() ? "" : ", ", wait_kind_named(wait.kind).label,
+                                  percent_words(wait.ms, stall.duration_ms));
+        }
+        line("  waited for  ", places);
+        write_blame("because of", stall.blame, stall.duration_ms, 4, true);
+        for (const Advice& advice : stall.advice) {
+            if (std::ranges::count(advised_, advice.action) == 0) write_advice(advice);
+        }
+    }
+
+    void write_advice(const Advice& advice) {
+        advised_.push_back(advice.action);
+        line("  try         ", advice.action + ": " + advice.evidence);
+    }
+
+    void write_stalls() {
+        std::vector<std::pair<const Stall*, std::size_t>> stories;
+        for (const Stall& stall : report_.stalls) {
+            const auto story = std::ranges::find_if(
+                stories, [&](const auto& known) { return same_story(*known.first, stall); });
+            if (story != stories.end()) {
+                ++story->second;
+            } else if (stories.size() < most_rows &&
+                       stall.duration_ms >= report_.stalls[0].duration_ms / 20) {
+                stories.emplace_back(&stall, 0);
+            }
+        }
+        // Whoever flushes a large file expects to wait. The news is who else did.
+        std::stable_partition(stories.begin(), stories.end(), [](const auto& story) {
+            return story.first->blame.empty() || !story.first->blame[0].own;
+        });
+        if (!stories.empty()) heading("Worst stalls");
+        for (const auto& [stall, others] : stories) {
+            if (stall != stories[0].first) text_ += "\n";
+            write_stall(*stall, others);
+        }
+        bool first = true;
+        for (const Advice& advice : report_.advice) {
+            if (std::ranges::count(advised_, advice.action) > 0) continue;
+            if (std::exchange(first, false)) heading("Advice");
+            write_advice(advice);
+        }
+    }
+
+    void write_findings() {
+        if (!report_.findings.empty()) heading("Findings");
+        for (const Finding& finding : report_.findings) {
+            if (finding.site) {
+                line(fmt::format("{:.2f} s  ", finding.first_s),
+                     fmt::format("{} {}{}", process_words(*finding.site->process),
+                                 call_words(report_.metadata, *finding.site),
+                                 finding.count > 1 ? fmt::format(", {} times", finding.count) : ""));
+            }
+            line("  ", finding.meaning);
+        }
+    }
+
+    std::string spike_words(const Episode& episode) const {
+        const Interval& worst = *episode.worst;
+        std::string facts;
+        const auto add = [&](const std::string& fact) {
+            facts += (facts.empty() || fact.empty() ? "" : ", ") + fact;
+        };
+        add(tool_time_words(worst));
+        if (worst.tps()) add(count_words(*worst.tps()) + " tps");
+        if (episode.worst_ms > 0) add("latency " + format_ms(episode.worst_ms));
+        add(phase_words(report_, episode));
+        if (!report_.metadata.traced) return facts;
+        return facts + (facts.empty() ? "" : ": ") +
+               (worst.culprit ? culprit_line({*worst.culprit}, false) : culprit_words(report_, episode));
+    }
+
+    void write_spikes() {
+        std::vector<Episode> episodes = worst_episodes(report_, 2 * most_rows);
+        if (episodes.empty() || !has_load_intervals()) return;
+        std::ranges::sort(episodes, {}, &Episode::start_s);
+        const std::size_t all = episodes_of(report_).size();
+        heading(all > episodes.size() ? fmt::format("Spikes (the worst {} of {})", episodes.size(), all)
+                                      : "Spikes");
+        for (const Episode& episode : episodes) {
+            line(fmt::format("  {:<12}", time_words(episode) + " "), spike_words(episode));
+        }
+    }
+
+    void write_checkpoints() {
+        std::vector<Checkpoint> shown = report_.checkpoints;
+        if (shown.empty()) return;
+        const auto harm = [](const Checkpoint& each) { return std::pair(each.commit_stall_ms, each.sync_s); };
+        std::ranges::stable_sort(shown, std::greater{}, harm);
+        shown.resize(std::min(shown.size(), most_checkpoints));
+        std::ranges::sort(shown, {}, &Checkpoint::start_s);
+        heading(shown.size() == report_.checkpoints.size()
+                    ? "Checkpoints"
+                    : fmt::format("Checkpoints (the worst {} of {}; --format json has all)", shown.size(),
+                                  report_.checkpoints.size()));
+        for (const Checkpoint& checkpoint : shown) {
+            line(fmt::format("  {:<12}", checkpoint_time_words(report_, checkpoint) + " "),
+                 checkpoint_words(report_.metadata, checkpoint) +
+                     (checkpoint.approximate ? "; its times are approximate" : ""));
+        }
+    }
+
+    bool has_load_intervals() const {
+        return std::ranges::any_of(report_.intervals,
+                                   [](const Interval& each) { return each.load.has_value(); });
+    }
+
+    // For a report from other tools' logs alone.
+    void write_next_steps() {
+        const Metadata& metadata = report_.metadata;
+        const bool has_spikes = std::ranges::any_of(report_.intervals, &Interval::spike);
+        if (metadata.traced || metadata.command != "report" || (!has_spikes && !report_.intervals.empty()))
+            return;
+        const std::string source = metadata.setting("load.source");
+        const bool of_postgres = source.empty() || source.starts_with("pgbench");
+        heading("Next");
+        if (has_spikes && of_postgres && metadata.setting("logs.checkpoints") != "known") {
+            line("  ",
+                 "To see which checkpoint phase each spike fell in, add the server's log with another "
+                 "--with.");
+        }
+        line("  ", has_spikes
+                       ? "To see who causes the spikes, record the load on the database's machine:"
+                       : "To find spikes and who causes them, record the load on the database's machine:");
+        text_ += of_postgres ? "    sudo wbtrace record --postgres DATADIR -- pgbench -P 1 ...\n"
+                 : source.starts_with("sysbench")
+                     ? "    sudo wbtrace record --path DIR -- sysbench --report-interval=1 ...\n"
+                     : "    sudo wbtrace record --path DIR -- fio ...\n";
+    }
+
+    void write_processes() {
+        if (!report_.processes.empty()) heading("Who waited");
+        for (std::size_t index = 0; index < std::min(report_.processes.size(), most_rows); ++index) {
+            const ProcessWaiting& waiting = report_.processes[index];
+            if (waiting.waited_ms < report_.waited_ms / 100) break;
+            line("", fmt::format("{}{}: {}", process_words(*waiting.process), cgroup_words(*waiting.process),
+                                 format_ms(waiting.waited_ms)));
+            write_blame("because of", waiting.blame, waiting.waited_ms, 2, false);
+        }
+    }
+
+    void write_run() {
+        const Metadata& metadata = report_.metadata;
+        if (!report_.load && !metadata.traced) return;
+        heading("Run");
+        if (const auto& load = report_.load) {
+            std::string words = fmt::format("{} transactions, {} tps", count_words(load->transactions),
+                                            count_words(load->tps));
+            const Latency& latency = load->latency;
+            for (const auto& [name, value] : {std::pair("latency", latency.mean),
+                                              {"stddev", latency.stddev},
+                                              {"p50", latency.p50},
+                                              {"p99", latency.p99},
+                                              {"p99.9", latency.p999},
+                                              {"max", latency.max}}) {
+                if (value) words += fmt::format(", {} {}", name, format_ms(*value));
+            }
+            if (load->failed > 0) words += fmt::format(", {} failed", load->failed);
+            if (load->late) words += fmt::format(", {} late", *load->late);
+            if (load->skipped) words += fmt::format(", {} skipped", *load->skipped);
+            if (const std::string source = metadata.setting("load.source"); !source.empty())
+                words += "; from the " + source;
+            line("  ", words);
+        }
+        if (metadata.traced) {
+            const std::string skipped =
+                report_.skipped_hooks > 0
+                    ? ", " + counted(report_.skipped_hooks, "hook") + " skipped by the kernel"
+                    : "";
+            line("  ", fmt::format("{:.1f} s on Linux {}, {} events, {} lost{}; a stall is a call over {}",
+                                   report_.duration_s, metadata.kernel,
+                                   count_words(static_cast<double>(report_.events)), report_.lost_events,
+                                   skipped, format_ms(to_ms(metadata.slower_than))));
+        }
+        for (const std::string& storage : storage_lines(metadata)) text_ += wrap("  ", storage, style_.width);
+        for (const std::string& limitation : metadata.limitations) line("  Limited: ", limitation);
+    }
+
+    const Report& report_;
+    const TextStyle& style_;
+    std::string text_;
+    std::vector<std::string> advised_;
+};
+
+}  // namespace
+
+std::string render_text(const Report& report, const TextStyle& style) {
+    return TextWriter(report, style).write();
+}
+
+}  // namespace wbt

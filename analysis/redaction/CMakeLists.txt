@@ -1,0 +1,1 @@
+wbtrace_library(redaction wbt_report)

@@ -1,0 +1,140 @@
+#include "analysis/report/with_logs.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "analysis/base/dates.h"
+
+namespace wbt {
+namespace {
+
+constexpr Micros forever = std::numeric_limits<Micros>::max();
+
+// Gives a builder the timeline's samples and phases in time order.
+class Feeder {
+  public:
+    Feeder(LogTimeline& timeline, ReportBuilder& builder) : phases_(timeline.phases), builder_(builder) {
+        if (timeline.load) samples_ = std::move(timeline.load->samples);
+    }
+
+    const std::vector<LoadSample>& samples() const { return samples_; }
+    std::size_t fed_samples() const { return next_sample_ - skipped_; }
+
+    void skip_samples_before(Micros start) {
+        while (next_sample_ < samples_.size() && middle_of_next() < start) skipped_ = ++next_sample_;
+    }
+
+    void feed_until(Micros time) {
+        while (true) {
+            const Micros sample = next_sample_ < samples_.size() ? samples_[next_sample_].time : forever;
+            const Micros phase = next_phase_ < phases_.size() ? phases_[next_phase_].time : forever;
+            if (std::min(sample, phase) > time || std::min(sample, phase) == forever) return;
+            // Moving frees each histogram once it is counted.
+            builder_.add(sample <= phase ? Event(std::move(samples_[next_sample_++]))
+                                         : Event(phases_[next_phase_++]));
+        }
+    }
+
+    void feed_sample_across(Micros end) {
+        if (next_sample_ < samples_.size() && middle_of_next() <= end)
+            feed_until(samples_[next_sample_].time);
+    }
+
+  private:
+    Micros middle_of_next() const {
+        return samples_[next_sample_].time - samples_[next_sample_].duration / 2;
+    }
+
+    std::vector<LoadSample> samples_;
+    const std::vector<Phase>& phases_;
+    ReportBuilder& builder_;
+    std::size_t next_sample_ = 0, next_phase_ = 0, skipped_ = 0;
+};
+
+// Intervals outside the trace are left out: a spike there would seem not to be the kernel's doing.
+Result<TraceCondition> feed_with_trace(TraceReader& trace, LogTimeline& timeline, ReportBuilder& builder) {
+    const Metadata& metadata = timeline.metadata;
+    Feeder feeder(timeline, builder);
+    const std::vector<LoadSample>& samples = feeder.samples();
+    feeder.skip_samples_before(metadata.start);
+    Micros end = metadata.start;
+    const TraceCondition condition = trace.read([&](const Event& event) {
+        end = time_of(event);
+        feeder.feed_until(end);
+        const bool replaced = (is_load_sample(event) && !samples.empty()) ||
+                              (std::holds_alternative<Phase>(event) && timeline.has_server_log);
+        if (!replaced) builder.add(event);
+    });
+    feeder.feed_sample_across(end);
+    if (feeder.fed_samples() == samples.size()) return condition;
+    if (feeder.fed_samples() > 0) {
+        timeline.warnings.push_back(
+            fmt::format("{}: {} of {} intervals lie outside the trace and are left out", timeline.load->file,
+                        samples.size() - feeder.fed_samples(), samples.size()));
+        return condition;
+    }
+    const auto date = [&](Micros time) { return format_date(time - metadata.start + metadata.start_unix); };
+    return fail(fmt::format("{} runs from {} to {} UTC, and the trace from {} to {} UTC", timeline.load->file,
+                            date(samples.front().time - samples.front().duration), date(samples.back().time),
+                            date(metadata.start), date(end)),
+                "give the log of the run that was traced, or check --load-start");
+}
+
+// The progress lines may be an excerpt, and the summary is of the whole run.
+void take_totals(const PgbenchSummary& summary, Report& report) {
+    const auto count = [](double value) { return static_cast<std::uint64_t>(value); };
+    LoadTotals load{.transactions = summary.transactions.value_or(0),
+                    .tps = summary.tps.value_or(0),
+                    .latency = {.mean = summary.latency_mean_ms, .stddev = summary.latency_stddev_ms},
+                    .failed = count(summary.failed.value_or(0))};
+    load.duration_s = summary.duration_s.value_or(load.tps > 0 ? load.transactions / load.tps : 0);
+    if (!summary.transactions) load.transactions = load.tps * load.duration_s;
+    if (summary.skipped) load.skipped = count(*summary.skipped);
+    if (summary.late) load.late = count(*summary.late);
+    if (report.intervals.empty()) report.duration_s = load.duration_s;
+    if (report.intervals.empty())
+        report.verdict = "A summary gives only the run's totals, so it cannot show a spike.";
+    report.load = std::move(load);
+}
+
+// A window's row counted as one transaction only so that a missing row would be a spike.
+void forget_throughput(Report& report) {
+    report.load.reset();
+    for (Interval& interval : report.intervals) {
+        if (interval.load && interval.load->transactions > 0) interval.load->duration = 0;
+    }
+}
+
+}  // namespace
+
+Result<Report> report_with_logs(const std::string& trace_path, const std::vector<std::string>& log_paths,
+                                const LogOptions& log_options, const ReportOptions& options) {
+    std::optional<TraceReader> trace;
+    if (!trace_path.empty()) {
+        WBT_TRY(opened, TraceReader::open(trace_path));
+        trace = std::move(opened);
+    }
+    WBT_TRY(logs, read_logs(log_paths, log_options));
+    WBT_TRY(timeline, place_logs(std::move(logs), log_options, trace ? &trace->metadata() : nullptr));
+    auto& settings = timeline.metadata.settings;
+    if (timeline.load) settings["load.source"] = label_of(timeline.load->kind);
+    if (timeline.has_server_log) settings["logs.checkpoints"] = "known";
+
+    ReportBuilder builder(timeline.metadata, options);
+    TraceCondition condition{.complete = true};
+    if (trace) {
+        WBT_TRY(read, feed_with_trace(*trace, timeline, builder));
+        condition = read;
+    } else {
+        Feeder(timeline, builder).feed_until(forever);
+    }
+    Report report = builder.finish(condition);
+    if (timeline.load && timeline.load->summary && !options.from && !options.to)
+        take_totals(*timeline.load->summary, report);
+    if (timeline.load && timeline.load->kind == LoadKind::fio_windows) forget_throughput(report);
+    report.warnings.insert(report.warnings.end(), timeline.warnings.begin(), timeline.warnings.end());
+    return report;
+}
+
+}  // namespace wbt

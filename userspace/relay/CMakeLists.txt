@@ -1,0 +1,1 @@
+wbtrace_library(relay wbt_import wbt_sys)

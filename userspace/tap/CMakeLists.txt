@@ -1,1 +1,0 @@
-wbtrace_library(tap wbt_import wbt_sys Threads::Threads)
