@@ -11,8 +11,15 @@ struct bio_state {
     __u64 awaited_sector;  // 1 + its sector, from a remap until it is queued there
 };
 
+// CPUs write and read one of these at the same time, and a tracing program can take no lock.
+struct sealed_tag {
+    struct wbt_tag tag;
+    __u64 seal;  // a copy that mixes two tags does not match it
+};
+
 struct completion_state {
     struct wbt_request record;
+    struct sealed_tag asker;
     bool origin_sent;  // user space has what follows record.tag.queued_at
 };
 
@@ -32,9 +39,19 @@ MAP(completing, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct completion_state);
 MAP(retagging, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct wbt_tag);
 
 // A flush request has no bio. It is put down to the latest bio that asked for one.
-struct wbt_tag flush_askers[WBT_MAX_DISKS];
+static struct sealed_tag flush_askers[WBT_MAX_DISKS];
 
 static const struct bio_state blank_bio;
+
+static __always_inline __u64 seal_of(const struct wbt_tag* tag) {
+    __u64 seal = 0;
+#pragma unroll
+    for (__u32 word = 0; word < sizeof *tag / 8; word++) {
+        seal = (seal ^ ((const __u64*)tag)[word]) * 0x9e3779b97f4a7c15;
+        seal ^= seal >> 29;
+    }
+    return seal;
+}
 
 static __always_inline struct bio_state* bio_state_of(void* bio) {
     struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
@@ -195,7 +212,9 @@ int on_queue(__u64* args) {
     if (device >= config.disk_count) {
         remember_stacked(disk, sector, &state->tag);
     } else if (bio->bi_opf & (REQ_PREFLUSH | REQ_FUA)) {
-        flush_askers[device & (WBT_MAX_DISKS - 1)] = state->tag;
+        struct sealed_tag* asker = &flush_askers[device & (WBT_MAX_DISKS - 1)];
+        asker->seal = seal_of(&state->tag);
+        asker->tag = state->tag;
     }
     return 0;
 }
@@ -372,7 +391,10 @@ int on_complete(__u64* args) {
     if (entry && bytes >= request->__data_len) entry->at = 0;
 
     if (operation == WBT_OP_FLUSH) {
-        set_tag(completion, &flush_askers[disk & (WBT_MAX_DISKS - 1)]);
+        struct sealed_tag* asker = &completion->asker;
+        *asker = flush_askers[disk & (WBT_MAX_DISKS - 1)];
+        barrier();  // so that the copy is what is checked and used
+        set_tag(completion, seal_of(&asker->tag) == asker->seal ? &asker->tag : &blank_bio.tag);
     } else {
         take_bios(completion, request, bytes);
     }
