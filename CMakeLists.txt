@@ -18,7 +18,7 @@ option(WBTRACE_QUICK "Build for quick edits: unoptimized, file by file, with pre
 
 # Most of a file's time goes into the standard headers, so they are read once a folder, or once in all.
 if(WBTRACE_QUICK)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -D_GLIBCXX_ASSERTIONS")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -D_GLIBCXX_ASSERTIONS -DGTEST_HAS_PTHREAD=1")
 else()
   set(CMAKE_UNITY_BUILD ON)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

@@ -14,7 +14,7 @@ enum {
     WBT_NO_CPU = 0xffff,
 };
 
-// userspace/probe/calls.cpp maps system calls to these, and these to names.
+// userspace/probe/calls.cpp maps system calls to these. CallName has the same order.
 enum wbt_call {
     WBT_CALL_NONE,  // a kernel thread
     WBT_CALL_OTHER,

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "analysis/base/text.h"
-#include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
@@ -15,26 +14,20 @@ constexpr Micros history_kept = 3 * second;
 // Nobody waits long behind a shorter sleep, and there can be millions of them.
 constexpr Micros shortest_followed = 30;
 
-std::string wal_directory_of(const Metadata& metadata) {
-    const std::string data = metadata.setting(postgres_data_key);
-    const std::string linked = metadata.setting(postgres_link_prefix + "pg_wal");
-    return data.empty() || !linked.empty() ? linked : data + "/pg_wal";
-}
-
 }  // namespace
 
-void WaitTimes::add(const WaitKind& kind, Micros micros) {
+void WaitTimes::add(WaitKind kind, Micros micros) {
     if (micros <= 0) return;
     for (auto& [known, total] : times_) {
-        if (known != &kind) continue;
+        if (known != kind) continue;
         total = std::min(total + micros, Micros{1} << 60);
         return;
     }
-    times_.emplace_back(&kind, micros);
+    times_.emplace_back(kind, micros);
 }
 
 void WaitTimes::add(const WaitTimes& other) {
-    for (const auto& [kind, micros] : other.times_) add(*kind, micros);
+    for (const auto& [kind, micros] : other.times_) add(kind, micros);
 }
 
 bool is_victim(const Site& site, const VictimFilter& filter) {
@@ -54,7 +47,6 @@ Attributor::Attributor(const Metadata& metadata, WaitListener& listener)
       start_(metadata.start),
       slower_than_(metadata.slower_than),
       victims_(metadata.victims),
-      wal_directory_(wal_directory_of(metadata)),
       explainer_(metadata),
       clock_(metadata.start) {}
 
@@ -66,7 +58,7 @@ void Attributor::add(const Event& event) {
     } else if (const auto* sleep = std::get_if<Sleep>(&event)) {
         add_sleep(*sleep);
     } else if (const auto* call = std::get_if<Call>(&event)) {
-        if (call->site->call == "freeze" && call->result == 0)
+        if (call->site->call == CallName::freeze && call->result == 0)
             explainer_.note_freeze(call->site, call->time, false);
         unjudged_.emplace_back(
             EndedCall{call->site, span_ending(call->time, call->duration), call->elsewhere});
@@ -90,12 +82,11 @@ Span Attributor::span_ending(Micros time, Micros duration) {
     return span;
 }
 
-const WaitKind& Attributor::kind_of(const Sleep& sleep) {
+WaitKind Attributor::kind_of(const Sleep& sleep) {
     if (!sleep.stack) return classify(sleep);
     if (kinds_.size() > 4096) kinds_.clear();
-    const WaitKind*& kind = kinds_[sleep.stack->key + sleep.io_wait];
-    if (kind == nullptr) kind = &classify(sleep);
-    return *kind;
+    const auto [known, is_new] = kinds_.try_emplace(sleep.stack->key + sleep.io_wait);
+    return is_new ? known->second = classify(sleep) : known->second;
 }
 
 void Attributor::add_sleep(const Sleep& sleep) {
@@ -104,17 +95,16 @@ void Attributor::add_sleep(const Sleep& sleep) {
                                        : span_ending(sleep.time, sleep.duration);
     if (span.empty()) return;
     // A freeze always sleeps, until every CPU has seen it.
-    if (!sleep.bracketed && site.call == "freeze") explainer_.note_freeze(sleep.site, sleep.time, true);
-    EndedSleep ended{{span, std::max(sleep.time - sleep.run_queue, span.from), &kind_of(sleep), sleep.site,
+    if (!sleep.bracketed && site.call == CallName::freeze)
+        explainer_.note_freeze(sleep.site, sleep.time, true);
+    EndedSleep ended{{span, std::max(sleep.time - sleep.run_queue, span.from), kind_of(sleep), sleep.site,
                       sleep.waker, sleep.waker_tid, sleep.unfinished, site.disks},
                      sleep.stack,
                      sleep.continues,
                      sleep.bracketed};
     if (span.length() >= shortest_followed) {
         explainer_.remember(site.tid, ended.wait);
-        if (holds_wal_write_lock(site)) {
-            explainer_.remember(Explainer::log_writer, ended.wait);
-        }
+        if (listener_.holds_log_lock(site)) explainer_.remember(Explainer::log_writer, ended.wait);
     }
     if (sleep.unfinished) {
         sightings_[site.tid] = std::move(ended);
@@ -123,21 +113,12 @@ void Attributor::add_sleep(const Sleep& sleep) {
     }
 }
 
-// The checkpointer makes new segments without the lock; everyone else works on the log under it.
-bool Attributor::holds_wal_write_lock(const Site& site) const {
-    return !wal_directory_.empty() && is_within(site.path, wal_directory_) && site.call != "read" &&
-           (site.process->role != "checkpointer" || site.path.find("/xlogtemp.") == std::string::npos);
-}
-
 void Attributor::add_log_wait(const LogWait& wait) {
     const Span span = span_ending(wait.time, wait.duration);
-    const SiteRef site = share(Site{wait.process, wait.process->pid, "log_wait", "", 0, true});
+    const SiteRef site = share(Site{wait.process, wait.process->pid, CallName::log_wait, "", 0, true});
     if (span.empty() || !is_victim(*site, victims_)) return;
-    unjudged_.emplace_back(
-        EndedSleep{{span, span.to, &wait_kind_named("log_lock"), site, nullptr, Explainer::log_writer},
-                   nullptr,
-                   false,
-                   true});
+    unjudged_.emplace_back(EndedSleep{
+        {span, span.to, WaitKind::log_lock, site, nullptr, Explainer::log_writer}, nullptr, false, true});
     unjudged_.emplace_back(EndedCall{site, span});
 }
 
@@ -155,7 +136,7 @@ void Attributor::judge_until(Micros time) {
 const Blame& Attributor::mark_own(const Site& site) {
     marked_.clear();
     for (const Share& share : piece_.shares()) {
-        marked_.add(share.origin, share.micros, share.bytes,
+        marked_.add(share.origin, share.amount, share.bytes,
                     is_same_process(share.origin->process, *site.process));
     }
     piece_.clear();
@@ -163,7 +144,6 @@ const Blame& Attributor::mark_own(const Site& site) {
 }
 
 void Attributor::judge(const EndedSleep& sleep) {
-    static const WaitKind& run_queue = wait_kind_named("run_queue");
     const Wait& wait = sleep.wait;
     const Site& site = *wait.site;
     if (!sightings_.empty()) {
@@ -189,8 +169,8 @@ void Attributor::judge(const EndedSleep& sleep) {
         call.longest_sleep = wait.span.length();
         call.stack = sleep.stack;
     }
-    call.waits.add(*wait.kind, wait.woken - wait.span.from);
-    call.waits.add(run_queue, wait.span.to - wait.woken);
+    call.waits.add(wait.kind, wait.woken - wait.span.from);
+    call.waits.add(WaitKind::run_queue, wait.span.to - wait.woken);
 
     for (Span part{wait.span.from, 0}; part.from < wait.span.to; part.from = part.to) {
         part.to = std::min(listener_.boundary_after(part.from), wait.span.to);
@@ -214,8 +194,8 @@ void Attributor::judge(const EndedCall& ended) {
 
 // Where in the call this time lay is unknown, so `span` puts it at the end.
 void Attributor::add_unslept(OpenCall& call, Span span, bool running) {
-    static const OriginRef elsewhere = bare_origin(Cause::unexplained, "elsewhere");
-    call.waits.add(wait_kind_named(running ? "running" : "other"), span.length());
+    static const OriginRef elsewhere = share(Origin{Cause::unexplained, Detail::elsewhere});
+    call.waits.add(running ? WaitKind::running : WaitKind::other, span.length());
     for (Span part{span.from, 0}; part.from < span.to; part.from = part.to) {
         part.to = std::min(listener_.boundary_after(part.from), span.to);
         if (running) {
@@ -263,7 +243,7 @@ void Attributor::tidy() {
         close(call);
     }
     std::erase_if(calls_, [](const auto& entry) { return !entry.second.site; });
-    explainer_.forget_before(needed_from - history_kept);
+    explainer_.forget_before(needed_from - history_kept, clock_);
 }
 
 void Attributor::finish() {

@@ -12,13 +12,13 @@ namespace wbt {
 // Time by where it was spent.
 class WaitTimes {
   public:
-    void add(const WaitKind& kind, Micros micros);
+    void add(WaitKind kind, Micros micros);
     void add(const WaitTimes& other);
     void clear() { times_.clear(); }
-    const std::vector<std::pair<const WaitKind*, Micros>>& times() const { return times_; }
+    const std::vector<std::pair<WaitKind, Micros>>& times() const { return times_; }
 
   private:
-    std::vector<std::pair<const WaitKind*, Micros>> times_;
+    std::vector<std::pair<WaitKind, Micros>> times_;
 };
 
 // One call or page fault of a victim. In a stall, `blame` and `waits` each add up to the span.
@@ -41,6 +41,8 @@ class WaitListener {
     // `call_age` is how long the call had lasted when the whole wait ended.
     virtual void on_wait(const Site& site, Span span, const Blame& blame, Micros call_age) = 0;
     virtual void on_call(const BlamedCall& call) = 0;
+    // Whether a thread that sleeps there holds the lock that LogWait events wait for.
+    virtual bool holds_log_lock(const Site& site) const = 0;
 };
 
 // The kernel keeps this much of a name, so a filter holds no more.
@@ -83,9 +85,8 @@ class Attributor {
     };
 
     void add_sleep(const Sleep& sleep);
-    bool holds_wal_write_lock(const Site& site) const;
     void add_log_wait(const LogWait& wait);
-    const WaitKind& kind_of(const Sleep& sleep);
+    WaitKind kind_of(const Sleep& sleep);
     void judge_until(Micros time);
     void judge(const EndedSleep& sleep);
     void judge(const EndedCall& ended);
@@ -98,14 +99,13 @@ class Attributor {
     WaitListener& listener_;
     Micros start_, slower_than_;
     VictimFilter victims_;
-    std::string wal_directory_;  // PostgreSQL's; empty without one
     Explainer explainer_;
     Micros clock_, next_tidying_ = 0;
     double long_span_credit_ = 10.0 * 86400 * second;
     std::deque<std::variant<EndedSleep, EndedCall>> unjudged_;
     std::unordered_map<std::uint32_t, EndedSleep> sightings_;
     std::unordered_map<std::uint32_t, OpenCall> calls_;  // by tid; one without a site is closed
-    std::unordered_map<std::uint64_t, const WaitKind*> kinds_;
+    std::unordered_map<std::uint64_t, WaitKind> kinds_;
     Blame piece_, marked_;  // scratch
 };
 

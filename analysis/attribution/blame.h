@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "analysis/base/units.h"
@@ -25,26 +24,27 @@ struct Volume {
     double flushed = 0;
 
     Volume operator*(double scale) const { return {transferred * scale, flushed * scale}; }
-    operator double() const { return std::max(transferred, flushed); }
+    double moved() const { return std::max(transferred, flushed); }
 };
 
 struct Share {
     OriginRef origin;
-    double micros = 0;
+    double amount = 0;  // in the unit of its list
     Volume bytes;
     bool own = false;
     std::uint64_t key = 0;
 };
 
-// Time by origin. Past its capacity the smallest shares lose their file, and then their process, so
+// Amounts by origin. Past its capacity the smallest shares lose their file, and then their process, so
 // the total is always kept.
-class Blame {
+class ShareList {
   public:
-    Blame() = default;
-    explicit Blame(std::size_t capacity) : capacity_(capacity) {}
+    ShareList() = default;
+    explicit ShareList(std::size_t capacity) : capacity_(capacity) {}
 
-    void add(const OriginRef& origin, double micros, Volume bytes = {}, bool own = false);
-    void add(const Blame& other, double scale = 1);
+    void add(const OriginRef& origin, double amount, Volume bytes = {}, bool own = false);
+    // `scale` turns the other's unit into ours.
+    void add(const ShareList& other, double scale);
     // Lowers the capacity, and gives back the memory.
     void shrink(std::size_t capacity);
     void clear() { shares_.clear(); }
@@ -53,14 +53,23 @@ class Blame {
     double total() const;
 
   private:
-    void insert(const OriginRef& origin, double micros, Volume bytes, bool own);
+    void insert(const OriginRef& origin, double amount, Volume bytes, bool own);
     void fold_smallest(bool keep_process);
 
     std::size_t capacity_ = 64;
     std::vector<Share> shares_;
 };
 
-// An origin that names no process and no file.
-OriginRef bare_origin(Cause cause, std::string_view detail);
+template <class Unit>
+struct Shares : ShareList {
+    using ShareList::add;
+    using ShareList::ShareList;
+    void add(const Shares& other) { add(other, 1); }
+};
+
+using Blame = Shares<struct InMicros>;
+using Debts = Shares<struct InBytes>;
+using Mix = Shares<struct InFractions>;  // they add up to 1, and their bytes are per microsecond
+using Votes = Shares<struct InWeightedMicros>;
 
 }  // namespace wbt

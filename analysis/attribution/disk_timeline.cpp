@@ -22,8 +22,8 @@ constexpr std::size_t largest_batch = 4096;
 
 DiskTimeline::DiskTimeline(const Disk& disk, Micros start)
     : has_write_cache_(disk.write_cache),
-      device_(share(Origin{Cause::device, "slow", nullptr, "/dev/" + disk.name})),
-      unknown_cache_(bare_origin(Cause::unexplained, "before_trace")),
+      device_(share(Origin{Cause::device, Detail::slow, nullptr, "/dev/" + disk.name})),
+      unknown_cache_(share(Origin{Cause::unexplained, Detail::before_trace})),
       end_(start) {}
 
 void DiskTimeline::add(const Request& request) {
@@ -42,7 +42,7 @@ void DiskTimeline::add(const Request& request) {
 }
 
 void DiskTimeline::note_loss() {
-    unknown_cache_ = bare_origin(Cause::unexplained, "lost_events");
+    unknown_cache_ = share(Origin{Cause::unexplained, Detail::lost_events});
 }
 
 bool DiskTimeline::joins_batch(const Request& request) const {
@@ -69,7 +69,7 @@ void DiskTimeline::enlist(Batch& batch, const Request& request, WriteCache& cach
         member.debts = cache.flush(issued);
         member.bytes = static_cast<std::uint64_t>(std::min(member.debts->total(), 0x1p60));
         if (unknown_cache_) batch.excess = unknown_cache_;
-        if (unknown_cache_ && unknown_cache_->detail == "lost_events") {
+        if (unknown_cache_ && unknown_cache_->detail == Detail::lost_events) {
             member.debts->clear();
             member.debts->add(unknown_cache_, 1);
         }
@@ -116,8 +116,8 @@ Blame DiskTimeline::divide(const Batch& batch, double micros) const {
         expected += member.expected;
         allowed += tolerated_slowdown * member.expected + 2 * speed_.unloaded(member.operation);
         if (member.debts) allowed += static_cast<double>(member.bytes) * tolerated_flush_micros_per_byte;
-        // No size says how long a discard should take.
-        if (member.operation == Operation::discard) allowed += tolerated_discard;
+        // No size says how long a discard should take, nor an operation that we do not know.
+        if (member.operation >= Operation::discard) allowed += tolerated_discard;
     }
     const double explained = micros > allowed ? expected : micros;
     Blame blame;
@@ -147,11 +147,11 @@ void DiskTimeline::close_batch() {
         slice.origin = first.origin;
         slice.bytes_per_micro = static_cast<double>(first.bytes) / micros;
     } else if (micros > 0) {
-        Blame mix;
+        Mix mix;
         const Blame divided = divide(batch_, micros);
         for (const Share& share : divided.shares())
-            mix.add(share.origin, share.micros / micros, share.bytes * (1 / micros));
-        slice.mix = std::make_shared<const Blame>(std::move(mix));
+            mix.add(share.origin, share.amount / micros, share.bytes * (1 / micros));
+        slice.mix = std::make_shared<const Mix>(std::move(mix));
     }
     for (const std::size_t at : reclaimed) {
         const Span span = slices_[at].span;
@@ -212,7 +212,7 @@ Micros DiskTimeline::served(Span span, Blame& blame) const {
             continue;
         }
         for (const Share& share : slice->mix->shares())
-            blame.add(share.origin, share.micros * micros, share.bytes * micros);
+            blame.add(share.origin, share.amount * micros, share.bytes * micros);
     }
     return span.to > end_ ? idle - served_unfinished(span, blame) : idle;
 }

@@ -38,13 +38,10 @@ class DiskTimeline {
     const Speed& speed() const { return speed_; }
 
   private:
-    // Shares whose `micros` add up to 1, and whose bytes are per microsecond.
-    using Mix = std::shared_ptr<const Blame>;
-
     struct Slice {
         Span span;
         OriginRef origin;  // or `mix`; neither when the disk was idle
-        Mix mix;
+        std::shared_ptr<const Mix> mix;
         double bytes_per_micro = 0;
         Micros last_issue = 0;
         // Its requests went through as if alone, so they held up no older one that was still in the disk.
@@ -58,7 +55,7 @@ class DiskTimeline {
         std::uint64_t bytes;  // for a flush, what it had to write
         OriginRef origin;
         double expected;
-        std::optional<Blame> debts;  // of a flush
+        std::optional<Debts> debts;  // of a flush
     };
 
     // The requests that completed together.

@@ -16,8 +16,7 @@ bool is_foreign(const Origin& origin, const Disk& loop) {
 
 }  // namespace
 
-Disks::Disks(const Metadata& metadata)
-    : disks_(metadata.disks), limit_setting_(metadata.setting("machine.io_limit")) {
+Disks::Disks(const Metadata& metadata) : disks_(metadata.disks), limit_setting_(metadata.io_limit) {
     for (const Disk& disk : disks_) timelines_.emplace_back(disk, metadata.start);
 }
 
@@ -58,7 +57,7 @@ std::optional<std::size_t> Disks::bottleneck(std::uint32_t mask, Span span) cons
         // Between two disks that were busy throughout, a slow one is the likelier.
         double busy = 0;
         for (const Share& share : work.shares())
-            busy += share.micros * (share.origin->cause == Cause::device ? 2 : 1);
+            busy += share.amount * (share.origin->cause == Cause::device ? 2 : 1);
         if (busy > most) busiest = disk, most = busy;
     }
     return busiest;
@@ -72,19 +71,19 @@ Micros Disks::served(std::size_t disk, Span span, Blame& blame, int depth) const
     const Micros idle = timelines_[disk].served(span, upper);
     served(*beneath, span, lower, depth + 1);
     for (const Share& share : lower.shares()) {
-        if (is_foreign(*share.origin, disks_[disk])) foreign.add(share.origin, share.micros, share.bytes);
+        if (is_foreign(*share.origin, disks_[disk])) foreign.add(share.origin, share.amount, share.bytes);
     }
     // The work beneath explains first what looked like a slow loop device, then the rest of its busy time.
     const double busy = upper.total();
     const double taken = std::min(foreign.total(), busy);
     if (taken > 0) blame.add(foreign, taken / foreign.total());
     double slow = 0;
-    for (const Share& share : upper.shares()) slow += share.origin->cause == Cause::device ? share.micros : 0;
+    for (const Share& share : upper.shares()) slow += share.origin->cause == Cause::device ? share.amount : 0;
     const double from_slow = std::min(taken, slow);
     for (const Share& share : upper.shares()) {
         const double cut =
             share.origin->cause == Cause::device ? from_slow / slow : (taken - from_slow) / (busy - slow);
-        blame.add(share.origin, share.micros * (1 - cut), share.bytes);
+        blame.add(share.origin, share.amount * (1 - cut), share.bytes);
     }
     return idle;
 }

@@ -42,7 +42,7 @@ class Disks {
   private:
     std::vector<Disk> disks_;
     std::vector<DiskTimeline> timelines_;
-    std::string limit_setting_;
+    Detail limit_setting_;
     std::deque<LimitedBio> limited_;
 };
 

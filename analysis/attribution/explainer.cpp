@@ -15,6 +15,9 @@ constexpr Micros completion_delay = millisecond;
 constexpr Micros limited_completion_delay = 25 * millisecond;
 // Throttling lasts as long as dirty pages do, and the flusher's bursts are this far apart.
 constexpr Micros throttle_lookback = 500 * millisecond;
+// Filling a new segment of a log under dirty throttling takes hundreds of sleeps.
+constexpr int most_sleeps_in_a_hold = 1024;
+constexpr Micros longest_gap_in_a_hold = second;
 
 double length_of(Span span) {
     return static_cast<double>(span.length());
@@ -23,7 +26,8 @@ double length_of(Span span) {
 }  // namespace
 
 void Explainer::remember(std::uint32_t tid, const Wait& wait) {
-    if (wait.kind->on == WaitOn::freeze && !wait.unfinished && wait.woken > freeze_.time && freezer_of(wait))
+    if (traits_of(wait.kind).on == WaitOn::freeze && !wait.unfinished && wait.woken > freeze_.time &&
+        freezer_of(wait))
         freeze_.thawed = std::min(freeze_.thawed, wait.woken);
     std::deque<Wait>& waits = history_[tid];
     // A sighting gives way to the next one, and then to the whole sleep.
@@ -54,7 +58,16 @@ const Site* Explainer::freezer_of(const Wait& wait) const {
     return holds ? freeze_.site.get() : nullptr;
 }
 
-void Explainer::forget_before(Micros time) {
+void Explainer::forget_before(Micros time, Micros now) {
+    // A wait for the log is seen only as it ends, and may have begun with the holder's first sleep.
+    if (const auto holds = history_.find(log_writer); holds != history_.end()) {
+        auto sleep = holds->second.rbegin();
+        for (int left = most_sleeps_in_a_hold;
+             left > 0 && sleep != holds->second.rend() && now - sleep->span.to < longest_gap_in_a_hold;
+             --left, ++sleep)
+            now = sleep->span.from;
+        time = std::min(time, now - longest_gap_in_a_hold);
+    }
     disks_.forget_before(time);
     while (!losses_.empty() && losses_.front().to < time) losses_.pop_front();
     for (auto& [tid, waits] : history_) {
@@ -69,7 +82,7 @@ void Explainer::explain(const Wait& wait, Span part, Blame& blame) {
     // Neither can be confined to the moment of the loss, so the whole wait is in doubt.
     const auto loss = std::ranges::lower_bound(losses_, wait.span.from, {}, &Span::to);
     if (loss != losses_.end() && loss->from <= wait.span.to) {
-        return blame.add(named(Cause::unexplained, "lost_events"), length_of(part));
+        return blame.add(named(Cause::unexplained, Detail::lost_events), length_of(part));
     }
     explain_seen(wait, part, blame, 0);
 }
@@ -77,7 +90,7 @@ void Explainer::explain(const Wait& wait, Span part, Blame& blame) {
 void Explainer::explain_running(Span call, Micros micros, Blame& blame) {
     const auto loss = std::ranges::lower_bound(losses_, call.from, {}, &Span::to);
     const bool in_doubt = loss != losses_.end() && loss->from <= call.to;
-    blame.add(in_doubt ? named(Cause::unexplained, "lost_events") : named(Cause::cpu, "running"),
+    blame.add(in_doubt ? named(Cause::unexplained, Detail::lost_events) : named(Cause::cpu, Detail::running),
               static_cast<double>(micros));
 }
 
@@ -85,11 +98,11 @@ void Explainer::explain_seen(const Wait& wait, Span part, Blame& blame, int dept
     const Span asleep = part.within({wait.span.from, wait.woken});
     const Span runnable = part.within({wait.woken, wait.span.to});
     if (!asleep.empty()) explain_asleep(wait, asleep, blame, depth);
-    if (!runnable.empty()) blame.add(named(Cause::cpu, "run_queue"), length_of(runnable));
+    if (!runnable.empty()) blame.add(named(Cause::cpu, Detail::run_queue), length_of(runnable));
 }
 
 void Explainer::explain_asleep(const Wait& wait, Span part, Blame& blame, int depth) {
-    const WaitKind& kind = *wait.kind;
+    const WaitTraits& kind = traits_of(wait.kind);
     switch (kind.on) {
         case WaitOn::own_io:
         case WaitOn::disk:
@@ -107,7 +120,7 @@ void Explainer::explain_asleep(const Wait& wait, Span part, Blame& blame, int de
 }
 
 std::uint32_t Explainer::awaited_thread(const Wait& wait) const {
-    if (wait.kind->on == WaitOn::freeze) {
+    if (traits_of(wait.kind).on == WaitOn::freeze) {
         const Site* freezer = freezer_of(wait);
         return freezer ? freezer->tid : 0;
     }
@@ -124,13 +137,13 @@ void Explainer::follow(const Wait& wait, Span part, Blame& blame, int depth) {
             std::ranges::upper_bound(waits, part.from, {}, [](const Wait& each) { return each.span.to; });
         for (; theirs != waits.end() && theirs->span.from < part.to; ++theirs) {
             if (depth >= longest_chain || --steps_left_ < 0) {
-                return blame.add(named(Cause::unexplained, "long_chain"), length_of({done, part.to}));
+                return blame.add(named(Cause::unexplained, Detail::long_chain), length_of({done, part.to}));
             }
             // Until it first writes, the journal's thread is not known to belong to any disk.
             Wait next = *theirs;
             if (next.disks == 0) next.disks = wait.disks;
             // An interrupt wakes its task from within a bystander, which may be busy on another disk.
-            if (wait.kind->on != WaitOn::lock && (next.disks & wait.disks) == 0) continue;
+            if (traits_of(wait.kind).on != WaitOn::lock && (next.disks & wait.disks) == 0) continue;
             const Span overlap = next.span.within(part);
             if (overlap.from > done) explain_gap(wait, {done, overlap.from}, blame);
             explain_seen(next, overlap, blame, depth + 1);
@@ -142,7 +155,7 @@ void Explainer::follow(const Wait& wait, Span part, Blame& blame, int depth) {
 
 // Time in which the awaited task was not seen to wait.
 void Explainer::explain_gap(const Wait& wait, Span gap, Blame& blame) {
-    const WaitKind& kind = *wait.kind;
+    const WaitTraits& kind = traits_of(wait.kind);
     if (kind.on == WaitOn::task_or_disk ||
         (kind.on == WaitOn::journal && gap.length() > 2 * completion_delay)) {
         return explain_by_disk(wait, gap, blame);
@@ -155,7 +168,7 @@ void Explainer::explain_gap(const Wait& wait, Span gap, Blame& blame) {
     }
     if (kind.on != WaitOn::lock) return blame.add(named(kind.cause, kind.detail), length_of(gap));
     // Until it is released, we know neither the holder nor what holds the holder up.
-    if (wait.unfinished) return blame.add(named(Cause::unexplained, "lock_still_held"), length_of(gap));
+    if (wait.unfinished) return blame.add(named(Cause::unexplained, Detail::lock_still_held), length_of(gap));
     // Whoever released the lock held it last, though maybe not all along.
     blame.add(named(kind.cause, kind.detail, wait.waker, wait.site->path, wait.waker != nullptr),
               length_of(gap));
@@ -164,7 +177,7 @@ void Explainer::explain_gap(const Wait& wait, Span gap, Blame& blame) {
 // A throttled bio is invisible until the limit releases it, so the limit shows only in how a wait ends.
 const LimitedBio* Explainer::limit_that_ended(const Wait& wait, Micros slack) const {
     const Site& site = *wait.site;
-    const bool reading = site.call == "read" || wait.kind->name == "read";
+    const bool reading = site.call == CallName::read || wait.kind == WaitKind::read;
     const std::deque<LimitedBio>& limited = disks_.limited();
     auto bio = std::ranges::upper_bound(limited, wait.woken, {}, &LimitedBio::completed);
     for (int looked = 0; bio != limited.begin() && looked < 256; ++looked) {
@@ -175,16 +188,16 @@ const LimitedBio* Explainer::limit_that_ended(const Wait& wait, Micros slack) co
                           (!site.path.empty() && site.path == origin.path) ||
                           is_same_process(origin.process, *site.process);
         // The journal and the flusher's callers wait for everybody's pages.
-        const bool for_all = (site.call.empty() && wait.kind->name == "page_writeback") ||
-                             wait.kind->name == "sync_work" ||
-                             (site.path.empty() && wait.kind->name == "ordered_extent");
+        const bool for_all = (site.call == CallName::none && wait.kind == WaitKind::page_writeback) ||
+                             wait.kind == WaitKind::sync_work ||
+                             (site.path.empty() && wait.kind == WaitKind::ordered_extent);
         if (ours || for_all) return &*bio;
     }
     return nullptr;
 }
 
 void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
-    const WaitKind& kind = *wait.kind;
+    const WaitTraits& kind = traits_of(wait.kind);
     if (const LimitedBio* bio =
             disks_.limited().empty() ? nullptr : limit_that_ended(wait, limited_completion_delay)) {
         const Micros released = std::clamp(bio->released, part.from, part.to);
@@ -193,7 +206,7 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
         if (part.empty()) return;
     }
     const auto disk = disks_.bottleneck(wait.disks, part);
-    if (!disk) return blame.add(named(Cause::unexplained, "unknown_disk"), length_of(part));
+    if (!disk) return blame.add(named(Cause::unexplained, Detail::unknown_disk), length_of(part));
     served_.clear();
     auto idle = static_cast<double>(disks_.served(*disk, part, served_));
 
@@ -201,32 +214,32 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
     // meanwhile: a disk may serve many requests at once.
     const double whole = length_of({wait.span.from, wait.woken});
     const auto is_own = [&](const Origin& origin) {
-        if (origin.cause == Cause::journal) return origin.detail == "commit";
+        if (origin.cause == Cause::journal) return origin.detail == Detail::commit;
         return is_same_process(origin.process, *wait.site->process);
     };
     double others = 0;
-    for (const Share& share : served_.shares()) others += is_own(*share.origin) ? 0 : share.micros;
+    for (const Share& share : served_.shares()) others += is_own(*share.origin) ? 0 : share.amount;
     double excused = 0;
     if (others > 0 && (kind.on == WaitOn::own_io || kind.on == WaitOn::log)) {
         const double unloaded =
-            disks_.speed(*disk).unloaded(kind.name == "read" ? Operation::read : Operation::write);
+            disks_.speed(*disk).unloaded(wait.kind == WaitKind::read ? Operation::read : Operation::write);
         excused =
             std::clamp(std::min(unloaded / whole, 1.0) * length_of(part) - (length_of(part) - idle - others),
                        0.0, others);
     }
     for (const Share& share : served_.shares()) {
         const Origin& origin = *share.origin;
-        const double micros = is_own(origin) ? share.micros : share.micros * (1 - excused / others);
+        const double micros = is_own(origin) ? share.amount : share.amount * (1 - excused / others);
         const bool frees_log =
-            kind.detail == "log_space" && origin.cause == Cause::journal && origin.path.empty();
-        blame.add(frees_log ? named(Cause::journal, "log_space") : share.origin, micros, share.bytes);
+            kind.detail == Detail::log_space && origin.cause == Cause::journal && origin.path.empty();
+        blame.add(frees_log ? named(Cause::journal, Detail::log_space) : share.origin, micros, share.bytes);
     }
 
     // A little idle time is the I/O path's own; the journal's workers can take longer.
     const bool in_journal = kind.cause == Cause::journal && !wait.unfinished;
     if (in_journal ? idle > 50.0 * millisecond + length_of(part) / 2
                    : idle > completion_delay + length_of(part) / 10) {
-        blame.add(named(Cause::unexplained, "disk_idle"), std::exchange(idle, 0));
+        blame.add(named(Cause::unexplained, Detail::disk_idle), std::exchange(idle, 0));
     }
     if (idle + excused > 0) blame.add(own_work(wait), idle + excused);
 }
@@ -236,14 +249,14 @@ void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame
     if (const LimitedBio* bio = limit_that_ended(wait, throttle_lookback))
         return blame.add(bio->limit, length_of(part));
     double rest = length_of(part);
-    Blame dirtiers;
+    Debts dirtiers;
     if (const auto disk = disks_.bottleneck(wait.disks, part)) {
         served_.clear();
         disks_.served(*disk, part, served_);
         for (const Share& share : served_.shares()) {
             if (share.origin->cause != Cause::device) continue;
-            blame.add(share.origin, share.micros);
-            rest -= share.micros;
+            blame.add(share.origin, share.amount);
+            rest -= share.amount;
         }
         served_.clear();
         disks_.served(*disk, {part.from - throttle_lookback, part.to}, served_);
@@ -251,44 +264,47 @@ void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame
             const Origin& origin = *share.origin;
             const bool by_kernel = origin.cause == Cause::kernel_writeback;
             if (origin.path.empty() || (!by_kernel && origin.cause != Cause::app_flush)) continue;
-            dirtiers.add(named(Cause::kernel_writeback, "dirty_throttle", origin.process, origin.path,
+            dirtiers.add(named(Cause::kernel_writeback, Detail::dirty_throttle, origin.process, origin.path,
                                origin.inferred || !by_kernel),
-                         share.bytes);
+                         share.bytes.moved());
         }
     }
     if (dirtiers.total() > 0) return blame.add(dirtiers, rest / dirtiers.total());
     // Nothing was written, so the limit may be another disk's doing, or the cgroup's.
-    blame.add(named(Cause::kernel_writeback, "dirty_throttle", nullptr, {}, true), rest);
+    blame.add(named(Cause::kernel_writeback, Detail::dirty_throttle, nullptr, {}, true), rest);
 }
 
 const OriginRef& Explainer::own_work(const Wait& wait) {
     const Site& site = *wait.site;
-    const WaitKind& kind = *wait.kind;
+    const WaitTraits& kind = traits_of(wait.kind);
     if (kind.cause == Cause::journal) return named(kind.cause, kind.detail);
-    if (kind.name == "journal_write" || kind.name == "metadata_buffer")
-        return named(Cause::journal, "commit");
-    if (site.call.empty()) return named(Cause::journal, "commit");
-    if (kind.name == "discard") return named(Cause::other_io, "discard", site.process, site.path);
-    if (kind.name == "read" || site.call == "read")
-        return named(Cause::other_io, "read", site.process, site.path);
-    if (is_sync_call(site.call)) return named(Cause::app_flush, site.call, site.process, site.path);
-    if (kind.name == "direct_io") return named(Cause::other_io, "direct_write", site.process, site.path);
+    if (wait.kind == WaitKind::journal_write || wait.kind == WaitKind::metadata_buffer)
+        return named(Cause::journal, Detail::commit);
+    if (site.call == CallName::none) return named(Cause::journal, Detail::commit);
+    if (wait.kind == WaitKind::discard)
+        return named(Cause::other_io, Detail::discard, site.process, site.path);
+    if (wait.kind == WaitKind::read || site.call == CallName::read)
+        return named(Cause::other_io, Detail::read, site.process, site.path);
+    if (is_sync_call(site.call))
+        return named(Cause::app_flush, detail_of(site.call), site.process, site.path);
+    if (wait.kind == WaitKind::direct_io)
+        return named(Cause::other_io, Detail::direct_write, site.process, site.path);
     // Else it is the work that the disk did most of, or nothing that we know.
     const auto& shares = served_.shares();
-    if (shares.empty()) return named(Cause::unexplained, "disk_idle");
-    return std::ranges::max_element(shares, {}, &Share::micros)->origin;
+    if (shares.empty()) return named(Cause::unexplained, Detail::disk_idle);
+    return std::ranges::max_element(shares, {}, &Share::amount)->origin;
 }
 
-const OriginRef& Explainer::named(Cause cause, std::string_view detail, const ProcessRef& process,
+const OriginRef& Explainer::named(Cause cause, Detail detail, const ProcessRef& process,
                                   const std::string& path, bool inferred) {
     constexpr std::size_t most_origins = 4096;
-    const std::hash<std::string_view> hash;
-    const std::uint64_t key =
-        ((hash(detail) * 31 + (path.empty() ? 0 : hash(path))) * 31 + (process ? process->key : 0)) * 32 +
-        static_cast<std::uint64_t>(cause) * 2 + inferred;
+    const std::uint64_t names =
+        (path.empty() ? 0 : std::hash<std::string>{}(path)) * 31 + (process ? process->key : 0);
+    const std::uint64_t key = names * 8209 + static_cast<std::uint64_t>(detail) * 32 +
+                              static_cast<std::uint64_t>(cause) * 2 + inferred;
     if (const auto known = origins_.find(key); known != origins_.end()) return known->second;
     if (origins_.size() >= most_origins) origins_.clear();
-    return origins_[key] = share(Origin{cause, std::string(detail), process, path, inferred});
+    return origins_[key] = share(Origin{cause, detail, process, path, inferred});
 }
 
 }  // namespace wbt

@@ -13,7 +13,7 @@ namespace wbt {
 struct Wait {
     Span span;
     Micros woken = 0;
-    const WaitKind* kind = nullptr;
+    WaitKind kind = WaitKind::other;
     SiteRef site;
     ProcessRef waker;
     std::uint32_t waker_tid = 0;
@@ -23,7 +23,7 @@ struct Wait {
 
 class Explainer {
   public:
-    // Stands for whichever thread is writing PostgreSQL's log.
+    // Stands for whichever thread holds the lock on a server's log.
     static constexpr std::uint32_t log_writer = UINT32_MAX;
 
     explicit Explainer(const Metadata& metadata) : disks_(metadata) {}
@@ -33,7 +33,8 @@ class Explainer {
     void note_loss(Span span);
     // `inferred` when only its sleeps show the call, and not that it succeeded.
     void note_freeze(const SiteRef& site, Micros time, bool inferred);
-    void forget_before(Micros time);
+    // Keeps what a wait for the log that ends after `now` may yet need.
+    void forget_before(Micros time, Micros now);
 
     // Adds exactly `part.length()` to `blame`; `part` lies within the wait.
     void explain(const Wait& wait, Span part, Blame& blame);
@@ -61,7 +62,7 @@ class Explainer {
     std::uint32_t awaited_thread(const Wait& wait) const;
 
     const OriginRef& own_work(const Wait& wait);
-    const OriginRef& named(Cause cause, std::string_view detail, const ProcessRef& process = nullptr,
+    const OriginRef& named(Cause cause, Detail detail, const ProcessRef& process = nullptr,
                            const std::string& path = {}, bool inferred = false);
 
     Disks disks_;

@@ -19,7 +19,7 @@ class Speed {
     void learn_unloaded(Operation operation, std::uint64_t bytes, double micros);
 
   private:
-    static constexpr std::size_t operations = 4;
+    static constexpr std::size_t operations = static_cast<std::size_t>(Operation::other) + 1;
     static constexpr std::size_t sizes = 32;  // powers of two from 4 KiB
 
     // Per byte of `billed_bytes`; 0 where nothing has been seen.

@@ -21,16 +21,22 @@ enum class WaitOn : std::uint8_t {
     unknown,
 };
 
-struct WaitKind {
-    std::string_view name;
+WBT_NAMED_ENUM(WaitKind, other, running, run_queue, io, short_, log_lock, dirty_throttle, page_writeback,
+               page_under_writeback, stable_page, page_lock, request_slot, writeback_throttling, cache_flush,
+               raid, direct_io, direct_io_drain, read, discard, sync_work, ordered_extent, free_space,
+               journal_commit, journal_batching, journal_locked, journal_write, log_force, log_space,
+               metadata_buffer, inode_lock, metadata_lock, position_lock, frozen, io_cost, io_latency,
+               memory_high, reclaim, swap)
+
+struct WaitTraits {
+    WaitKind kind;
     std::string_view label;  // for people
     WaitOn on = WaitOn::unknown;
     Cause cause = Cause::unexplained;  // with `detail`: of a fixed kind, or where the trail ends
-    std::string_view detail = "unknown_wait";
+    Detail detail = Detail::unknown_wait;
 };
 
-// The results live for ever, so their addresses can stand for them.
-const WaitKind& classify(const Sleep& sleep);
-const WaitKind& wait_kind_named(std::string_view name);
+WaitKind classify(const Sleep& sleep);
+const WaitTraits& traits_of(WaitKind kind);
 
 }  // namespace wbt

@@ -9,7 +9,7 @@ constexpr std::size_t most_recent = 4096;
 // A virtual disk's cache is its host's page cache, which is written back after about this long.
 constexpr Micros cache_lifetime = 30 * second;
 
-void weigh(Blame& debts, const OriginRef& origin, std::uint64_t bytes) {
+void weigh(Debts& debts, const OriginRef& origin, std::uint64_t bytes) {
     debts.add(origin, static_cast<double>(bytes), {.flushed = static_cast<double>(bytes)});
 }
 
@@ -28,15 +28,15 @@ void WriteCache::add(Micros issued, const OriginRef& origin, std::uint64_t bytes
         recent_.pop_front();
     }
     if (issued - settled_since_ > cache_lifetime) {
-        fading_ = std::exchange(settled_, Blame());
+        fading_ = std::exchange(settled_, Debts());
         settled_since_ = issued;
     }
     recent_.push_back({issued, origin, bytes});
 }
 
-Blame WriteCache::flush(Micros issued) {
-    Blame debts = std::exchange(settled_, Blame());
-    debts.add(std::exchange(fading_, Blame()));
+Debts WriteCache::flush(Micros issued) {
+    Debts debts = std::exchange(settled_, Debts());
+    debts.add(std::exchange(fading_, Debts()));
     std::erase_if(recent_, [&](const Write& write) {
         if (write.issued <= issued) weigh(debts, write.origin, write.bytes);
         return write.issued <= issued;

@@ -11,8 +11,8 @@ class WriteCache {
   public:
     void add(Micros issued, const OriginRef& origin, std::uint64_t bytes);
 
-    // Removes the writes that a flush issued at that time covers. Each share's weight is its bytes.
-    Blame flush(Micros issued);
+    // Removes the writes that a flush issued at that time covers.
+    Debts flush(Micros issued);
 
   private:
     struct Write {
@@ -23,7 +23,7 @@ class WriteCache {
 
     std::deque<Write> recent_;
     // Older ones, summed. A cache empties by itself too, so the oldest are forgotten in turn.
-    Blame settled_, fading_;
+    Debts settled_, fading_;
     Micros settled_since_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -10,6 +11,11 @@ using Json = nlohmann::ordered_json;
 
 // Every JSON document of ours starts with "schema": this number.
 constexpr int json_schema = 1;
+
+// Figures have four decimals unless they need more.
+inline double rounded(double value, double steps = 1e4) {
+    return std::round(value * steps) / steps;
+}
 
 template <class T>
 Json or_null(const std::optional<T>& value) {

@@ -19,6 +19,10 @@ constexpr bool contains(std::string_view text, std::string_view piece) {
     return text.find(piece) != std::string_view::npos;
 }
 
+constexpr bool made_of(std::string_view word, std::string_view letters) {
+    return !word.empty() && word.find_first_not_of(letters) == std::string_view::npos;
+}
+
 // Takes words and numbers from the front of a line, whatever blanks lie between. A step that fails
 // takes nothing.
 class Scanner {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <nlohmann/json.hpp>
+#include "analysis/base/named_enum.h"
 
 namespace wbt {
 namespace {
@@ -47,9 +48,34 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return pieces;
 }
 
+bool lists(std::string_view words, std::string_view word) {
+    if (word.empty() || word.find(' ') != std::string_view::npos) return false;
+    for (std::size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
+    }
+    return false;
+}
+
+std::vector<std::string> enumerator_names(std::string_view list) {
+    std::vector<std::string> names;
+    for (const std::string_view word : split(list, ',')) {
+        std::string& name = names.emplace_back(trim(word) == "none" ? "" : trim(word));
+        if (name.ends_with('_')) name.pop_back();
+        if (const std::size_t dot = name.find("_dot_"); dot != std::string::npos) name.replace(dot, 5, ".");
+    }
+    return names;
+}
+
 bool is_within(std::string_view path, std::string_view directory) {
     if (directory.ends_with('/')) directory.remove_suffix(1);
     return path.starts_with(directory) && (path.size() == directory.size() || path[directory.size()] == '/');
+}
+
+std::string_view below(std::string_view path, std::string_view directory) {
+    const bool within =
+        path.size() > directory.size() && path.starts_with(directory) && path[directory.size()] == '/';
+    return within ? path.substr(directory.size() + 1) : "";
 }
 
 std::string valid_utf8(std::string_view text) {

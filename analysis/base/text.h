@@ -13,8 +13,14 @@ std::string to_lower(std::string_view text);
 // The non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// Whether `word` is among the blank-separated `words`.
+bool lists(std::string_view words, std::string_view word);
+
 // Whether `path` is `directory` or lies below it.
 bool is_within(std::string_view path, std::string_view directory);
+
+// What follows `directory` and its slash in `path`; empty when it lies elsewhere.
+std::string_view below(std::string_view path, std::string_view directory);
 
 // Replaces bytes that are not UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);

@@ -1,1 +1,1 @@
-wbtrace_library(compare wbt_output)
+wbtrace_library(compare wbt_report)

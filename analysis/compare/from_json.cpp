@@ -1,9 +1,8 @@
-#include "analysis/compare/from_json.h"
+#include "analysis/compare/read_runs.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 
 #include "analysis/base/json.h"
@@ -16,10 +15,6 @@ using Document = nlohmann::json;
 
 constexpr double largest_figure = 1e18;
 constexpr std::size_t most_names = 2000;
-constexpr std::array sync_calls{"fsync", "fdatasync", "sync_file_range", "msync", "sync", "syncfs"};
-// Each run has its own, and they change nothing.
-constexpr std::array incidental_settings{"load.seed", "load.comm", "postgres.relation.", "postgres.link.",
-                                         "logs."};
 
 // Null when absent, as unknown values are.
 const Document& field(const Document& object, const std::string& key) {
@@ -49,9 +44,8 @@ void add_figure(const Document& object, const std::string& key, const std::strin
 }
 
 void add_latencies(const Document& owner, const std::string& prefix, Figures& figures) {
-    for (const char* key : {"mean", "stddev", "p50", "p95", "p99", "p999", "max"}) {
+    for (const auto& [key, member] : latency_figures)
         add_figure(field(owner, "latency_ms"), key, prefix + key, figures);
-    }
 }
 
 Distribution histogram_of(const Document& owner) {
@@ -77,7 +71,8 @@ RunWaiting waiting_of(const Document& report) {
     waiting.by_kind = waits_of(report);
     for (const Document& call : field(report, "calls")) {
         const std::string name = text(call, "call");
-        if (std::ranges::count(sync_calls, name) > 0) waiting.by_sync_call[name] = number(call, "total_ms");
+        if (is_sync_call(enum_named<CallName>(name).value_or(CallName::other)))
+            waiting.by_sync_call[name] = number(call, "total_ms");
         waiting.kinds_by_call[name] = waits_of(call);
     }
     return waiting;
@@ -95,48 +90,32 @@ void add_intervals(const Document& report, Run& run) {
     }
 }
 
-void add_fact(const std::string& name, const std::string& value, Run& run) {
-    if (value.empty()) return;
-    std::string& fact = run.facts[name];
-    fact += (fact.empty() ? "" : " + ") + value;
-}
-
 void add_disk_facts(const Document& owner, Run& run) {
     for (const Document& disk : field(owner, "disks")) {
-        add_fact("disk", text(disk, "name"), run);
+        run.add_fact("disk", text(disk, "name"));
         for (const char* key : {"model", "scheduler", "write_cache", "fua", "rotational"}) {
-            add_fact(std::string("disk ") + key, text(disk, key), run);
+            run.add_fact(std::string("disk ") + key, text(disk, key));
         }
     }
 }
 
 // `machine` is a report's "run", or all of syncbench's document.
 void add_facts(const Document& machine, Run& run) {
-    for (const char* key : {"kernel", "hostname", "under_checkpoint"}) add_fact(key, text(machine, key), run);
-    add_fact("wbtrace version", text(machine, "version"), run);
+    for (const char* key : {"kernel", "hostname", "under_checkpoint"}) run.add_fact(key, text(machine, key));
+    run.add_fact("wbtrace version", text(machine, "version"));
     for (const Document& system : field(machine, "file_systems")) {
-        add_fact("file system", text(system, "type"), run);
-        add_fact("mount options", text(system, "options"), run);
-        add_fact("device", text(system, "source"), run);
+        run.add_fact("file system", text(system, "type"));
+        run.add_fact("mount options", text(system, "options"));
+        run.add_fact("device", text(system, "source"));
         add_disk_facts(system, run);
     }
     add_disk_facts(machine, run);
-    if (!text(machine, "kernel").empty()) add_fact("traced", text(machine, "traced"), run);
+    if (!text(machine, "kernel").empty()) run.add_fact("traced", text(machine, "traced"));
     if (field(machine, "traced") == true)
-        add_fact("stall threshold, ms", text(machine, "slower_than_ms"), run);
+        run.add_fact("stall threshold, ms", text(machine, "slower_than_ms"));
     const Document& settings = field(machine, "settings");
-    for (const auto& setting : settings.items()) {
-        const std::string& name = setting.key();
-        const auto covers = [&](const char* prefix) { return name.starts_with(prefix); };
-        if (std::ranges::none_of(incidental_settings, covers)) add_fact(name, text(settings, name), run);
-    }
-}
-
-void add_doubts(const Document& machine, Run& run) {
-    if (field(machine, "complete") == false) run.warnings.emplace_back("the run is cut short or damaged");
-    if (const double lost = number(machine, "lost_events"); lost > 0) {
-        run.warnings.push_back(fmt::format("{:.0f} events were lost, so its waiting is understated", lost));
-    }
+    for (const auto& setting : settings.items())
+        run.add_setting(setting.key(), text(settings, setting.key()));
 }
 
 void add_report(const Document& report, Run& run) {
@@ -155,10 +134,6 @@ void add_report(const Document& report, Run& run) {
     } else {
         return;
     }
-    if (const double failed = number(load, "failed"); failed > 0) {
-        run.warnings.push_back(fmt::format("{:.0f} transactions failed", failed));
-    }
-    if (field(load, "interrupted") == true) run.warnings.emplace_back("the run was interrupted");
     add_intervals(report, run);
     // An excerpt of a log covers less than the time from the load's start.
     if (const double covered_s = number(load, "duration_s"); !traced && covered_s > 0)
@@ -179,7 +154,7 @@ void add_methods(const Document& document, Run& run) {
             return figure.first != "ops_per_s" && figure.first != "latency_p50" &&
                    figure.first != "latency_p99";
         });
-        add_fact("durability of " + method.id, text(row, "durability"), run);
+        run.add_fact("durability of " + method.id, text(row, "durability"));
         if (!method.figures.empty()) run.methods.push_back(std::move(method));
     }
 }
@@ -199,7 +174,9 @@ Result<Run> run_of(const Document& document, const std::string& file) {
     }
     const Document& machine = run.methods.empty() ? field(document, "run") : document;
     add_facts(machine, run);
-    add_doubts(machine, run);
+    const Document& load = field(document, "load");
+    run.add_doubts({number(load, "failed"), number(machine, "lost_events"),
+                    field(load, "interrupted") == true, field(machine, "complete") == false});
     return run;
 }
 

@@ -77,11 +77,6 @@ double percent_of_log(double logarithm) {
 
 }  // namespace
 
-std::string_view name_of(Verdict verdict) {
-    constexpr std::array names{"better", "worse", "equivalent", "inconclusive"};
-    return names.at(static_cast<std::size_t>(verdict));
-}
-
 Judgement judge(const Samples& samples, double alpha, double margin) {
     const bool by_ratio =
         !samples.whole && std::ranges::min(samples.before) > 0 && std::ranges::min(samples.after) > 0;

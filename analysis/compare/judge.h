@@ -4,12 +4,11 @@
 #include <optional>
 #include <string_view>
 #include <vector>
+#include "analysis/base/named_enum.h"
 
 namespace wbt::compare {
 
-enum class Verdict { better, worse, equivalent, inconclusive };
-
-std::string_view name_of(Verdict verdict);
+WBT_NAMED_ENUM(Verdict, better, worse, equivalent, inconclusive)
 
 // One value for each run. None is negative, and neither side is empty.
 struct Samples {

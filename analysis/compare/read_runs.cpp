@@ -7,9 +7,7 @@
 #include <fstream>
 
 #include "analysis/base/text.h"
-#include "analysis/compare/from_json.h"
 #include "analysis/import/alignment.h"
-#include "analysis/output/json.h"
 #include "analysis/report/builder.h"
 
 namespace wbt::compare {
@@ -31,10 +29,6 @@ constexpr std::array pgbench_settings{"transaction type",
                                       "number of transactions per client",
                                       "maximum number of tries"};
 
-Result<Run> run_of_report(const Report& report, const std::string& file) {
-    return run_from_json(dump_json(report_json(report), -1), file);
-}
-
 Result<Run> run_of_samples(const LoadRun& load, const std::string& file) {
     WBT_TRY(timeline, place_logs({.runs = {load}}, {}, nullptr));
     ReportBuilder builder(timeline.metadata, {});
@@ -48,8 +42,7 @@ void add_summary(const PgbenchSummary& summary, Run& run) {
     if (summary.latency_mean_ms) run.figures["latency_mean"] = *summary.latency_mean_ms;
     if (summary.latency_stddev_ms) run.figures["latency_stddev"] = *summary.latency_stddev_ms;
     run.transactions = summary.transactions.value_or(run.transactions);
-    if (summary.failed > 0 && run.warnings.empty())
-        run.warnings.push_back(fmt::format("{:.0f} transactions failed", *summary.failed));
+    if (run.warnings.empty()) run.add_doubts({.failed = summary.failed.value_or(0)});
     for (const char* key : pgbench_settings) {
         if (summary.facts.contains(key)) run.facts[std::string("pgbench.") + key] = summary.facts.at(key);
     }

@@ -61,19 +61,15 @@ std::string call_behind(const Comparison& comparison, const Metric& kind, const 
 }
 
 std::string wait_in_words(const std::string& name) {
+    const auto kind = enum_named<WaitKind>(name);
     // The kernel's own term, for the readers of a patch.
-    if (name == "page_under_writeback") return "waiting on pages under writeback";
-    const WaitKind& kind = wait_kind_named(name);
-    if (name == "running") return std::string(kind.label);
-    return fmt::format("waiting for {}", kind.name == name ? kind.label : std::string_view(name));
+    if (kind == WaitKind::page_under_writeback) return "waiting on pages under writeback";
+    return fmt::format("{}{}", kind == WaitKind::running ? "" : "waiting for ", kind ? traits_of(*kind).label : name);
 }
 
 std::string cause_in_words(const std::string& name) {
-    for (std::size_t number = 0; number < cause_count; ++number) {
-        const auto cause = static_cast<Cause>(number);
-        if (name_of(cause) == name) return std::string(label_of(cause));
-    }
-    return name;
+ const auto cause = enum_named<Cause>(name);
+ return std::string(cause ? label_of(*cause) : name);
 }
 
 std::string movement(const Metric& metric, const WaitingUnit& unit) {

@@ -46,6 +46,15 @@ struct Run {
     Distribution latency_ms;                   // of the load, or without one of the sync calls
     Distribution interval_tps;
     std::vector<std::string> warnings;
+
+    struct Doubts {
+        double failed = 0, lost_events = 0;
+        bool interrupted = false, incomplete = false;
+    };
+    void add_doubts(const Doubts& doubts);
+    // Several values of one fact are joined.
+    void add_fact(const std::string& name, const std::string& value);
+    void add_setting(const std::string& name, const std::string& value);
 };
 
 }  // namespace wbt::compare

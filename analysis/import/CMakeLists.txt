@@ -1,1 +1,1 @@
-wbtrace_library(import wbt_trace)
+wbtrace_library(import wbt_servers)

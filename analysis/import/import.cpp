@@ -12,7 +12,7 @@
 #include "analysis/import/fio_log.h"
 #include "analysis/import/load_output.h"
 #include "analysis/import/pgbench_log.h"
-#include "analysis/import/server_log.h"
+#include "analysis/servers/profile.h"
 #include "analysis/trace/reader.h"
 
 namespace wbt {
@@ -67,8 +67,14 @@ Result<void> require_text(std::string_view start, const std::string& file) {
 // Hands each line to the reader that knows it.
 class Importer {
   public:
-    explicit Importer(const ImportOptions& options)
-        : transactions_(options), fio_(options), server_(options) {}
+    explicit Importer(const ImportOptions& options) : transactions_(options), fio_(options) {
+        for (const Profile* profile : all_profiles()) {
+            if (auto reader = profile->log_reader(options)) {
+                titles_ += fmt::format("{}{}", servers_.empty() ? "" : " or ", profile->title);
+                servers_.push_back(std::move(reader));
+            }
+        }
+    }
 
     void begin_file(const std::string& name) { file_ = {.name = name}; }
     Result<void> read(std::string_view bytes);
@@ -85,6 +91,9 @@ class Importer {
         std::size_t lines = 0, rows = 0, known_lines = 0, strange_rows = 0, first_strange_row = 0;
     };
 
+    bool any_server(auto holds) {
+        return std::ranges::any_of(servers_, [&](const auto& server) { return holds(*server); });
+    }
     void read_line(std::string_view raw);
     bool read_row(std::string_view line);
     void read_text(std::string_view raw);
@@ -96,7 +105,8 @@ class Importer {
     AggregateLogReader aggregates_;
     FioLogReader fio_;
     LoadOutputReader output_;
-    ServerLogReader server_;
+    std::vector<std::unique_ptr<LogReader>> servers_;
+    std::string titles_;
 };
 
 Result<void> Importer::read(std::string_view bytes) {
@@ -144,12 +154,13 @@ bool Importer::read_row(std::string_view line) {
 void Importer::read_text(std::string_view raw) {
     const std::string plain = plain_text(raw);
     const std::string_view line = unquote(plain);
-    const auto is_cut = [](std::string_view text) {
-        return is_cut_progress_line(text) || is_cut_checkpoint_line(text);
+    const auto is_cut = [&](std::string_view text) {
+        return is_cut_progress_line(text) ||
+               any_server([&](LogReader& log) { return log.lacks_its_end(text); });
     };
     if (!file_.folded.empty()) {
-        const bool continues =
-            !starts_progress_line(line) && !contains(line, "LOG:") && !contains(line, ",LOG,");
+        const bool continues = !starts_progress_line(line) &&
+                               !any_server([&](LogReader& log) { return log.starts_a_record(line); });
         if (continues) (file_.folded += ' ') += line;
         if (continues && is_cut(file_.folded) && ++file_.folds < most_folds) return;
         dispatch(std::exchange(file_.folded, {}), false);
@@ -163,7 +174,8 @@ void Importer::read_text(std::string_view raw) {
 
 void Importer::dispatch(std::string_view line, bool indented) {
     if (line.empty()) return;
-    if (server_.read(line, indented, file_.name) || output_.read(line, file_.name)) {
+    if (any_server([&](LogReader& log) { return log.read(line, indented, file_.name); }) ||
+        output_.read(line, file_.name)) {
         ++file_.known_lines;
     } else if (starts_progress_line(line) && file_.strange_rows++ == 0) {
         file_.first_strange_row = file_.lines;
@@ -174,9 +186,9 @@ Result<void> Importer::end_file() {
     if (file_.line_end == 0) return fail(file_.name + " is empty");
     read_line(file_.partial_line);
     dispatch(file_.folded, false);
-    server_.end_file(file_.name, logs_);
+    for (const auto& server : servers_) server->end_file(file_.name, logs_);
     if (file_.rows + file_.known_lines == 0) {
-        return fail(file_.name + " holds no lines of pgbench, sysbench, fio or a PostgreSQL log",
+        return fail(file_.name + " holds no lines of pgbench, sysbench, fio or a " + titles_ + " log",
                     "give pgbench's output or --log files, sysbench's --report-interval lines, fio's "
                     "--write_lat_log files, or a server log in English, each as the tool wrote it");
     }
@@ -192,7 +204,7 @@ Result<Logs> Importer::finish() {
     WBT_CHECK(aggregates_.finish(logs_));
     WBT_CHECK(fio_.finish(logs_));
     output_.finish(logs_);
-    WBT_CHECK(server_.finish(logs_));
+    for (const auto& server : servers_) WBT_CHECK(server->finish(logs_));
     if (!logs_.runs.empty() || !logs_.phases.empty()) return std::move(logs_);
     if (!logs_.warnings.empty()) return fail(logs_.warnings.back());
     return fail(file_.name + " has the start of a pgbench summary, but no result", "include its tps line");

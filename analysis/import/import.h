@@ -1,4 +1,4 @@
-// Reads other tools' output: pgbench, sysbench, fio and PostgreSQL's log. The kind is told from the content.
+// Reads other tools' output: pgbench, sysbench, fio and the servers' logs. The kind is told from the content.
 #pragma once
 
 #include <cstdint>

@@ -1,12 +1,11 @@
-#include "analysis/output/csv.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "analysis/base/text.h"
+#include "analysis/output/phrases.h"
 #include "analysis/report/parts.h"
-#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -60,19 +59,16 @@ Number when(bool known, T value) {
 }
 
 void add_latency(Row& row, std::string_view prefix, const Latency& latency) {
-    row.number(prefix, "mean", "_ms", latency.mean);
-    row.number(prefix, "stddev", "_ms", latency.stddev);
-    row.number(prefix, "p50", "_ms", latency.p50);
-    row.number(prefix, "p95", "_ms", latency.p95);
-    row.number(prefix, "p99", "_ms", latency.p99);
-    row.number(prefix, "max", "_ms", latency.max);
+    for (const auto& [name, figure] : latency_figures) {
+        if (figure != &Latency::p999) row.number(prefix, name, "_ms", latency.*figure);
+    }
 }
 
 void add_culprit(Row& row, const Interval& interval) {
     const Origin* origin = interval.culprit ? interval.culprit->origin.get() : nullptr;
     const Process* process = origin ? origin->process.get() : nullptr;
     row.text("culprit_cause", origin ? name_of(origin->cause) : "");
-    row.text("culprit_detail", origin ? origin->detail : "");
+    row.text("culprit_detail", origin ? name_of(origin->detail) : "");
     row.number("culprit_pid", when(process, process ? process->pid : 0));
     row.text("culprit_comm", process ? process->comm : "");
     row.text("culprit_path", origin ? origin->path : "");
@@ -101,7 +97,7 @@ void add_interval(Row row, const Interval& interval, bool traced) {
     row.number("syncs_per_s", when(traced, static_cast<double>(interval.syncs) / length_s));
     add_latency(row, "sync_", interval.sync_ms);
     row.number("spike", interval.spike ? 1 : 0);
-    row.text("checkpoint_phase", interval.phase);
+    row.text("checkpoint_phase", name_of(interval.phase));
     add_culprit(row, interval);
     row.number("longest_stall_ms", when(traced, interval.longest_stall_ms));
     add_causes(row, interval, traced);

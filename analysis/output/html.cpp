@@ -1,7 +1,5 @@
-#include "analysis/output/html.h"
 
 #include "analysis/output/html_parts.h"
-#include "analysis/output/html_timeline.h"
 #include "analysis/output/page.h"
 
 namespace wbt {

@@ -1,11 +1,7 @@
-// The pieces of the report's page. Each returns HTML, and nothing when the report has nothing for it.
+// The pieces of the report's page. Lists of episodes come worst first.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
-#include "analysis/output/episodes.h"
+#include "analysis/output/phrases.h"
 
 namespace wbt {
 
@@ -18,7 +14,17 @@ std::string html_cause_bar(const PerCause<double>& ms);
 // What to read first: what was measured, the verdict, the main figures, the blame and the advice.
 std::string html_summary(const Report& report);
 
-// What to look up afterwards. `episodes` come worst first.
+// What to look up afterwards.
 std::string html_tables(const Report& report, std::span<const Episode> episodes);
+
+using Column = std::span<const Interval>;
+
+// At most `limit` columns that cover the intervals in order, so that a long run gives a small page. Where
+// intervals share columns, those around the first episodes keep their own, for up to a quarter of the limit.
+std::vector<Column> columns_of(std::span<const Interval> intervals, std::span<const Episode> episodes,
+                               std::size_t limit);
+
+// What the page's script draws, as JSON; assets/data.d.ts gives its shape.
+std::string timeline_data(const Report& report, std::span<const Episode> episodes);
 
 }  // namespace wbt

@@ -1,26 +1,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <ctime>
 #include <numeric>
 
+#include "analysis/base/dates.h"
 #include "analysis/output/html_parts.h"
 #include "analysis/output/page.h"
-#include "analysis/report/verdict.h"
-#include "analysis/report/words.h"
+#include "analysis/report/parts.h"
 
 namespace wbt {
 namespace {
-
-std::string utc_words(Micros unix_time) {
-    const std::time_t seconds = unix_time / second;
-    std::tm fields{};
-    std::array<char, 64> text{};
-    gmtime_r(&seconds, &fields);
-    return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", &fields)};
-}
 
 std::string length_words(double seconds) {
     if (seconds < 600) return format_ms(seconds * 1000);
@@ -36,7 +26,7 @@ std::string masthead(const Report& report) {
     }
     if (!metadata.hostname.empty()) add(metadata.hostname);
     if (!metadata.kernel.empty()) add("Linux " + metadata.kernel);
-    if (metadata.start_unix != 0) add(utc_words(metadata.start_unix));
+    if (metadata.start_unix != 0) add(format_date(metadata.start_unix) + " UTC");
     add(length_words(report.duration_s));
     if (!metadata.traced) add("no kernel trace");
     return html + "</header>\n";
@@ -81,10 +71,11 @@ std::string load_tiles(const LoadTotals& load) {
 std::string tiles(const Report& report) {
     std::string html = report.load ? load_tiles(*report.load) : "";
     if (!report.intervals.empty()) {
-        const std::vector<Episode> episodes = episodes_of(report);
+        const std::vector<Episode>& episodes = report.episodes;
         const auto worst = std::ranges::max_element(episodes, {}, &Episode::worst_ms);
-        html += tile("Spikes", count_words(static_cast<double>(episodes.size())),
-                     episodes.empty() ? "against this run's baseline" : "the worst at " + time_words(*worst));
+        html += tile(
+            "Spikes", count_words(static_cast<double>(episodes.size())),
+            episodes.empty() ? "against this run's baseline" : "the worst at " + time_words(report, *worst));
     }
     if (report.metadata.traced) {
         html += tile("Stalls over " + format_ms(to_ms(report.metadata.slower_than)),
@@ -94,7 +85,7 @@ std::string tiles(const Report& report) {
     if (!report.stalls.empty()) {
         const Stall& longest = report.stalls.front();
         html += tile("Longest stall", format_ms(longest.duration_ms),
-                     fmt::format("{} at {:.1f} s", longest.site->call, longest.start_s));
+                     fmt::format("{} at {:.1f} s", name_of(longest.site->call), longest.start_s));
     }
     return "<div class=\"tiles\">\n" + html + "</div>\n";
 }
@@ -104,18 +95,15 @@ std::string blame_html(const Report& report, const PerCause<double>& by_cause,
                        const std::vector<Part>& parts) {
     const double whole_ms = std::accumulate(by_cause.begin(), by_cause.end(), 0.0);
     if (whole_ms <= 0) return {};
-    PerCause<std::size_t> order{};
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t cause) { return by_cause[cause]; });
     std::string html = html_cause_bar(by_cause) + "<ul class=\"blame\">\n";
-    for (const std::size_t index : order) {
+    for (const std::size_t index : largest_first(by_cause)) {
         if (by_cause[index] < whole_ms / 100) break;
         const auto cause = static_cast<Cause>(index);
         const auto largest =
             std::ranges::find(parts, cause, [](const Part& part) { return part.origin->cause; });
         std::string example;
         if (largest != parts.end()) {
-            const std::string& detail = largest->origin->detail;
+            const std::string& detail = name_of(largest->origin->detail);
             const std::string source = source_words(report.metadata, *largest);
             example = detail + (detail.empty() || source.empty() ? "" : ": ") + source;
             if (!example.empty() && largest->ms < 0.9 * by_cause[index]) example += ", among others";
@@ -128,7 +116,7 @@ std::string blame_html(const Report& report, const PerCause<double>& by_cause,
 }
 
 std::string blame_section(const Report& report) {
-    if (!short_waits_prevail(report)) {
+    if (!report.short_waits_prevail) {
         return html_section("Whose work the stalls waited for",
                             blame_html(report, report.stalled_by_cause, report.stalled_blame));
     }

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "analysis/attribution/wait_kind.h"
 #include "analysis/output/html_parts.h"
 #include "analysis/output/page.h"
 #include "analysis/report/parts.h"
-#include "analysis/report/words.h"
-#include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
@@ -32,19 +29,19 @@ std::string heading_of(std::string_view things, std::size_t shown, std::size_t a
 std::string spikes(const Report& report, std::span<const Episode> episodes) {
     Rows rows;
     for (const Episode& episode : episodes.first(std::min(episodes.size(), max_rows))) {
-        const Interval& worst = *episode.worst;
-        std::string culprit = html_text(culprit_words(report, episode));
+        const Interval& worst = report.intervals[episode.worst];
+        std::string culprit = html_text(culprit_words(report, worst));
         if (worst.culprit) {
             culprit = html_swatch(worst.culprit->origin->cause) +
                       html_text(percent_words(worst.culprit_share, 1)) + " " + culprit +
                       muted(source_words(report.metadata, *worst.culprit));
         }
-        rows.push_back(
-            {fmt::format("<a href=\"#timeline\" data-spike=\"{}\">{}</a>", rows.size(), time_words(episode)),
-             format_ms(episode.worst_ms), worst.tps() ? count_words(*worst.tps()) : "", culprit,
-             html_text(phase_words(report, episode))});
+        rows.push_back({fmt::format("<a href=\"#timeline\" data-spike=\"{}\">{}</a>", rows.size(),
+                                    time_words(report, episode)),
+                        format_ms(episode.worst_ms), worst.tps() ? count_words(*worst.tps()) : "", culprit,
+                        html_text(phase_words(report, worst))});
     }
-    return html_section(heading_of("Spikes", rows.size(), episodes_of(report).size()),
+    return html_section(heading_of("Spikes", rows.size(), report.episodes.size()),
                         html_table({"At", ">Latency", report.load ? ">tps" : "", "Because of",
                                     report.checkpoints.empty() ? "" : "During"},
                                    rows));
@@ -66,14 +63,8 @@ std::vector<std::string> checkpoint_row(const Checkpoint& checkpoint, bool trace
 }
 
 std::string checkpoints(const Report& report) {
-    std::vector<Checkpoint> shown = report.checkpoints;
-    std::ranges::stable_sort(shown, std::greater{}, [](const Checkpoint& one) {
-        return std::pair(one.commit_stall_ms, one.sync_s);
-    });
-    shown.resize(std::min(shown.size(), max_checkpoint_rows));
-    std::ranges::sort(shown, {}, &Checkpoint::start_s);
     Rows rows;
-    for (const Checkpoint& checkpoint : shown)
+    for (const Checkpoint& checkpoint : worst_checkpoints(report, max_checkpoint_rows))
         rows.push_back(checkpoint_row(checkpoint, report.metadata.traced));
     const std::string cost = fmt::format(">Added {}", commit_cost_words(report.metadata));
     std::vector<std::string_view> headings{"Start", "Reason", ">Write phase", ">Sync phase", ">Buffers"};
@@ -105,10 +96,10 @@ std::string calls(const Report& report) {
     Rows rows;
     for (const CallTotals& totals : report.calls) {
         const Histogram& latency = totals.latency;
-        rows.push_back({html_text(totals.call), count_cell(latency.count), count_cell(totals.failed),
+        rows.push_back({html_text(name_of(totals.call)), count_cell(latency.count), count_cell(totals.failed),
                         format_ms(latency.quantile_ms(0.5)), format_ms(latency.quantile_ms(0.99)),
                         format_ms(latency.max_ms),
-                        totals.waits.empty() ? "" : html_text(wait_kind_named(totals.waits[0].kind).label)});
+                        totals.waits.empty() ? "" : html_text(traits_of(totals.waits[0].kind).label)});
     }
     return html_section(
         "Calls",
@@ -127,7 +118,8 @@ std::string disks(const Report& report) {
                                             rows));
 }
 
-std::string system(const Metadata& metadata) {
+std::string system(const Report& report) {
+    const Metadata& metadata = report.metadata;
     Rows rows;
     const auto add = [&](const std::string& name, const std::string& value) {
         rows.push_back({html_text(name), "<code>" + html_text(value) + "</code>"});
@@ -139,9 +131,7 @@ std::string system(const Metadata& metadata) {
         add(disk.name, fmt::format("{}{}scheduler {}, {}", disk.model, disk.model.empty() ? "" : ", ",
                                    disk.scheduler, disk.write_cache ? "write back" : "write through"));
     }
-    for (const auto& [name, value] : metadata.settings) {
-        if (!name.starts_with(postgres_relation_prefix)) add(name, value);
-    }
+    for (const auto& [name, value] : settings_of(report)) add(name, value);
     std::string html;
     for (const std::string& limitation : metadata.limitations)
         html += "<p>" + html_text(limitation) + "</p>\n";
@@ -156,7 +146,7 @@ std::string system(const Metadata& metadata) {
 
 std::string html_tables(const Report& report, std::span<const Episode> episodes) {
     return spikes(report, episodes) + checkpoints(report) + processes(report) + calls(report) +
-           disks(report) + system(report.metadata) + "<footer class=\"muted\">Made by wbtrace " +
+           disks(report) + system(report) + "<footer class=\"muted\">Made by wbtrace " +
            html_text(report.metadata.version) + "</footer>\n";
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/output/html_timeline.h"
+#include "analysis/output/html_parts.h"
 
 #include <fmt/core.h>
 
@@ -8,12 +8,9 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "analysis/attribution/wait_kind.h"
 #include "analysis/base/json.h"
 #include "analysis/base/text.h"
-#include "analysis/output/columns.h"
 #include "analysis/report/parts.h"
-#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -205,12 +202,6 @@ Json parts_data(const Report& report, const std::vector<Part>& parts, double who
 }
 
 Json stall_data(const Report& report, const Stall& stall, Texts& texts) {
-    std::string waits;
-    for (const WaitShare& wait : stall.waits) {
-        if (wait.ms < stall.duration_ms / 200) continue;
-        waits += fmt::format("{}{} {}", waits.empty() ? "" : ", ", wait_kind_named(wait.kind).label,
-                             percent_words(wait.ms, stall.duration_ms));
-    }
     Json advice = Json::array();
     for (const Advice& piece : stall.advice) {
         advice.push_back({texts.line(piece.action), texts.line(piece.evidence)});
@@ -223,7 +214,7 @@ Json stall_data(const Report& report, const Stall& stall, Texts& texts) {
                                 : stall.inferred ? "inferred"
                                                  : "")},
             {"own", !stall.blame.empty() && stall.blame[0].own},
-            {"waits", texts.line(waits)},
+            {"waits", texts.line(waits_words(stall, 1.0 / 200))},
             {"blame", parts_data(report, stall.blame, stall.duration_ms, texts)},
             {"stack", texts.stack(stall.stack)},
             {"advice", advice}};
@@ -234,8 +225,8 @@ std::vector<const Stall*> shown_stalls(const Report& report, std::span<const Epi
     std::vector<bool> wanted(report.stalls.size());
     for (const Episode& episode : episodes) {
         const auto longest = std::ranges::find_if(report.stalls, [&](const Stall& stall) {
-            return stall.start_s < episode.end_s() &&
-                   stall.start_s + stall.duration_ms / 1000 > episode.start_s();
+            return stall.start_s < report.intervals[episode.last].end_s &&
+                   stall.start_s + stall.duration_ms / 1000 > report.intervals[episode.first].start_s;
         });
         if (longest != report.stalls.end()) wanted[longest - report.stalls.begin()] = true;
     }
@@ -248,19 +239,39 @@ std::vector<const Stall*> shown_stalls(const Report& report, std::span<const Epi
 }
 
 Json spike_data(const Report& report, const Episode& episode, Texts& texts) {
-    const Interval& worst = *episode.worst;
-    return {{"start", to_the_ms(episode.start_s())},
-            {"end", to_the_ms(episode.end_s())},
+    const Interval& worst = report.intervals[episode.worst];
+    return {{"start", to_the_ms(report.intervals[episode.first].start_s)},
+            {"end", to_the_ms(report.intervals[episode.last].end_s)},
             {"at", to_the_ms((worst.start_s + worst.end_s) / 2)},
-            {"when", time_words(episode)},
+            {"when", time_words(report, episode)},
             {"cause", worst.culprit ? Json(static_cast<int>(worst.culprit->origin->cause)) : Json(nullptr)},
             {"share", worst.culprit ? percent_words(worst.culprit_share, 1) : ""},
-            {"culprit", texts.line(culprit_words(report, episode))},
+            {"culprit", texts.line(culprit_words(report, worst))},
             {"source", texts.line(worst.culprit ? source_words(report.metadata, *worst.culprit) : "")},
-            {"phase", texts.line(phase_words(report, episode))}};
+            {"phase", texts.line(phase_words(report, worst))}};
 }
 
 }  // namespace
+
+std::vector<Column> columns_of(std::span<const Interval> intervals, std::span<const Episode> episodes,
+                               std::size_t limit) {
+    // Each interval that is kept apart takes a column, and may cut the one before it short.
+    constexpr std::size_t reach = 2;
+    std::vector<bool> apart(intervals.size());
+    for (const Episode& episode : episodes.first(std::min(episodes.size(), limit / 4 / (2 * reach + 1)))) {
+        const std::size_t end = std::min(episode.worst + reach + 1, intervals.size());
+        for (std::size_t at = episode.worst - std::min(episode.worst, reach); at < end; ++at)
+            apart[at] = true;
+    }
+    const std::size_t width = intervals.size() <= limit ? 1 : intervals.size() / (limit / 2) + 1;
+    std::vector<Column> columns;
+    for (std::size_t first = 0, end = 0; first < intervals.size(); first = end) {
+        end = first + 1;
+        while (end < intervals.size() && end - first < width && !apart[first] && !apart[end]) ++end;
+        columns.push_back(intervals.subspan(first, end - first));
+    }
+    return columns;
+}
 
 std::string timeline_data(const Report& report, std::span<const Episode> episodes) {
     const std::vector<Column> columns = columns_of(report.intervals, episodes, max_columns);

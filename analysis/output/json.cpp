@@ -1,18 +1,13 @@
-#include "analysis/output/json.h"
 
 #include <cmath>
 
+#include "analysis/output/phrases.h"
 #include "analysis/report/parts.h"
-#include "analysis/report/words.h"
+#include "analysis/servers/profile.h"
 #include "analysis/trace/cgroup_owner.h"
-#include "analysis/trace/postgres_files.h"
 
 namespace wbt {
 namespace {
-
-double rounded(double value, double steps = 1e4) {
-    return std::round(value * steps) / steps;
-}
 
 double seconds(double value) {
     return rounded(value, 1e6);
@@ -30,10 +25,9 @@ Json list_of(const std::vector<Item>& items, Convert convert) {
 }
 
 Json latency_json(const Latency& latency) {
-    return {{"mean", figure(latency.mean)}, {"stddev", figure(latency.stddev)},
-            {"p50", figure(latency.p50)},   {"p95", figure(latency.p95)},
-            {"p99", figure(latency.p99)},   {"p999", figure(latency.p999)},
-            {"max", figure(latency.max)}};
+    Json object;
+    for (const auto& [name, member] : latency_figures) object[name] = figure(latency.*member);
+    return object;
 }
 
 Json histogram_json(const Histogram& histogram) {
@@ -47,7 +41,7 @@ Json by_cause_json(const PerCause<T>& values) {
     Json object = Json::object();
     for (std::size_t cause = 1; cause <= cause_count; ++cause) {
         const T value = values[cause % cause_count];
-        object[std::string(name_of(static_cast<Cause>(cause % cause_count)))] =
+        object[name_of(static_cast<Cause>(cause % cause_count))] =
             std::is_integral_v<T> ? Json(value) : Json(rounded(value));
     }
     return object;
@@ -70,7 +64,7 @@ Json frames_json(const StackRef& stack) {
 }
 
 Json path_json(const Metadata& metadata, const std::string& path) {
-    const auto file = postgres_file(metadata, path);
+    const auto file = Servers(metadata).file_at(path);
     return {{"path", or_null(path)},
             {"file_kind", or_null(file ? file->kind : "")},
             {"relation", or_null(file ? file->relation : "")}};
@@ -78,7 +72,7 @@ Json path_json(const Metadata& metadata, const std::string& path) {
 
 Json part_json(const Metadata& metadata, const Part& part) {
     const Origin& origin = *part.origin;
-    Json object{{"cause", name_of(origin.cause)}, {"detail", or_null(origin.detail)}};
+    Json object{{"cause", name_of(origin.cause)}, {"detail", or_null(name_of(origin.detail))}};
     object.update(process_json(origin.process));
     object.update(path_json(metadata, origin.path));
     object.update({{"own", part.own}, {"inferred", part.inferred}, {"ms", rounded(part.ms)}});
@@ -92,7 +86,7 @@ Json blame_json(const Metadata& metadata, const std::vector<Part>& parts) {
 
 Json waits_json(const std::vector<WaitShare>& waits) {
     return list_of(waits, [](const WaitShare& wait) {
-        return Json{{"kind", wait.kind}, {"ms", rounded(wait.ms)}};
+        return Json{{"kind", name_of(wait.kind)}, {"ms", rounded(wait.ms)}};
     });
 }
 
@@ -104,8 +98,8 @@ Json advice_json(const std::vector<Advice>& advice) {
 
 Json site_json(const Metadata& metadata, const SiteRef& site) {
     Json object = process_json(site ? site->process : nullptr);
-    object.update(
-        {{"tid", site ? Json(site->tid) : Json(nullptr)}, {"call", or_null(site ? site->call : "")}});
+    object.update({{"tid", site ? Json(site->tid) : Json(nullptr)},
+                   {"call", or_null(site ? name_of(site->call) : "")}});
     object.update(path_json(metadata, site ? site->path : ""));
     return object;
 }
@@ -142,7 +136,7 @@ Json interval_json(const Metadata& metadata, const Interval& interval) {
                 {"spike", interval.spike},
                 {"culprit", interval.culprit ? part_json(metadata, *interval.culprit) : Json(nullptr)},
                 {"culprit_share", interval.culprit ? Json(rounded(interval.culprit_share)) : Json(nullptr)},
-                {"checkpoint_phase", or_null(interval.phase)},
+                {"checkpoint_phase", or_null(name_of(interval.phase))},
                 {"waited_ms", if_traced(rounded(interval.waited_ms))},
                 {"longest_stall_ms", if_traced(rounded(interval.longest_stall_ms))},
                 {"blame", blame_json(metadata, interval.blame)},
@@ -154,13 +148,13 @@ Json interval_json(const Metadata& metadata, const Interval& interval) {
 }
 
 Json call_json(const CallTotals& call, const RangeSyncs& ranges) {
-    Json object{{"call", call.call},
+    Json object{{"call", name_of(call.call)},
                 {"count", call.latency.count},
                 {"failed", call.failed},
                 {"total_ms", rounded(call.latency.sum_ms)},
                 {"latency_ms", latency_json(latency_of(call.latency))},
                 {"waits", waits_json(call.waits)}};
-    if (call.call != "sync_file_range") return object;
+    if (call.call != CallName::sync_file_range) return object;
     Json by_flags = Json::object();
     for (const auto& [flags, calls] : ranges.calls_by_flags) by_flags[std::to_string(flags)] = calls;
     object["ranges"] = {{"calls_by_flags", by_flags},
@@ -207,6 +201,27 @@ Json load_json(const Report& report) {
             {"histogram", histogram_json(load.histogram)}};
 }
 
+Json driver_json(const DriverOutcome& driver) {
+    const Json adaptive{{"target_ms", or_null(driver.target_ms)},
+                        {"held_latency", driver.held_latency},
+                        {"on_time", driver.overdue_checkpoints == 0},
+                        {"window_bytes", driver.window_bytes}};
+    return {{"interrupted", driver.interrupted},
+            {"backlog_ms", driver.backlog_ms},
+            {"wal_bytes", driver.log_bytes},
+            {"evicted_bytes", driver.evicted_bytes},
+            {"overdue_checkpoints", driver.overdue_checkpoints},
+            {"adaptive", driver.target_ms ? adaptive : Json()}};
+}
+
+Json episode_json(const Report& report, const Episode& episode) {
+    return {{"start_s", seconds(report.intervals[episode.first].start_s)},
+            {"end_s", seconds(report.intervals[episode.last].end_s)},
+            {"worst_interval", episode.worst},
+            {"worst_ms", rounded(episode.worst_ms)},
+            {"load_s", figure(episode.load_s)}};
+}
+
 Json disk_json(const Disk& disk) {
     return {{"name", disk.name},
             {"model", or_null(disk.model)},
@@ -226,9 +241,6 @@ Json traffic_json(const DiskTotals& disk) {
 
 Json run_json(const Report& report) {
     const Metadata& metadata = report.metadata;
-    auto settings = metadata.settings;
-    std::erase_if(settings,
-                  [](const auto& entry) { return entry.first.starts_with(postgres_relation_prefix); });
     return {{"kernel", or_null(metadata.kernel)},
             {"duration_s", seconds(report.duration_s)},
             {"lost_events", report.lost_events},
@@ -245,7 +257,7 @@ Json run_json(const Report& report) {
             {"skipped_hooks", report.skipped_hooks},
             {"file_systems", file_systems_json(metadata)},
             {"disks", list_of(metadata.disks, disk_json)},
-            {"settings", settings},
+            {"settings", settings_of(report)},
             {"limitations", metadata.limitations}};
 }
 
@@ -258,7 +270,7 @@ Json all_but_intervals(const Report& report) {
         return object;
     };
     const auto finding = [&](const Finding& each) {
-        Json object{{"kind", each.kind},
+        Json object{{"kind", name_of(each.kind)},
                     {"count", each.count},
                     {"first_s", seconds(each.first_s)},
                     {"meaning", each.meaning}};
@@ -279,6 +291,7 @@ Json all_but_intervals(const Report& report) {
     document["advice"] = advice_json(report.advice);
     document["findings"] = list_of(report.findings, finding);
     document["load"] = load_json(report);
+    if (report.driver) document["load"].update(driver_json(*report.driver));
     document["checkpoints"] = checkpoints_json(report);
     document["calls"] =
         list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });
@@ -291,6 +304,15 @@ Json all_but_intervals(const Report& report) {
     document["stalls"] =
         list_of(report.stalls, [&](const Stall& stall) { return stall_json(metadata, stall); });
     document["processes"] = list_of(report.processes, process);
+    document["short_waits_prevail"] = report.short_waits_prevail;
+    document["episodes"] =
+        list_of(report.episodes, [&](const Episode& each) { return episode_json(report, each); });
+    document["stall_groups"] = list_of(report.stall_groups, [](const StallGroup& group) {
+        return Json{{"longest_stall", group.longest}, {"count", group.count}};
+    });
+    document["next_steps"] = list_of(report.next_steps, [](const NextStep& next) {
+        return Json{{"step", next.step}, {"command", or_null(next.command)}};
+    });
     return document;
 }
 
@@ -309,15 +331,7 @@ Json file_systems_json(const Metadata& metadata) {
     });
 }
 
-Json report_json(const Report& report) {
-    Json document = all_but_intervals(report);
-    document["intervals"] =
-        list_of(report.intervals, [&](const Interval& each) { return interval_json(report.metadata, each); });
-    return document;
-}
-
-Result<void> write_report_json(const Report& report,
-                               const std::function<Result<void>(std::string_view)>& write) {
+Result<void> write_json(const Report& report, const Output& write) {
     std::string text = dump_json(all_but_intervals(report));
     text.replace(text.rfind('\n'), std::string::npos, ",\n  \"intervals\": [");
     for (const Interval& interval : report.intervals) {

@@ -1,4 +1,3 @@
-#include "analysis/output/perfetto.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +5,9 @@
 #include <functional>
 #include <map>
 
-#include "analysis/output/episodes.h"
 #include "analysis/output/perfetto_writer.h"
+#include "analysis/output/phrases.h"
 #include "analysis/report/parts.h"
-#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
@@ -111,13 +109,14 @@ void add_checkpoints(PerfettoWriter& writer, const Report& report) {
 
 void add_spikes(PerfettoWriter& writer, const Report& report) {
     const Track track = writer.track("Spikes");
-    for (const Episode& episode : episodes_of(report)) {
-        const std::optional<Part>& culprit = episode.worst->culprit;
-        writer.begin(track, episode.start_s(), culprit_words(report, episode),
-                     {{"share", culprit ? percent_words(episode.worst->culprit_share, 1) : ""},
+    for (const Episode& episode : report.episodes) {
+        const Interval& worst = report.intervals[episode.worst];
+        const std::optional<Part>& culprit = worst.culprit;
+        writer.begin(track, report.intervals[episode.first].start_s, culprit_words(report, worst),
+                     {{"share", culprit ? percent_words(worst.culprit_share, 1) : ""},
                       {"source", culprit ? source_words(report.metadata, *culprit) : ""},
-                      {"during", phase_words(report, episode)}});
-        writer.end(track, episode.end_s());
+                      {"during", phase_words(report, worst)}});
+        writer.end(track, report.intervals[episode.last].end_s);
     }
 }
 
@@ -134,7 +133,7 @@ Notes notes_of(const Report& report, const Stall& stall) {
     }
     for (std::size_t at = 0; at < stall.waits.size(); ++at) {
         add("waited for", at,
-            percent_words(stall.waits[at].ms, stall.duration_ms) + " " + stall.waits[at].kind);
+            percent_words(stall.waits[at].ms, stall.duration_ms) + " " + name_of(stall.waits[at].kind));
     }
     for (std::size_t at = 0; stall.stack && at < stall.stack->frames.size(); ++at) {
         add("stack", at, stall.stack->frames[at]);
@@ -150,13 +149,14 @@ void add_stalls(PerfettoWriter& writer, const Report& report) {
     for (const Stall* stall : in_order) {
         const Process& process = *stall->site->process;
         if (!threads.contains(process.pid)) {
-            writer.process_track(process.pid, process.role.empty() ? process.comm : process.role);
+            writer.process_track(process.pid, process.role_or_comm());
         }
         const auto [thread, is_new] = threads[process.pid].try_emplace(stall->site->tid);
         if (is_new) thread->second = writer.thread_track(process.pid, thread->first, process.comm);
         const Cause cause = stall->blame.empty() ? Cause::unexplained : stall->blame.front().origin->cause;
         writer.begin(thread->second, stall->start_s,
-                     fmt::format("{}: {}", stall->site->call, label_of(cause)), notes_of(report, *stall));
+                     fmt::format("{}: {}", name_of(stall->site->call), label_of(cause)),
+                     notes_of(report, *stall));
         writer.end(thread->second, stall->start_s + stall->duration_ms / 1000);
     }
 }
@@ -168,7 +168,7 @@ void add_verdict(PerfettoWriter& writer, const Report& report) {
     writer.instant(track, report.intervals.empty() ? 0 : report.intervals.front().start_s, report.verdict,
                    advice);
     for (const Finding& finding : report.findings) {
-        writer.instant(track, finding.first_s, finding.kind,
+        writer.instant(track, finding.first_s, name_of(finding.kind),
                        {{"meaning", finding.meaning},
                         {"call", finding.site ? call_words(report.metadata, *finding.site) : ""}});
     }

@@ -1,14 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
-#include "analysis/attribution/wait_kind.h"
+#include "analysis/base/dates.h"
 #include "analysis/base/text.h"
-#include "analysis/output/episodes.h"
-#include "analysis/output/text_words.h"
-#include "analysis/report/words.h"
-#include "analysis/trace/postgres_files.h"
+#include "analysis/output/phrases.h"
+#include "analysis/output/text_table.h"
+#include "analysis/servers/profile.h"
+#include "analysis/trace/cgroup_owner.h"
 
 namespace wbt {
 namespace {
@@ -17,13 +18,16 @@ constexpr std::size_t most_rows = 5;
 constexpr std::size_t most_checkpoints = 20;
 constexpr double least_share_shown = 0.03;
 
-bool same_story(const Stall& a, const Stall& b) {
-    const auto top = [](const Stall& stall) {
-        return stall.blame.empty() ? "" : cause_words(*stall.blame[0].origin);
-    };
-    const auto own = [](const Stall& stall) { return !stall.blame.empty() && stall.blame[0].own; };
-    return a.site->call == b.site->call && a.site->process->comm == b.site->process->comm &&
-           top(a) == top(b) && own(a) == own(b);
+std::string in_bold(std::string_view text, const TextStyle& style) {
+    return style.colour ? fmt::format("\x1b[1m{}\x1b[0m", text) : std::string(text);
+}
+
+// Empty for the root cgroup.
+std::string cgroup_words(const Process& process) {
+    const CgroupOwner owner = owner_of_cgroup(process.cgroup);
+    if (!owner.container.empty()) return " in container " + owner.container;
+    if (!owner.unit.empty()) return " in " + owner.unit;
+    return process.cgroup.size() > 1 ? " in cgroup " + process.cgroup : "";
 }
 
 // One line for each cause and process: a checkpoint touches many files.
@@ -80,12 +84,15 @@ class TextWriter {
     }
 
     void write_causes() {
-        const auto row = [&](std::string_view label, double stalled, double waited) {
-            return fmt::format("  {:<19}{:>9} {:>4}  {:>9} {:>4}", label, format_ms(stalled),
-                               percent_words(stalled, report_.stalled_ms), format_ms(waited),
-                               percent_words(waited, report_.waited_ms));
+        std::vector<Cells> rows{{"", "in stalls", "all waiting"}};
+        std::vector<Cause> colours;
+        const auto add = [&](std::string_view label, double stalled, double waited) {
+            const auto cell = [](double ms, double all_ms) {
+                return fmt::format("{} {:>4}", format_ms(ms), percent_words(ms, all_ms));
+            };
+            rows.push_back(
+                {std::string(label), cell(stalled, report_.stalled_ms), cell(waited, report_.waited_ms)});
         };
-        text_ += fmt::format("\n  {:<19}{:>14}  {:>14}\n", "", "in stalls", "all waiting");
         double rest_stalled = 0, rest_waited = 0;
         for (std::size_t step = 1; step <= cause_count; ++step) {
             const std::size_t index = step % cause_count;
@@ -95,13 +102,18 @@ class TextWriter {
             if (cause == Cause::kernel_writeback || cause == Cause::app_flush ||
                 stalled > least_share_shown * report_.stalled_ms ||
                 waited > least_share_shown * report_.waited_ms) {
-                text_ += in_colour(row(label_of(cause), stalled, waited), cause, style_) + "\n";
+                add(label_of(cause), stalled, waited);
+                colours.push_back(cause);
             } else {
                 rest_stalled += stalled;
                 rest_waited += waited;
             }
         }
-        text_ += row("the rest", rest_stalled, rest_waited) + "\n";
+        add("the rest", rest_stalled, rest_waited);
+        std::vector<std::string> lines = table_lines({{19, true, 2}, {14, false, 0}, {14, false, 2}}, rows);
+        for (std::size_t at = 0; at < colours.size(); ++at)
+            lines[at + 1] = in_colour(lines[at + 1], colours[at], style_);
+        text_ += "\n" + table_text(lines);
     }
 
     std::string culprit_line(const Grouped& group, bool with_bytes) const {
@@ -110,7 +122,7 @@ class TextWriter {
         const Origin& origin = *part.origin;
         std::string source = source_words(report_.metadata, part);
         if (group.more_files > 0 && !origin.path.empty()) {
-            const std::string file = file_label(report_.metadata, origin.path);
+            const std::string file = Servers(report_.metadata).file_label(origin.path);
             source.insert(source.find(file) + file.size(), fmt::format(" and {} more", group.more_files));
         }
         if (origin.process && !part.own) source += cgroup_words(*origin.process);
@@ -142,13 +154,7 @@ class TextWriter {
                          stall.unfinished ? "had not returned after" : "took", format_ms(stall.duration_ms),
                          stall.inferred ? " (inferred from its sleeps)" : "",
                          others > 0 ? fmt::format("; {} more like it", others) : ""));
-        std::string places;
-        for (const WaitShare& wait : stall.waits) {
-            if (wait.ms < least_share_shown * stall.duration_ms) break;
-            places += fmt::format("{}{} {}", places.empty() ? "" : ", ", wait_kind_named(wait.kind).label,
-                                  percent_words(wait.ms, stall.duration_ms));
-        }
-        line("  waited for  ", places);
+        line("  waited for  ", waits_words(stall, least_share_shown));
         write_blame("because of", stall.blame, stall.duration_ms, 4, true);
         for (const Advice& advice : stall.advice) {
             if (std::ranges::count(advised_, advice.action) == 0) write_advice(advice);
@@ -162,15 +168,10 @@ class TextWriter {
 
     void write_stalls() {
         std::vector<std::pair<const Stall*, std::size_t>> stories;
-        for (const Stall& stall : report_.stalls) {
-            const auto story = std::ranges::find_if(
-                stories, [&](const auto& known) { return same_story(*known.first, stall); });
-            if (story != stories.end()) {
-                ++story->second;
-            } else if (stories.size() < most_rows &&
-                       stall.duration_ms >= report_.stalls[0].duration_ms / 20) {
-                stories.emplace_back(&stall, 0);
-            }
+        for (const auto [longest, count] : report_.stall_groups) {
+            const Stall& stall = report_.stalls[longest];
+            if (stories.size() == most_rows || stall.duration_ms < report_.stalls[0].duration_ms / 20) break;
+            stories.emplace_back(&stall, count - 1);
         }
         // Whoever flushes a large file expects to wait. The news is who else did.
         std::stable_partition(stories.begin(), stories.end(), [](const auto& story) {
@@ -203,45 +204,47 @@ class TextWriter {
     }
 
     std::string spike_words(const Episode& episode) const {
-        const Interval& worst = *episode.worst;
+        const Interval& worst = report_.intervals[episode.worst];
         std::string facts;
         const auto add = [&](const std::string& fact) {
             facts += (facts.empty() || fact.empty() ? "" : ", ") + fact;
         };
-        add(tool_time_words(worst));
+        if (episode.load_s) add(fmt::format("the load's own second {}", *episode.load_s));
         if (worst.tps()) add(count_words(*worst.tps()) + " tps");
         if (episode.worst_ms > 0) add("latency " + format_ms(episode.worst_ms));
-        add(phase_words(report_, episode));
+        add(phase_words(report_, worst));
         if (!report_.metadata.traced) return facts;
         return facts + (facts.empty() ? "" : ": ") +
-               (worst.culprit ? culprit_line({*worst.culprit}, false) : culprit_words(report_, episode));
+               (worst.culprit ? culprit_line({*worst.culprit}, false) : culprit_words(report_, worst));
     }
 
     void write_spikes() {
         std::vector<Episode> episodes = worst_episodes(report_, 2 * most_rows);
         if (episodes.empty() || !has_load_intervals()) return;
-        std::ranges::sort(episodes, {}, &Episode::start_s);
-        const std::size_t all = episodes_of(report_).size();
+        std::ranges::sort(episodes, {}, &Episode::first);
+        const std::size_t all = report_.episodes.size();
         heading(all > episodes.size() ? fmt::format("Spikes (the worst {} of {})", episodes.size(), all)
                                       : "Spikes");
         for (const Episode& episode : episodes) {
-            line(fmt::format("  {:<12}", time_words(episode) + " "), spike_words(episode));
+            line(fmt::format("  {:<12}", time_words(report_, episode) + " "), spike_words(episode));
         }
     }
 
     void write_checkpoints() {
-        std::vector<Checkpoint> shown = report_.checkpoints;
+        const std::vector<Checkpoint> shown = worst_checkpoints(report_, most_checkpoints);
         if (shown.empty()) return;
-        const auto harm = [](const Checkpoint& each) { return std::pair(each.commit_stall_ms, each.sync_s); };
-        std::ranges::stable_sort(shown, std::greater{}, harm);
-        shown.resize(std::min(shown.size(), most_checkpoints));
-        std::ranges::sort(shown, {}, &Checkpoint::start_s);
         heading(shown.size() == report_.checkpoints.size()
                     ? "Checkpoints"
                     : fmt::format("Checkpoints (the worst {} of {}; --format json has all)", shown.size(),
                                   report_.checkpoints.size()));
         for (const Checkpoint& checkpoint : shown) {
-            line(fmt::format("  {:<12}", checkpoint_time_words(report_, checkpoint) + " "),
+            // A server's log alone has no second 0 that means anything.
+            const Micros start_unix = report_.intervals.empty() ? report_.metadata.start_unix : 0;
+            const std::string when =
+                start_unix == 0
+                    ? fmt::format("{:.1f} s ", checkpoint.start_s)
+                    : format_date(start_unix + std::llround(checkpoint.start_s * second)) + " UTC  ";
+            line(fmt::format("  {:<12}", when),
                  checkpoint_words(report_.metadata, checkpoint) +
                      (checkpoint.approximate ? "; its times are approximate" : ""));
         }
@@ -252,27 +255,12 @@ class TextWriter {
                                    [](const Interval& each) { return each.load.has_value(); });
     }
 
-    // For a report from other tools' logs alone.
     void write_next_steps() {
-        const Metadata& metadata = report_.metadata;
-        const bool has_spikes = std::ranges::any_of(report_.intervals, &Interval::spike);
-        if (metadata.traced || metadata.command != "report" || (!has_spikes && !report_.intervals.empty()))
-            return;
-        const std::string source = metadata.setting("load.source");
-        const bool of_postgres = source.empty() || source.starts_with("pgbench");
-        heading("Next");
-        if (has_spikes && of_postgres && metadata.setting("logs.checkpoints") != "known") {
-            line("  ",
-                 "To see which checkpoint phase each spike fell in, add the server's log with another "
-                 "--with.");
+        if (!report_.next_steps.empty()) heading("Next");
+        for (const auto& [step, command] : report_.next_steps) {
+            line("  ", step);
+            if (!command.empty()) text_ += "    " + command + "\n";
         }
-        line("  ", has_spikes
-                       ? "To see who causes the spikes, record the load on the database's machine:"
-                       : "To find spikes and who causes them, record the load on the database's machine:");
-        text_ += of_postgres ? "    sudo wbtrace record --postgres DATADIR -- pgbench -P 1 ...\n"
-                 : source.starts_with("sysbench")
-                     ? "    sudo wbtrace record --path DIR -- sysbench --report-interval=1 ...\n"
-                     : "    sudo wbtrace record --path DIR -- fio ...\n";
     }
 
     void write_processes() {
@@ -305,8 +293,7 @@ class TextWriter {
             if (load->failed > 0) words += fmt::format(", {} failed", load->failed);
             if (load->late) words += fmt::format(", {} late", *load->late);
             if (load->skipped) words += fmt::format(", {} skipped", *load->skipped);
-            if (const std::string source = metadata.setting("load.source"); !source.empty())
-                words += "; from the " + source;
+            if (!report_.load_source.empty()) words += "; from the " + report_.load_source;
             line("  ", words);
         }
         if (metadata.traced) {

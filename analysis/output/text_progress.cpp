@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
 #include "analysis/base/text.h"
-#include "analysis/output/text_words.h"
-#include "analysis/report/words.h"
+#include "analysis/output/phrases.h"
 
 namespace wbt {
 namespace {
@@ -48,9 +47,9 @@ std::string progress_line(const Interval& interval, const TextStyle& style) {
     if (!interval.culprit) {
         if (!interval.partly_seen && (interval.dirty || interval.waited_ms > 0))
             return line + "  <- spike, but not on the file system";
-        return line + (interval.phase.empty()
+        return line + (interval.phase == CheckpointPhase::none
                            ? "  <- spike"
-                           : fmt::format("  <- spike in a checkpoint's {} phase", interval.phase));
+                           : fmt::format("  <- spike in a checkpoint's {} phase", name_of(interval.phase)));
     }
     const Origin& origin = *interval.culprit->origin;
     std::string blame =

@@ -1,1 +1,1 @@
-wbtrace_library(redaction wbt_report)
+wbtrace_library(redaction wbt_servers)

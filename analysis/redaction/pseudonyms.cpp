@@ -3,60 +3,62 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
+#include "analysis/servers/profile.h"
 
 namespace wbt {
 namespace {
 
+// The servers' profiles add to these lists.
 constexpr std::string_view common_programs =
-    " postgres postmaster pgbench psql pg_dump pg_restore pg_basebackup pg_receivewal pg_test_fsync "
-    "pgbackrest"
-    " mysqld mariadbd mongod etcd redis-server sqlite3 db_bench sysbench fio dd cp mv rm cat tar rsync gzip"
-    " zstd sync fstrim fsfreeze mount umount sh bash java python python3 perl node dockerd containerd kubelet"
-    " systemd systemd-journal rsyslogd logrotate dpkg wbtrace wbt-checkpoint wbt-clients ";
+    "pgbench mysqld mariadbd mongod etcd redis-server sqlite3 db_bench sysbench fio dd cp mv rm cat tar "
+    "rsync gzip zstd sync fstrim fsfreeze mount umount dockerd containerd kubelet systemd systemd-journal "
+    "rsyslogd logrotate dpkg wbtrace btrfs-transacti btrfs-cleaner";
+constexpr std::string_view interpreters = "sh bash java python python3 perl node";
 
-// What follows these is a number or a device.
+// What follows these is made of numbers, devices and the names of work queues, which can hold a volume's.
 constexpr std::string_view kernel_threads =
-    " kworker/ jbd2/ kswapd kcompactd xfsaild/ xfs- btrfs-transacti btrfs-cleaner dmcrypt_write/ iou-wrk- ";
-
-// Below these, PostgreSQL names its files by number.
-constexpr std::string_view database_folders =
-    " base global pg_wal pg_xlog pg_xact pg_clog pg_multixact pg_subtrans pg_commit_ts pg_tblspc pg_twophase"
-    " pg_serial pg_notify pg_logical pgsql_tmp ";
+    "kworker/ jbd2/ kswapd kcompactd xfsaild/ xfs- dmcrypt_write/ iou-wrk-";
+constexpr std::string_view work_queue_words =
+    "dm flush events writeback kblockd kcryptd xfs btrfs ext4 buf cil conv log sync";
 
 constexpr std::string_view common_components =
-    " . .. ... dev mapper var lib log run srv mnt opt tmp usr local home data main sys fs cgroup block queue "
-    "proc"
-    " postgresql pgsql pgdata mysql etcd docker overlay2 containerd journal wal snap member db system.slice"
-    " user.slice kubepods.slice postgresql.service postgresql.conf postmaster.pid pg_control pg_filenode.map"
-    " pg_internal.init pg_stat pg_stat_tmp pg_replslot archive_status members offsets snapshots mappings"
-    " replorigin_checkpoint ibdata1 ib_logfile0 ib_logfile1 ";
-
+    ". .. ... dev mapper var lib log run srv mnt opt tmp usr local home data main sys fs cgroup block queue "
+    "proc mysql etcd docker overlay2 containerd journal wal snap member db system.slice user.slice "
+    "kubepods.slice ibdata1 ib_logfile0 ib_logfile1 ext2 ext3 ext4 xfs btrfs f2fs bcachefs zfs tmpfs overlay "
+    "nfs nfs4 linear raid0 raid1 raid4 raid5 raid6 raid10";
 constexpr std::string_view common_extensions =
-    " .log .sst .wal .db .ibd .wt .rdb .aof .tmp .tar .gz .zst .csv .json .txt .wbt .img .ready .done "
-    ".partial"
-    " .service .scope .slice ";
+    ".log .sst .wal .db .ibd .wt .rdb .aof .tmp .tar .gz .zst .csv .json .txt .wbt .img .ready .done "
+    ".partial .service .scope .slice";
 
-bool lists(std::string_view words, std::string_view word) {
-    return word.find(' ') == std::string_view::npos &&
-           words.find(fmt::format(" {} ", word)) != std::string_view::npos;
+constexpr std::string_view units = "b k m g kb mb gb tb kib mib gib us ms s min h d %";
+constexpr std::string_view common_values =
+    "on off true false yes no fsync fdatasync open_sync open_datasync stall signal exit";
+constexpr std::string_view options_with_fixed_values =
+    "data errors discard compress compress-force space_cache dax fsync jqfmt proto sec xino";
+
+bool any_lists(std::string_view ProfileWords::*list, std::string_view word) {
+    return std::ranges::any_of(all_profiles(), [&](const Profile* one) { return lists(one->*list, word); });
 }
 
-bool made_of(std::string_view word, std::string_view letters) {
-    return !word.empty() && word.find_first_not_of(letters) == std::string_view::npos;
-}
-
-// "16397", "16397.1", "16397_fsm", "t3_16397", a log segment, or a temporary file.
 bool is_numbered_file(std::string_view word) {
-    for (const std::string_view lead : {"xlogtemp", "pgsql_tmp", "t"}) {
-        if (word.starts_with(lead)) word.remove_prefix(lead.size());
-    }
-    for (const std::string_view fork : {"_fsm", "_vm", "_init"}) {
-        if (word.ends_with(fork)) word.remove_suffix(fork.size());
-    }
-    return made_of(word, "0123456789._") || (word.size() >= 4 && made_of(word, "0123456789ABCDEF"));
+    return std::ranges::any_of(all_profiles(),
+                               [&](const Profile* one) { return one->is_numbered_file(word); });
+}
+
+// "256kB", "0.9", "on", "immediate force": words that cannot be a name.
+bool is_plain_value(std::string_view value) {
+    std::string words = to_lower(value);
+    std::ranges::replace(words, ',', ' ');
+    return std::ranges::all_of(split(words, ' '), [](std::string_view word) {
+        if (std::ranges::count(word, '.') > 1) return false;  // an address
+        const std::string_view unit =
+            word.substr(std::min(word.find_first_not_of("-+0123456789.e"), word.size()));
+        return unit.empty() || lists(units, unit) || lists(common_values, word) ||
+               any_lists(&ProfileWords::public_values, word);
+    });
 }
 
 // "sda2", "nvme0n1p1", "dm-3"
@@ -67,13 +69,14 @@ bool is_device(std::string_view word) {
             if (partition.empty() || made_of(partition, "0123456789")) return true;
         }
     }
-    return std::ranges::any_of(split("nvme loop dm- md nbd rbd mmcblk zram pmem", ' '), [&](auto lead) {
-        return word.starts_with(lead) && made_of(word.substr(lead.size()), "0123456789np");
-    });
+    return std::ranges::any_of(
+        split("nvme loop dm- md nbd rbd mmcblk zram pmem drbd bcache zd nullb", ' '), [&](auto lead) {
+            return word.starts_with(lead) && made_of(word.substr(lead.size()), "0123456789np");
+        });
 }
 
 bool is_word_letter(char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+    return is_letter(letter) || is_digit(letter) || letter == '_';
 }
 
 // The path that a sentence seems to have at its start, without the punctuation after it.
@@ -84,9 +87,8 @@ std::string_view leading_path(std::string_view text) {
 
 }  // namespace
 
-bool is_common_program(std::string_view comm) {
-    return lists(common_programs, comm) ||
-           std::ranges::any_of(split(kernel_threads, ' '), [&](auto lead) { return comm.starts_with(lead); });
+bool has_public_code(std::string_view comm) {
+    return lists(common_programs, comm) || any_lists(&ProfileWords::public_programs, comm);
 }
 
 std::string Pseudonyms::name(std::string_view kind, std::string_view name) {
@@ -100,9 +102,9 @@ std::string Pseudonyms::name(std::string_view kind, std::string_view name) {
 }
 
 std::string Pseudonyms::component(std::string_view word, bool in_database) {
-    if (word.empty() || lists(common_components, word) || lists(database_folders, word) || is_device(word) ||
-        (in_database && is_numbered_file(word)) ||
-        (word.starts_with("PG_") && is_numbered_file(word.substr(3)))) {
+    if (word.empty() || lists(common_components, word) || is_device(word) ||
+        any_lists(&ProfileWords::public_files, word) || any_lists(&ProfileWords::numbered_folders, word) ||
+        (in_database && is_numbered_file(word))) {
         return std::string(word);
     }
     const std::size_t dot = word.rfind('.');
@@ -119,8 +121,9 @@ std::string Pseudonyms::path(std::string_view path) {
     bool in_database = false;
     for (std::size_t at = 0; at < path.size();) {
         const std::string_view word = path.substr(at, path.find('/', at) - at);
+        in_database = in_database || any_lists(&ProfileWords::numbered_folders,
+                                               word.substr(0, word.find_first_of("0123456789")));
         hidden += component(word, in_database);
-        in_database = in_database || lists(database_folders, word) || word.starts_with("PG_");
         at += word.size() + 1;
         if (at <= path.size()) hidden += '/';
     }
@@ -129,7 +132,54 @@ std::string Pseudonyms::path(std::string_view path) {
 }
 
 std::string Pseudonyms::program(std::string_view comm) {
-    return is_common_program(comm) ? std::string(comm) : name("program", comm);
+    if (has_public_code(comm) || lists(interpreters, comm)) return std::string(comm);
+    const std::vector<std::string_view> leads = split(kernel_threads, ' ');
+    const auto lead =
+        std::ranges::find_if(leads, [&](std::string_view one) { return comm.starts_with(one); });
+    if (lead == leads.end()) return name("program", comm);
+    std::string hidden(*lead);
+    for (std::size_t at = lead->size(); at < comm.size();) {
+        const std::string_view word = comm.substr(at, comm.find_first_of("-+/", at) - at);
+        const bool known =
+            made_of(word, "0123456789:uHR") || is_device(word) || lists(work_queue_words, word);
+        hidden += known ? std::string(word) : name("name", word);
+        hidden += comm.substr(at + word.size(), 1);
+        at += word.size() + 1;
+    }
+    remember(comm, hidden);
+    return hidden;
+}
+
+std::string Pseudonyms::host(std::string_view hostname) {
+    const std::string hidden = name("host", hostname);
+    remember(hostname.substr(0, hostname.find('.')), hidden);
+    return hidden;
+}
+
+std::string Pseudonyms::layer(std::string_view layer) {
+    const std::size_t open = layer.find(" (");
+    if (open == std::string_view::npos || !layer.ends_with(')')) return path(layer);
+    const std::string device = path(layer.substr(0, open));
+    return fmt::format("{} ({})", device, path(layer.substr(open + 2, layer.size() - open - 3)));
+}
+
+std::string Pseudonyms::mount_options(std::string_view options) {
+    std::string hidden;
+    for (const std::string_view option : split(options, ',')) {
+        const std::string_view key = option.substr(0, option.find('='));
+        const std::string_view given = option.substr(std::min(key.size() + 1, option.size()));
+        hidden += hidden.empty() ? "" : ",";
+        hidden += is_plain_value(given) || lists(options_with_fixed_values, key)
+                      ? std::string(option)
+                      : std::string(key) + '=' + path(given);
+    }
+    return hidden;
+}
+
+std::string Pseudonyms::value(std::string_view value) {
+    return is_plain_value(value)  ? std::string(value)
+           : contains(value, "/") ? path(value)
+                                  : name("value", value);
 }
 
 void Pseudonyms::remember(std::string_view name, const std::string& pseudonym) {
@@ -142,6 +192,10 @@ std::string Pseudonyms::text(std::string_view text) {
     for (std::size_t at = 0; at < text.size();) {
         const std::string_view rest = text.substr(at);
         const bool inside_word = at > 0 && is_word_letter(text[at - 1]);
+        if (const std::string_view speaker = rest.substr(0, rest.find(": "));
+            !inside_word && at > 0 && speaker != rest && text[at - 1] == ' ' &&
+            any_lists(&ProfileWords::public_programs, speaker))
+            return hidden + fmt::format("{}: (left out)", speaker);
         if (!inside_word && rest[0] == '/') path(leading_path(rest));
         // Of the names that `rest` starts with, the longest sorts last.
         const std::pair<const std::string, std::string>* longest = nullptr;

@@ -8,7 +8,8 @@
 
 namespace wbt {
 
-bool is_common_program(std::string_view comm);
+// Whether the functions in its stacks are everybody's, unlike those of a script or a private program.
+bool has_public_code(std::string_view comm);
 
 class Pseudonyms {
   public:
@@ -19,8 +20,13 @@ class Pseudonyms {
     std::string path(std::string_view path);
 
     std::string program(std::string_view comm);
+    std::string host(std::string_view hostname);
+    std::string layer(std::string_view layer);
+    std::string mount_options(std::string_view options);
+    std::string value(std::string_view value);
 
-    // Replaces the names that were given so far, and whatever else looks like an absolute path.
+    // Replaces the names that were given so far, whatever else looks like an absolute path, and what
+    // another program said, which follows its name and a colon.
     std::string text(std::string_view text);
 
   private:

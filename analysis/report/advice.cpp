@@ -1,18 +1,15 @@
-#include "analysis/report/advice.h"
-
+// Finds the suspects of a run and of each stall, and asks the profiles and the general rules about them.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-#include "analysis/base/text.h"
-#include "analysis/report/advice_rules.h"
-#include "analysis/report/verdict.h"
+#include "analysis/report/conclusions.h"
+#include "analysis/report/general_advice.h"
 #include "analysis/report/words.h"
-#include "analysis/trace/postgres_files.h"
 
-namespace wbt::advice {
+namespace wbt {
 namespace {
 
 constexpr std::size_t most_pieces = 4;
@@ -21,27 +18,22 @@ constexpr double least_share_of_stall = 0.3;
 // Below this in all, there is nothing worth changing a setting for.
 constexpr double least_ms = 50;
 
-bool is_log_sync(const Metadata& metadata, const Site& site) {
-    const auto file = postgres_file(metadata, site.path);
-    return site.call == "log_wait" || (file && file->kind == "WAL");
-}
-
 // A hundred backends are one suspect, whichever of its two routines the flusher was on.
-std::string kind_of(const Metadata& metadata, const Origin& origin) {
-    const auto file = postgres_file(metadata, origin.path);
+std::string kind_of(const Servers& servers, const Origin& origin) {
+    const auto file = servers.file_at(origin.path);
     const Process nobody;
     const Process& process = origin.process ? *origin.process : nobody;
     return fmt::format("{}/{}/{}/{}/{}", name_of(origin.cause),
-                       origin.detail == "periodic" ? "background" : origin.detail, process.comm, process.role,
-                       file ? file->kind : "");
+                       name_of(origin.detail == Detail::periodic ? Detail::background : origin.detail),
+                       process.comm, process.role, file ? file->kind : "");
 }
 
 class Lineup {
   public:
-    Lineup(const Metadata& metadata, const std::vector<Part>& parts) : metadata_(metadata) {
+    Lineup(const Servers& servers, const std::vector<Part>& parts) : servers_(servers) {
         for (const Part& part : parts) {
             Suspect& suspect =
-                suspects_.try_emplace(kind_of(metadata, *part.origin), Suspect{part.origin.get()})
+                suspects_.try_emplace(kind_of(servers, *part.origin), Suspect{part.origin.get()})
                     .first->second;
             suspect.ms += part.ms;
             if (!part.own) suspect.others_ms += part.ms;
@@ -51,9 +43,9 @@ class Lineup {
     }
 
     void note_log_delays(const Stall& stall) {
-        if (!is_log_sync(metadata_, *stall.site)) return;
+        if (stall.site->call != CallName::log_wait && !servers_.is_log(stall.site->path)) return;
         for (const Part& part : stall.blame) {
-            const auto suspect = suspects_.find(kind_of(metadata_, *part.origin));
+            const auto suspect = suspects_.find(kind_of(servers_, *part.origin));
             if (suspect != suspects_.end()) suspect->second.delayed_log_ms += part.ms;
         }
     }
@@ -63,9 +55,7 @@ class Lineup {
         std::vector<Suspect> charged;
         for (auto [kind, suspect] : suspects_) {
             if (suspect.ms < least_ms || suspect.ms < least_share * whole_ms_) continue;
-            // Nobody minds that a background process waits for its own flush.
-            if (suspect.own() && (suspect.role() == "checkpointer" || suspect.role() == "background writer"))
-                continue;
+            if (suspect.own() && role_of(*suspect.origin).flushes_routinely) continue;
             suspect.charge = fmt::format("{} was {} of {}", work_words(*suspect.origin),
                                          percent_words(suspect.ms, whole_ms_), whole);
             charged.push_back(std::move(suspect));
@@ -75,31 +65,37 @@ class Lineup {
     }
 
   private:
-    static std::string work_words(const Origin& origin) {
-        if (!origin.process) return cause_words(origin);
-        const Process& process = *origin.process;
-        const std::string who = process.role.empty()        ? process.comm
-                                : process.role == "backend" ? "backends"
-                                                            : "the " + process.role;
-        if (origin.cause == Cause::kernel_writeback)
-            return fmt::format("kernel writeback of what {} wrote", who);
-        return fmt::format("{} by {}", origin.cause == Cause::app_flush ? origin.detail : cause_words(origin),
-                           who);
+    Role role_of(const Origin& origin) const {
+        return origin.process ? servers_.role_of(*origin.process, origin.path) : Role();
     }
 
-    const Metadata& metadata_;
+    std::string work_words(const Origin& origin) const {
+        if (!origin.process) return cause_words(origin);
+        const Process& process = *origin.process;
+        const std::string who = process.role.empty() ? std::string(process.comm) : role_of(origin).is_crowd ? process.role + "s"
+                                                           : "the " + process.role;
+        if (origin.cause == Cause::kernel_writeback)
+            return fmt::format("kernel writeback of what {} wrote", who);
+        return fmt::format(
+            "{} by {}", origin.cause == Cause::app_flush ? name_of(origin.detail) : cause_words(origin), who);
+    }
+
+    const Servers& servers_;
     std::map<std::string, Suspect> suspects_;
     double whole_ms_ = 0;
 };
 
 // The best piece on each suspect, then the second best, and so on.
-std::vector<Advice> advice_on(const Facts& facts, const std::vector<Suspect>& suspects, std::size_t limit) {
+std::vector<Advice> advice_on(const Report& report, const Servers& servers,
+                              const std::vector<Suspect>& suspects, std::size_t limit) {
     std::multimap<std::size_t, Advice> by_rank;
     for (const Suspect& suspect : suspects) {
         std::size_t rank = 0;
-        for (const auto rules : {on_postgres, on_load_driver, on_other_programs, on_system}) {
-            for (Advice& piece : rules(facts, suspect)) by_rank.emplace(rank++, std::move(piece));
+        for (const Profile* profile : all_profiles()) {
+            for (const Advice& piece : profile->advise(servers.described(*profile), report, suspect))
+                by_rank.emplace(rank++, piece);
         }
+        for (const Advice& piece : general_advice(report, suspect)) by_rank.emplace(rank++, piece);
     }
     std::vector<Advice> chosen;
     for (const auto& [rank, piece] : by_rank) {
@@ -112,54 +108,24 @@ std::vector<Advice> advice_on(const Facts& facts, const std::vector<Suspect>& su
 
 }  // namespace
 
-Advice Suspect::advise(std::string action, const std::string& grounds) const {
-    return {std::move(action), grounds.empty() ? charge : charge + "; " + grounds};
-}
-
-Facts::Facts(const Report& finished) : report(finished), peaks(report.forgotten_peaks) {
-    for (const Interval& interval : report.intervals) peaks.add(interval, interval.end_s - interval.start_s);
-}
-
-std::optional<std::string> Facts::setting(const std::string& key) const {
-    const auto found = report.metadata.settings.find(key);
-    return found == report.metadata.settings.end() ? std::nullopt : std::optional(found->second);
-}
-
-const FileSystem* Facts::mounted_with(std::string_view option) const {
-    for (const FileSystem& system : report.metadata.file_systems) {
-        if (std::ranges::count(split(system.options, ','), option) > 0) return &system;
-    }
-    return nullptr;
-}
-
-const FileSystem* Facts::file_system_of(std::string_view path) const {
-    const FileSystem* deepest = nullptr;
-    for (const FileSystem& system : report.metadata.file_systems) {
-        const std::string& point = system.mount_point;
-        const bool holds = point == "/" || path == point || path.starts_with(point + '/');
-        if (holds && (!deepest || point.size() > deepest->mount_point.size())) deepest = &system;
-    }
-    return deepest;
-}
-
-}  // namespace wbt::advice
-
-void wbt::add_advice(Report& report) {
-    using namespace advice;
-    const Facts facts(report);
+void add_advice(Report& report) {
     if (!report.metadata.traced) {
-        report.advice = on_logged_checkpoints(facts);
+        for (const Profile* profile : all_profiles())
+            std::ranges::move(profile->advise_without_trace(report), std::back_inserter(report.advice));
         return;
     }
-    const bool all_waiting = short_waits_prevail(report);
-    Lineup of_run(report.metadata, all_waiting ? report.blame : report.stalled_blame);
+    const Servers servers(report.metadata);
+    const bool all_waiting = report.short_waits_prevail;
+    Lineup of_run(servers, all_waiting ? report.blame : report.stalled_blame);
     for (Stall& stall : report.stalls) {
-        Lineup of_stall(report.metadata, stall.blame);
+        Lineup of_stall(servers, stall.blame);
         of_stall.note_log_delays(stall);
         of_run.note_log_delays(stall);
-        stall.advice = advice_on(facts, of_stall.charged(least_share_of_stall, "this stall"), 1);
+        stall.advice = advice_on(report, servers, of_stall.charged(least_share_of_stall, "this stall"), 1);
     }
-    report.advice =
-        advice_on(facts, of_run.charged(least_share_of_run, all_waiting ? "the waiting" : "the stalled time"),
-                  most_pieces);
+    report.advice = advice_on(
+        report, servers, of_run.charged(least_share_of_run, all_waiting ? "the waiting" : "the stalled time"),
+        most_pieces);
 }
+
+}  // namespace wbt

@@ -2,15 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "analysis/report/advice.h"
 #include "analysis/report/checkpoints.h"
+#include "analysis/report/conclusions.h"
 #include "analysis/report/findings.h"
 #include "analysis/report/intervals.h"
 #include "analysis/report/parts.h"
 #include "analysis/report/spikes.h"
 #include "analysis/report/stalls.h"
 #include "analysis/report/totals.h"
-#include "analysis/report/verdict.h"
 
 namespace wbt {
 namespace {
@@ -29,28 +28,11 @@ Metadata with_overrides(Metadata metadata, const ReportOptions& options) {
 void count_request(DiskTotals& totals, const Request& request) {
     if (request.operation == Operation::write) totals.written_bytes += request.bytes;
     if (request.operation == Operation::read) totals.read_bytes += request.bytes;
-    if (request.more) return;
+    if (request.more || request.operation == Operation::other) return;
     const std::array counters{&totals.writes, &totals.reads, &totals.flushes, &totals.discards};
     ++*counters[static_cast<std::size_t>(request.operation)];
     totals.fua_writes += request.fua;
     totals.errors += request.failed;
-}
-
-void add_warnings(Report& report) {
-    if (report.lost_events > 0) {
-        report.warnings.push_back(fmt::format(
-            "{} events were lost; the waits that they touch are unexplained", report.lost_events));
-    }
-    double by_recorder = 0;
-    for (const Part& part : report.blame) {
-        const ProcessRef& process = part.origin->process;
-        if (process && process->pid == report.metadata.recorder_pid && !part.own) by_recorder += part.ms;
-    }
-    if (report.metadata.command != "syncbench" && by_recorder >= std::max(1.0, report.waited_ms / 100)) {
-        report.warnings.push_back(
-            fmt::format("wbtrace's own writes caused {} of the waiting; keep its output on another disk",
-                        format_ms(by_recorder)));
-    }
 }
 
 }  // namespace
@@ -62,10 +44,10 @@ class ReportBuilder::State : public WaitListener {
           report_{.metadata = with_overrides(metadata, options_)},
           start_(metadata.start),
           range_{start_ + options_.from.value_or(0), options_.to ? start_ + *options_.to : INT64_MAX},
-          load_comm_(metadata.setting("load.comm")),
+          servers_(report_.metadata),
           attributor_(report_.metadata, *this),
           intervals_(start_, metadata.traced),
-          checkpoints_(metadata),
+          checkpoints_(report_.metadata),
           findings_(metadata),
           clock_(start_),
           announced_until_(start_) {
@@ -81,7 +63,7 @@ class ReportBuilder::State : public WaitListener {
         if (std::holds_alternative<Tick>(event) || is_load_sample(event)) announce(clock_ - announcing_delay);
     }
 
-    Report finish(const TraceCondition& condition) {
+    Report finish(const TraceCondition& condition, const LoadAccount& account) {
         attributor_.finish();
         intervals_.finish(clock_);
         announce(INT64_MAX);
@@ -107,9 +89,7 @@ class ReportBuilder::State : public WaitListener {
         report_.findings = findings_.finish();
         report_.load = load_.totals();
         totals_.fill(report_);
-        add_warnings(report_);
-        report_.verdict = verdict_of(report_);
-        add_advice(report_);
+        conclude(report_, account);
         return std::move(report_);
     }
 
@@ -125,7 +105,7 @@ class ReportBuilder::State : public WaitListener {
         checkpoints_.add(request);
         if (in_range(request.time)) count_request(report_.disks[request.disk], request);
         OpenInterval* interval = intervals_.at(request.time);
-        if (interval == nullptr || request.operation == Operation::discard) return;
+        if (interval == nullptr || request.operation >= Operation::discard) return;
         interval->facts.disk_bytes[static_cast<std::size_t>(request.origin->cause)] += request.bytes;
         interval->facts.flushes += request.operation == Operation::flush;
     }
@@ -142,9 +122,7 @@ class ReportBuilder::State : public WaitListener {
     }
 
     void note(const FlusherWork& work) {
-        constexpr std::size_t most_reasons = 64;
-        if (in_range(work.time) && report_.flusher_bytes.size() < most_reasons)
-            report_.flusher_bytes[work.origin->detail] += work.bytes;
+        if (in_range(work.time)) report_.flusher_bytes[name_of(work.origin->detail)] += work.bytes;
     }
 
     void note(const Loss& loss) {
@@ -184,11 +162,14 @@ class ReportBuilder::State : public WaitListener {
                         format_ms(to_ms(std::abs(step.step)))));
     }
 
-    // The load feels its clients' waits, not those of its background writers.
-    bool is_felt(const Process& process) const {
-        if (!load_comm_.empty()) return process.comm == load_comm_;
-        return process.role.empty() || process.role == "backend" || process.role == "WAL writer";
+    // The load feels the waits of those who serve it and its own, not those of background writers or
+    // neighbours.
+    bool is_felt(const Site& site) const {
+        return servers_.serves_clients(site) || site.process->comm == "pgbench" ||
+               site.process->comm == "sysbench";
     }
+
+    bool holds_log_lock(const Site& site) const override { return servers_.holds_log_lock(site); }
 
     Micros boundary_after(Micros time) override {
         const Micros edge = time < range_.from ? range_.from : time < range_.to ? range_.to : INT64_MAX;
@@ -200,8 +181,7 @@ class ReportBuilder::State : public WaitListener {
         checkpoints_.add(site, span, blame);
         OpenInterval* interval = intervals_.at(span.to);
         if (interval != nullptr)
-            interval->add_wait(blame, call_age > report_.metadata.slower_than ? call_age : 0,
-                               is_felt(*site.process));
+            interval->add_wait(blame, call_age > report_.metadata.slower_than ? call_age : 0, is_felt(site));
     }
 
     void on_call(const BlamedCall& call) override {
@@ -235,7 +215,7 @@ class ReportBuilder::State : public WaitListener {
         for (Micros time = call.span.from; time < call.span.to; time = intervals_.boundary_after(time)) {
             OpenInterval* interval = intervals_.at(time + 1);
             if (interval == nullptr) continue;
-            interval->add_wait(Blame(), call.span.length(), is_felt(*call.site->process));
+            interval->add_wait(Blame(), call.span.length(), is_felt(*call.site));
             if (interval->span.to < call.span.to || call.unfinished) {
                 interval->facts.ongoing_ms =
                     std::max(interval->facts.ongoing_ms, to_ms(interval->span.to - call.span.from));
@@ -263,7 +243,7 @@ class ReportBuilder::State : public WaitListener {
         }
         for (; !options_.keep_intervals && list.size() > mergeable_intervals; list.pop_front()) {
             const OpenInterval& oldest = list.front();
-            report_.forgotten_peaks.add(oldest.facts, to_seconds(oldest.span.length()));
+            report_.peaks.add(oldest.facts, to_seconds(oldest.span.length()));
             stalls_.forget_short_ones_before(to_seconds(oldest.span.to - start_));
         }
     }
@@ -271,7 +251,7 @@ class ReportBuilder::State : public WaitListener {
     void show(OpenInterval provisional) {
         const Micros end = provisional.span.to;
         attributor_.preview(provisional.span, [&](const Site& site, Span call, const Blame& blame) {
-            provisional.add_wait(blame, call.length(), is_felt(*site.process));
+            provisional.add_wait(blame, call.length(), is_felt(site));
             provisional.facts.ongoing_ms = std::max(provisional.facts.ongoing_ms, to_ms(end - call.from));
         });
         // Seconds that were shown before a load's sample took them over are no baseline for it.
@@ -287,7 +267,7 @@ class ReportBuilder::State : public WaitListener {
     Report report_;
     Micros start_;
     Span range_;
-    std::string load_comm_;
+    Servers servers_;
     Attributor attributor_;
     Intervals intervals_;
     CheckpointTracker checkpoints_;
@@ -308,8 +288,8 @@ void ReportBuilder::add(const Event& event) {
     state_->add(event);
 }
 
-Report ReportBuilder::finish(const TraceCondition& condition) {
-    return state_->finish(condition);
+Report ReportBuilder::finish(const TraceCondition& condition, const LoadAccount& account) {
+    return state_->finish(condition, account);
 }
 
 Result<Report> report_of_trace(const std::string& path, const ReportOptions& options) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/import/import.h"
 #include "analysis/report/report.h"
 #include "analysis/trace/reader.h"
 
@@ -23,6 +24,14 @@ struct ReportOptions {
     std::function<void(const Site&, Micros duration)> on_call;  // each call that Report::calls counts
 };
 
+// What the load's source knows beyond the events that it gave.
+struct LoadAccount {
+    std::optional<LoadKind> source;
+    std::optional<LoadTotals> totals;  // in place of the samples' sum
+    std::optional<DriverOutcome> driver;
+    std::vector<std::string> warnings;
+};
+
 class ReportBuilder {
   public:
     ReportBuilder(const Metadata& metadata, ReportOptions options);
@@ -31,7 +40,7 @@ class ReportBuilder {
     // Events must come in time order.
     void add(const Event& event);
 
-    Report finish(const TraceCondition& condition = {.complete = true});
+    Report finish(const TraceCondition& condition = {.complete = true}, const LoadAccount& account = {});
 
   private:
     class State;

@@ -4,8 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "analysis/trace/postgres_files.h"
-
 namespace wbt {
 namespace {
 
@@ -13,44 +11,23 @@ constexpr double still_open = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-CheckpointTracker::CheckpointTracker(const Metadata& metadata)
-    : start_(metadata.start),
-      clients_comm_(metadata.setting("load.comm")),
-      has_roles_(!metadata.setting(postgres_data_key).empty()),
-      linked_log_(metadata.setting(postgres_link_prefix + "pg_wal")) {}
-
-bool CheckpointTracker::is_log(std::string_view path) const {
-    if (!clients_comm_.empty()) return path.substr(path.rfind('/') + 1).starts_with("wal-");
-    return path.find("/pg_wal/") != std::string_view::npos ||
-           path.find("/pg_xlog/") != std::string_view::npos ||
-           (!linked_log_.empty() && path.starts_with(linked_log_) &&
-            path.substr(linked_log_.size()).starts_with('/'));
-}
-
 // Under open_datasync the write is the flush.
 bool CheckpointTracker::is_commit(const Site& site) const {
-    const Process& process = *site.process;
-    if (!clients_comm_.empty() ? process.comm != clients_comm_
-                               : has_roles_ && process.role != "backend" && process.role != "WAL writer") {
-        return false;
-    }
-    return site.call == "log_wait" ||
-           ((site.call == "write" || is_sync_call(site.call)) && is_log(site.path));
+    const bool may_flush = site.call == CallName::write || is_sync_call(site.call);
+    return (site.call == CallName::log_wait || (may_flush && servers_.is_log(site.path))) &&
+           servers_.serves_clients(site);
 }
 
-// Its data, that is: neither its log nor a neighbour's files.
-bool CheckpointTracker::is_of_database(const Origin& origin) const {
-    if (!origin.process || is_log(origin.path)) return false;
-    const Process& process = *origin.process;
-    if (!clients_comm_.empty()) return process.comm.starts_with("wbt-");
-    return !process.role.empty() || process.comm == "postgres" || process.comm == "postmaster";
+// Only for work on the server's data: its log counts as an outsider's.
+Job CheckpointTracker::job_behind(const Origin& origin) const {
+    const Job job = origin.process ? servers_.role_of(*origin.process, origin.path).job : Job::outsider;
+    return job == Job::outsider || servers_.is_log(origin.path) ? Job::outsider : job;
 }
 
 // Without roles, all of the server's flushes of data during a checkpoint are taken for the checkpoint's.
 bool CheckpointTracker::is_of_checkpointer(const Origin& origin) const {
-    if (!is_of_database(origin)) return false;
-    if (!clients_comm_.empty()) return origin.process->comm != clients_comm_;
-    return has_roles_ ? origin.process->role == "checkpointer" : origin.cause == Cause::app_flush;
+    const Job job = job_behind(origin);
+    return job == Job::checkpoints || (job == Job::unknown && origin.cause == Cause::app_flush);
 }
 
 std::span<Checkpoint> CheckpointTracker::overlapping(Span span) {
@@ -94,13 +71,15 @@ void CheckpointTracker::add(const Phase& phase) {
 
 void CheckpointTracker::add(const Request& request) {
     const Origin& origin = *request.origin;
-    if (!in_progress() || request.operation != Operation::write || !is_of_database(origin)) return;
+    if (!in_progress() || request.operation != Operation::write || job_behind(origin) == Job::outsider)
+        return;
     Checkpoint& checkpoint = checkpoints_.back();
     if (origin.cause == Cause::kernel_writeback) {
         checkpoint.kernel_bytes += request.bytes;
     } else if (origin.cause == Cause::app_flush && is_of_checkpointer(origin)) {
-        if (origin.detail == "sync_file_range") checkpoint.range_sync_bytes += request.bytes;
-        if (origin.detail == "fsync" || origin.detail == "fdatasync") checkpoint.fsync_bytes += request.bytes;
+        if (origin.detail == Detail::sync_file_range) checkpoint.range_sync_bytes += request.bytes;
+        if (origin.detail == Detail::fsync || origin.detail == Detail::fdatasync)
+            checkpoint.fsync_bytes += request.bytes;
     }
 }
 
@@ -109,7 +88,7 @@ void CheckpointTracker::add(const Site& site, Span span, const Blame& blame) {
     const std::span<Checkpoint> checkpoints = overlapping(span);
     for (const Share& share : blame.shares()) {
         if (checkpoints.empty() || !is_of_checkpointer(*share.origin)) continue;
-        checkpoints.front().commit_stall_ms += share.micros / millisecond;
+        checkpoints.front().commit_stall_ms += share.amount / millisecond;
     }
 }
 
@@ -120,8 +99,8 @@ void CheckpointTracker::add(const BlamedCall& call) {
     }
 }
 
-std::string CheckpointTracker::phase_during(double from_s, double to_s) const {
-    std::string phase;
+CheckpointPhase CheckpointTracker::phase_during(double from_s, double to_s) const {
+    CheckpointPhase phase = CheckpointPhase::none;
     auto checkpoint = std::ranges::upper_bound(checkpoints_, from_s, {}, &Checkpoint::end_s);
     for (; checkpoint != checkpoints_.end() && checkpoint->start_s < to_s; ++checkpoint) {
         const auto overlap = [&](double from, double to) {
@@ -130,8 +109,8 @@ std::string CheckpointTracker::phase_during(double from_s, double to_s) const {
         const double syncing = overlap(checkpoint->sync_start_s, checkpoint->end_s);
         // A sync phase is short and violent, so a little of it counts for more than the writes before it.
         if (syncing > 0 && syncing >= overlap(checkpoint->start_s, checkpoint->sync_start_s) / 10)
-            return "sync";
-        phase = "write";
+            return CheckpointPhase::sync;
+        phase = CheckpointPhase::write;
     }
     return phase;
 }

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "analysis/attribution/attributor.h"
-#include "analysis/report/report.h"
+#include "analysis/servers/profile.h"
 
 namespace wbt {
 
@@ -11,15 +11,14 @@ namespace wbt {
 // what that cost the commits.
 class CheckpointTracker {
   public:
-    explicit CheckpointTracker(const Metadata& metadata);
+    explicit CheckpointTracker(const Metadata& metadata) : start_(metadata.start), servers_(metadata) {}
 
     void add(const Phase& phase);
     void add(const Request& request);
     void add(const Site& site, Span span, const Blame& blame);  // a piece of a victim's wait
     void add(const BlamedCall& call);
 
-    // "write", "sync" or "" for a stretch of the run.
-    std::string phase_during(double from_s, double to_s) const;
+    CheckpointPhase phase_during(double from_s, double to_s) const;
 
     std::vector<Checkpoint> finish(double end_s);
 
@@ -27,15 +26,12 @@ class CheckpointTracker {
     bool in_progress() const { return !checkpoints_.empty() && !checkpoints_.back().finished; }
     std::span<Checkpoint> overlapping(Span span);
 
-    bool is_log(std::string_view path) const;
     bool is_commit(const Site& site) const;
-    bool is_of_database(const Origin& origin) const;
+    Job job_behind(const Origin& origin) const;
     bool is_of_checkpointer(const Origin& origin) const;
 
     Micros start_;
-    std::string clients_comm_;  // empty unless the load is the driver
-    bool has_roles_;
-    std::string linked_log_;  // where pg_wal leads, if it is a link
+    Servers servers_;
     std::vector<Checkpoint> checkpoints_;
     double write_start_s_ = 0;
     bool syncing_ = false, synced_ = false;

@@ -26,8 +26,8 @@ class FindingTracker {
         std::uint64_t candidates = 0;
     };
 
-    void note(const std::string& kind, const Call& call);
-    void tally(const std::string& kind, const Call& call, bool fits);
+    void note(FindingKind kind, const Call& call);
+    void tally(FindingKind kind, const Call& call, bool fits);
     void check_errors(const Call& call);
     void check_range_sync(const Call& call);
     void check_durable_sync(const Call& call);
@@ -38,8 +38,8 @@ class FindingTracker {
     std::array<Micros, max_disks> last_flush_{}, last_commit_{};
     Micros last_loss_ = 0;
     bool range_sync_wrote_ = false;
-    std::map<std::string, Finding> certain_;
-    std::map<std::pair<std::string, std::string>, Tally> patterns_;  // by kind and directory
+    std::map<FindingKind, Finding> certain_;
+    std::map<std::pair<FindingKind, std::string>, Tally> patterns_;  // by kind and directory
     std::unordered_set<std::string> failed_files_;
 };
 

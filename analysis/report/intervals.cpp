@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/report/parts.h"
+#include "analysis/report/spikes.h"
 
 namespace wbt {
 namespace {
@@ -65,7 +66,7 @@ void OpenInterval::summarize_syncs() {
 void OpenInterval::compact() {
     constexpr std::size_t few_shares = 4;
     summarize_syncs();
-    if (facts.longest_stall_ms >= 50) return;
+    if (facts.longest_stall_ms >= noticeable_ms) return;
     blame.shrink(few_shares);
     felt.shrink(few_shares);
 }

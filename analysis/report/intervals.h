@@ -15,7 +15,7 @@ struct OpenInterval {
     Blame blame{24};
     // Each wait is weighted by the length of its stall, so that the end of one long stall is not outvoted
     // by the hundreds of routine commits after it.
-    Blame felt{24};
+    Votes felt{24};
     Histogram syncs;
 
     void add_wait(const Blame& piece, Micros call_age, bool is_felt);

@@ -1,15 +1,16 @@
 #include "analysis/report/parts.h"
 
 #include <functional>
+#include <numeric>
 
 namespace wbt {
 
-std::vector<Part> parts_of(const Blame& blame) {
+std::vector<Part> parts_of(const ShareList& micros) {
     std::vector<Part> parts;
-    parts.reserve(blame.shares().size());
-    for (const Share& share : blame.shares()) {
-        parts.push_back({share.origin, share.own, share.origin->inferred, share.micros / millisecond,
-                         static_cast<std::uint64_t>(std::min(share.bytes + 0.5, 0x1p60))});
+    parts.reserve(micros.shares().size());
+    for (const Share& share : micros.shares()) {
+        parts.push_back({share.origin, share.own, share.origin->inferred, share.amount / millisecond,
+                         static_cast<std::uint64_t>(std::min(share.bytes.moved() + 0.5, 0x1p60))});
     }
     std::ranges::stable_sort(parts, std::greater{}, &Part::ms);
     return parts;
@@ -17,8 +18,7 @@ std::vector<Part> parts_of(const Blame& blame) {
 
 std::vector<WaitShare> wait_shares_of(const WaitTimes& waits) {
     std::vector<WaitShare> shares;
-    for (const auto& [kind, micros] : waits.times())
-        shares.push_back({std::string(kind->name), to_ms(micros)});
+    for (const auto& [kind, micros] : waits.times()) shares.push_back({kind, to_ms(micros)});
     std::ranges::stable_sort(shares, std::greater{}, &WaitShare::ms);
     return shares;
 }
@@ -27,6 +27,13 @@ PerCause<double> sum_by_cause(const std::vector<Part>& parts) {
     PerCause<double> ms{};
     for (const Part& part : parts) ms[static_cast<std::size_t>(part.origin->cause)] += part.ms;
     return ms;
+}
+
+PerCause<std::size_t> largest_first(const PerCause<double>& by_cause) {
+    PerCause<std::size_t> order{};
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t cause) { return by_cause[cause]; });
+    return order;
 }
 
 Latency latency_of(const Histogram& histogram) {

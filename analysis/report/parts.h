@@ -7,10 +7,11 @@
 namespace wbt {
 
 // Both are sorted, largest first.
-std::vector<Part> parts_of(const Blame& blame);
+std::vector<Part> parts_of(const ShareList& micros);
 std::vector<WaitShare> wait_shares_of(const WaitTimes& waits);
 
 PerCause<double> sum_by_cause(const std::vector<Part>& parts);
+PerCause<std::size_t> largest_first(const PerCause<double>& by_cause);
 
 // Empty for an empty histogram.
 Latency latency_of(const Histogram& histogram);

@@ -1,16 +1,12 @@
-// The result of an analysis. Renderers take one Report and compute nothing from the trace.
+// The result of an analysis. It holds every conclusion: renderers choose and word, and judge nothing.
 // Times named *_s count from Metadata::start.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "analysis/stats/histogram.h"
-#include "analysis/trace/event.h"
+#include "analysis/attribution/wait_kind.h"
 #include "analysis/trace/metadata.h"
 
 namespace wbt {
@@ -26,13 +22,13 @@ struct Part {
 
 // Where a task waited. docs/method.md lists the kinds.
 struct WaitShare {
-    std::string kind;
+    WaitKind kind = WaitKind::other;
     double ms = 0;
 };
 
 struct Advice {
-    std::string action;    // "checkpoint_flush_after=256kB"
-    std::string evidence;  // "the checkpointer left 412 MiB for its final fsync"
+    SentenceText action;    // "checkpoint_flush_after=256kB"
+    SentenceText evidence;  // "the checkpointer left 412 MiB for its final fsync"
 };
 
 struct Stall {
@@ -49,6 +45,8 @@ struct Stall {
 
 // Counts of latencies: row n holds those under 2^n * 16 us, and the last all that are longer.
 using HeatColumn = std::array<std::uint32_t, 22>;
+
+WBT_NAMED_ENUM(CheckpointPhase, none, write, sync)
 
 // One second, or one reporting interval of the load.
 struct Interval {
@@ -72,7 +70,7 @@ struct Interval {
     // the file system does not explain the spike, or when there is no trace.
     std::optional<Part> culprit;
     double culprit_share = 0;
-    std::string phase;  // "write" or "sync" when it overlaps a checkpoint
+    CheckpointPhase phase = CheckpointPhase::none;
     PerCause<std::uint64_t> disk_bytes{};
     std::uint64_t flushes = 0;
     std::optional<DirtyMemory> dirty;
@@ -81,6 +79,19 @@ struct Interval {
         if (!load || load->duration <= 0) return std::nullopt;
         return load->transactions / to_seconds(load->duration);
     }
+};
+
+// Consecutive spikes with one cause, which a reader sees as one.
+struct Episode {
+    std::size_t first = 0, last = 0, worst = 0;  // in Report::intervals
+    double worst_ms = 0;                         // the longest latency or stall that is known in it
+    std::optional<double> load_s;  // the worst one's end by the load's own clock, if that differs
+};
+
+// Stalls of one program in one call, with one main cause.
+struct StallGroup {
+    std::size_t longest = 0;  // in Report::stalls
+    std::size_t count = 0;
 };
 
 // The most that any one interval saw.
@@ -100,7 +111,7 @@ struct ProcessWaiting {
 
 // The victims' calls of one name: all the sync calls where those are hooked, and others that slept.
 struct CallTotals {
-    std::string call;
+    CallName call = CallName::none;
     Histogram latency;
     std::uint64_t failed = 0;
     std::vector<WaitShare> waits;
@@ -114,18 +125,21 @@ struct RangeSyncs {
 };
 
 struct DiskTotals {
-    std::string name;
+    PathText name;
     std::uint64_t reads = 0, writes = 0, discards = 0, flushes = 0, fua_writes = 0, errors = 0;
     std::uint64_t read_bytes = 0, written_bytes = 0;
 };
 
+WBT_NAMED_ENUM(FindingKind, error_consumed, growing_log, range_sync_no_io, sync_after_failure, sync_failed,
+               sync_without_flush)
+
 // Something wrong that took no time: a failed sync, a flush that never reached the disk.
 struct Finding {
-    std::string kind;
+    FindingKind kind = FindingKind::sync_failed;
     SiteRef site;  // the first case; may be null
     std::uint64_t count = 0;
     double first_s = 0;
-    std::string meaning;  // holds no names from the trace
+    PublicText meaning;
 };
 
 struct Checkpoint {
@@ -136,7 +150,7 @@ struct Checkpoint {
     double sync_s = 0;  // the sync phase's length
     bool finished = false;
     bool approximate = false;
-    std::string reason;
+    ValueText reason;
     std::optional<std::uint64_t> bytes;
     // Who sent data files to the disk meanwhile. These five are 0 without a trace.
     std::uint64_t range_sync_bytes = 0, fsync_bytes = 0, kernel_bytes = 0;
@@ -154,18 +168,34 @@ struct LoadTotals {
     std::optional<std::uint64_t> skipped, late;
 };
 
+// How a run of the load driver went, beyond what its events show.
+struct DriverOutcome {
+    bool interrupted = false;
+    double backlog_ms = 0;  // the age at the end of the oldest open transaction
+    std::uint64_t log_bytes = 0, evicted_bytes = 0, overdue_checkpoints = 0;
+    std::optional<double> target_ms;  // with the next two: under adaptive pacing
+    bool held_latency = false;
+    std::uint64_t window_bytes = 0;
+};
+
+// How to learn more than other tools' logs can tell.
+struct NextStep {
+    PublicText step, command;
+};
+
 struct Report {
     Metadata metadata;
     double duration_s = 0;
     bool complete = true;
     std::uint64_t events = 0;
     std::uint64_t lost_events = 0;
-    std::map<std::string, std::uint64_t> losses;  // by counter
-    std::uint64_t skipped_hooks = 0;              // see skipped_hooks_counter
-    std::vector<std::string> warnings;
+    std::map<PublicText, std::uint64_t> losses;  // by counter
+    std::uint64_t skipped_hooks = 0;             // see skipped_hooks_counter
+    std::vector<SentenceText> warnings;
 
-    std::string verdict;   // one sentence; holds no names from the trace
-    double waited_ms = 0;  // all of the victims' waiting, short waits included
+    PublicText verdict;
+    bool short_waits_prevail = false;  // so the verdict and the advice are about waited_ms, not stalled_ms
+    double waited_ms = 0;              // all of the victims' waiting, short waits included
     PerCause<double> waited_by_cause{};
     double stalled_ms = 0;  // the part of it that was in stalls
     PerCause<double> stalled_by_cause{};
@@ -174,20 +204,31 @@ struct Report {
     std::vector<WaitShare> waits;     // of waited_ms
 
     std::vector<Interval> intervals;
-    Peaks forgotten_peaks;  // of the intervals that are not kept
+    std::vector<Episode> episodes;  // in time order
+    Peaks peaks;                    // of all intervals, kept or not
     std::uint64_t stall_count = 0;
     std::vector<Stall> stalls;              // the worst overall and the worst of each spike, longest first
+    std::vector<StallGroup> stall_groups;   // of those, in the same order
     std::vector<ProcessWaiting> processes;  // longest first
     std::vector<CallTotals> calls;
     Histogram syncs;  // the sync calls among them
     RangeSyncs range_syncs;
     std::vector<DiskTotals> disks;
     std::uint64_t journal_commits = 0;
-    std::map<std::string, std::uint64_t> flusher_bytes;  // by the reason or the call that it worked for
+    std::map<PublicText, std::uint64_t> flusher_bytes;  // by the reason or the call that it worked for
     std::vector<Finding> findings;
     std::vector<Checkpoint> checkpoints;
     std::optional<LoadTotals> load;
+    PublicText load_source;  // "pgbench progress lines", when it is from a log
+    std::optional<DriverOutcome> driver;
     std::vector<Advice> advice;
+    std::vector<NextStep> next_steps;
+
+    bool knows_checkpoints() const { return !checkpoints.empty() || metadata.checkpoints_known; }
+    std::ptrdiff_t spikes_in(CheckpointPhase phase) const {
+        return std::ranges::count_if(intervals,
+                                     [&](const Interval& one) { return one.spike && one.phase == phase; });
+    }
 };
 
 }  // namespace wbt

@@ -10,7 +10,30 @@ namespace {
 
 using Figure = std::optional<double>;
 
-// What the calmer intervals nearby show. A median would itself be a spike in a run that is half stalls.
+// A figure stands out when it passes both the factor and the margin over what is usual. The margin keeps a
+// fast load's jitter out, and a figure that jitters more needs more of both.
+struct Excess {
+    double factor, margin_ms;
+};
+constexpr Excess of_mean{3, 5}, of_stddev{8, 10}, of_p95{5, 20}, of_worst{5, noticeable_ms};
+// With no usual to go by, a figure must pass its margin this many times.
+constexpr double blind_factor = 50;
+
+// The baseline's rank. A median would itself be a spike in a run that is half stalls.
+constexpr double calm_rank = 0.3;
+// Waiting this long in one interval is more than a single hiccup.
+constexpr double beyond_doubt_ms = 2 * noticeable_ms;
+
+// Of random arrivals: with 5 expected, none come 1 time in 150; with 40, under 40% come 1 time in 100,000.
+constexpr double expected_for_silence = 5, expected_for_collapse = 40, collapse_factor = 2.5;
+
+// Waiting explains a spike when it has grown and is a real share of it. A transaction makes several calls,
+// so one stall need not be all of its latency. Sums are steadier than single stalls, and need less.
+constexpr double stall_share = 1.0 / 4, stall_growth = 2, waiting_share = 1.0 / 5, waiting_growth = 1.5;
+// A queue drains while new work arrives, so its last transaction can be somewhat later than its first.
+constexpr double backlog_growth = 1.2;
+
+// What the calmer intervals nearby show.
 class Baseline {
   public:
     Baseline(std::span<const Interval> intervals, std::size_t index) : judged_(&intervals[index]) {
@@ -19,7 +42,7 @@ class Baseline {
     }
 
     template <class Read>
-    Figure of(Read read, double rank = 0.3) const {
+    Figure of(Read read, double rank = calm_rank) const {
         std::vector<double> values;
         for (const Interval& interval : nearby_) {
             if (const Figure value = &interval == judged_ ? std::nullopt : Figure(read(interval)))
@@ -53,34 +76,40 @@ double worst_latency(const LoadSample& load) {
 
 bool load_spikes(const Interval& interval, const Baseline& baseline) {
     const LoadSample& load = *interval.load;
-    const double usual_count = baseline.of([](const Interval& each) { return each.tps(); }, 0.7).value_or(0) *
-                               to_seconds(load.duration);
+    const double usual_count =
+        baseline.of(std::mem_fn(&Interval::tps), 1 - calm_rank).value_or(0) * to_seconds(load.duration);
     const double oldest_ms = load.oldest_waiting_ms.value_or(0);
     // A light load has seconds in which nothing arrives.
-    if (load.transactions == 0 && (load.oldest_waiting_ms ? oldest_ms >= 100 : usual_count >= 5)) return true;
+    if (load.transactions == 0 &&
+        (load.oldest_waiting_ms ? oldest_ms >= beyond_doubt_ms : usual_count >= expected_for_silence))
+        return true;
     // A source that times each transaction shows any stall in its latency, and may be offered less load.
-    if (!load.latency.max && usual_count >= 40 && load.transactions < usual_count / 2.5) return true;
+    if (!load.latency.max && usual_count >= expected_for_collapse &&
+        load.transactions < usual_count / collapse_factor)
+        return true;
 
-    const auto stands_out = [&](Figure value, Figure Latency::*figure, double factor, double margin_ms) {
+    const auto stands_out = [&](Figure value, Figure Latency::*figure, Excess excess) {
+        const auto [factor, margin_ms] = excess;
         if (!value || *value <= margin_ms) return false;
         // The first interval of a live run has nothing to be compared with.
         const Figure usual = baseline.latency(figure);
-        return usual ? *value > std::max(factor * *usual, *usual + margin_ms) : *value > 50 * margin_ms;
+        return usual ? *value > std::max(factor * *usual, *usual + margin_ms)
+                     : *value > blind_factor * margin_ms;
     };
     const Latency& latency = load.latency;
-    return stands_out(latency.mean, &Latency::mean, 3, 5) ||
-           stands_out(latency.stddev, &Latency::stddev, 8, 10) ||
-           stands_out(latency.p95, &Latency::p95, 5, 20) ||
-           stands_out(std::max(latency.max.value_or(0), oldest_ms), &Latency::max, 5, 50);
+    return stands_out(latency.mean, &Latency::mean, of_mean) ||
+           stands_out(latency.stddev, &Latency::stddev, of_stddev) ||
+           stands_out(latency.p95, &Latency::p95, of_p95) ||
+           stands_out(std::max(latency.max.value_or(0), oldest_ms), &Latency::max, of_worst);
 }
 
 bool waiting_spikes(const Interval& interval, const Baseline& baseline, double slower_than_ms) {
-    if (interval.longest_stall_ms < slower_than_ms && interval.waited_ms < 100) return false;
+    if (interval.longest_stall_ms < slower_than_ms && interval.waited_ms < beyond_doubt_ms) return false;
     // Just before or after a load, what its background writers wait for is no more a spike than during it.
     if (interval.felt_stall_ms < slower_than_ms && baseline.of(std::mem_fn(&Interval::tps))) return false;
-    const double usual_stall =
-        baseline.of([](const Interval& each) { return each.longest_stall_ms; }).value_or(0);
-    if (interval.longest_stall_ms > std::max({5 * usual_stall, 50.0, slower_than_ms})) return true;
+    const double usual_stall = baseline.of(std::mem_fn(&Interval::longest_stall_ms)).value_or(0);
+    if (interval.longest_stall_ms > std::max({of_worst.factor * usual_stall, noticeable_ms, slower_than_ms}))
+        return true;
     // Waiting behind oneself is a program being busy.
     const auto held_up = [](const Interval& each) {
         double ms = 0;
@@ -90,7 +119,8 @@ bool waiting_spikes(const Interval& interval, const Baseline& baseline, double s
         }
         return ms / std::max(each.end_s - each.start_s, 1.0);
     };
-    return held_up(interval) > 3 * baseline.of(held_up).value_or(0) + 200;
+    return held_up(interval) >
+           of_mean.factor * baseline.of(held_up).value_or(0) + waiting_share * to_ms(second);
 }
 
 // Whether there was enough waiting on the file system to be the reason for a load's spike.
@@ -98,15 +128,15 @@ bool waiting_explains(const Interval& interval, const Baseline& baseline, double
     const LoadSample& load = *interval.load;
     const double length_ms = to_ms(load.duration);
     const double to_explain = load.transactions > 0 ? std::min(worst_latency(load), length_ms) : length_ms;
-    const double usual_stall =
-        baseline.of([](const Interval& each) { return each.felt_stall_ms; }).value_or(0);
-    if (interval.felt_stall_ms >= std::max({slower_than_ms, to_explain / 4, 2 * usual_stall})) return true;
-    const double usual_waiting = baseline.of([](const Interval& each) { return each.felt_ms; }).value_or(0);
-    return interval.felt_ms >= 1.5 * usual_waiting + length_ms / 5;
+    const double usual_stall = baseline.of(std::mem_fn(&Interval::felt_stall_ms)).value_or(0);
+    if (interval.felt_stall_ms >=
+        std::max({slower_than_ms, stall_share * to_explain, stall_growth * usual_stall}))
+        return true;
+    const double usual_waiting = baseline.of(std::mem_fn(&Interval::felt_ms)).value_or(0);
+    return interval.felt_ms >= waiting_growth * usual_waiting + waiting_share * length_ms;
 }
 
-void name_culprit(Interval& interval) {
-    std::vector<Part> parts = interval.felt_blame;
+void name_culprit(Interval& interval, std::vector<Part> parts) {
     // Whoever flushes a large file waits for that too, but the news is who else did.
     const auto own_flush = [](const Part& part) {
         return part.own && part.origin->cause == Cause::app_flush;
@@ -116,7 +146,7 @@ void name_culprit(Interval& interval) {
     if (total <= 0) return;
     const PerCause<double> by_cause = sum_by_cause(parts);
     const auto top = static_cast<Cause>(std::ranges::max_element(by_cause) - by_cause.begin());
-    if (by_cause[static_cast<std::size_t>(top)] - own > total / 4) std::erase_if(parts, own_flush);
+    if (by_cause[static_cast<std::size_t>(top)] - own > stall_share * total) std::erase_if(parts, own_flush);
     const auto culprit = std::ranges::find(parts, top, [](const Part& part) { return part.origin->cause; });
     if (culprit == parts.end()) return;
     const auto unweighted = std::ranges::find_if(interval.blame, [&](const Part& part) {
@@ -135,7 +165,8 @@ bool is_backlog_of(const Interval& interval, const Interval& previous, const Bas
                                      ? std::max(interval.felt_stall_ms, interval.felt_ms - usual_waiting)
                                      : 0;
     return worst_latency(*interval.load) <=
-           1.2 * std::max(worst_latency(*previous.load), previous.felt_stall_ms) + 50 + still_held_ms;
+           backlog_growth * std::max(worst_latency(*previous.load), previous.felt_stall_ms) + noticeable_ms +
+               still_held_ms;
 }
 
 }  // namespace
@@ -146,7 +177,12 @@ void judge_spike(std::span<Interval> intervals, std::size_t index, Micros slower
     interval.spike = interval.load ? load_spikes(interval, baseline)
                                    : waiting_spikes(interval, baseline, to_ms(slower_than));
     if (interval.spike && (!interval.load || waiting_explains(interval, baseline, to_ms(slower_than)))) {
-        name_culprit(interval);
+        // Without a load, anybody's stall makes a spike.
+        const bool unfelt = !interval.load &&
+                            interval.felt_stall_ms < std::min(interval.longest_stall_ms, to_ms(slower_than));
+        name_culprit(interval, unfelt || (!interval.load && interval.felt_blame.empty())
+                                   ? interval.blame
+                                   : interval.felt_blame);
     } else if (interval.spike && index > 0 &&
                is_backlog_of(interval, intervals[index - 1], baseline, to_ms(slower_than))) {
         interval.culprit = intervals[index - 1].culprit;

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/report/spikes.h"
+
 namespace wbt {
 namespace {
-
-// A shorter stall makes no spike.
-constexpr double least_for_a_spike_ms = 50;
 
 double end_of(const Stall& stall) {
     return stall.start_s + stall.duration_ms / 1000;
@@ -16,8 +15,7 @@ double end_of(const Stall& stall) {
 }  // namespace
 
 bool StallKeeper::wants(double duration_ms) const {
-    return longest_.size() < most_kept ||
-           duration_ms > std::min(longest_.front().duration_ms, least_for_a_spike_ms);
+    return longest_.size() < most_kept || duration_ms > std::min(longest_.front().duration_ms, noticeable_ms);
 }
 
 void StallKeeper::add(Stall stall) {
@@ -30,7 +28,7 @@ void StallKeeper::add(Stall stall) {
 }
 
 void StallKeeper::displace(Stall stall) {
-    if (stall.duration_ms < least_for_a_spike_ms) return;
+    if (stall.duration_ms < noticeable_ms) return;
     Stall& kept = displaced_[static_cast<std::int64_t>(end_of(stall))];
     if (stall.duration_ms > kept.duration_ms) kept = std::move(stall);
 }

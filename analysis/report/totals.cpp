@@ -39,20 +39,16 @@ void WaitingTotals::fold_small_processes() {
     kept.blame.add(others.blame);
 }
 
-WaitingTotals::OfCall& WaitingTotals::of_call(const std::string& name) {
-    return calls_.size() < most_distinct ? calls_[name] : calls_["other"];
-}
-
 void WaitingTotals::add(const BlamedCall& call) {
-    OfCall& sums = of_call(call.site->call);
+    OfCall& sums = calls_[call.site->call];
     sums.latency.add(call.span.length() * 1000);
     sums.waits.add(call.waits);
     if (call.is_stall) stalled_.add(call.blame);
 }
 
 void WaitingTotals::add(const Call& call) {
-    if (call.result != 0) ++of_call(call.site->call).failed;
-    if (call.site->call != "sync_file_range") return;
+    if (call.result != 0) ++calls_[call.site->call].failed;
+    if (call.site->call != CallName::sync_file_range) return;
     ++ranges_.calls_by_flags[call.flags & 7];
     ranges_.total_bytes += call.length;
     // Past the limit a length is counted with the nearest larger one.

@@ -28,10 +28,9 @@ class WaitingTotals {
     };
 
     void fold_small_processes();
-    OfCall& of_call(const std::string& name);
 
     std::unordered_map<std::uint64_t, OfProcess> processes_;
-    std::map<std::string, OfCall> calls_;
+    std::map<CallName, OfCall> calls_;
     Blame stalled_{256};
     RangeSyncs ranges_;
     std::map<std::uint64_t, std::uint64_t> range_lengths_;

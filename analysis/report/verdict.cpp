@@ -1,11 +1,11 @@
-#include "analysis/report/verdict.h"
-
+// The answer in a sentence or two. It holds no names from the trace.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "analysis/base/text.h"
+#include "analysis/report/conclusions.h"
+#include "analysis/report/parts.h"
 #include "analysis/report/words.h"
 
 namespace wbt {
@@ -26,9 +26,7 @@ std::string in_sentence(std::string_view subject) {
 }
 
 std::string shares_sentence(const PerCause<double>& by_cause, double total_ms, const std::string& whole) {
-    PerCause<std::size_t> order{};
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t cause) { return by_cause[cause]; });
+    const PerCause<std::size_t> order = largest_first(by_cause);
     const auto percent = [&](std::size_t cause) { return 100 * by_cause[cause] / total_ms; };
     std::string sentence =
         static_cast<Cause>(order[0]) == Cause::unexplained
@@ -55,14 +53,11 @@ std::string untraced_verdict(const Report& report) {
     std::string sentence =
         fmt::format("{} of {} {} against the run's own baseline", spikes,
                     counted(report.intervals.size(), "interval"), spikes == 1 ? "is a spike" : "are spikes");
-    if (!report.checkpoints.empty() || report.metadata.setting("logs.checkpoints") == "known") {
-        const auto in_phase = [&](std::string_view phase) {
-            return std::ranges::count_if(
-                report.intervals, [&](const Interval& each) { return each.spike && each.phase == phase; });
-        };
+    if (report.knows_checkpoints()) {
         sentence +=
             fmt::format(": {} in a checkpoint's write phase, {} in a sync phase, {} outside any checkpoint",
-                        in_phase("write"), in_phase("sync"), in_phase(""));
+                        report.spikes_in(CheckpointPhase::write), report.spikes_in(CheckpointPhase::sync),
+                        report.spikes_in(CheckpointPhase::none));
     }
     return sentence + ". Without a kernel trace the cause is unknown.";
 }
@@ -75,22 +70,15 @@ std::string verdict_without_waits(const Report& report) {
     return "Nothing waited on this file system, so the kernel's writeback is not the cause of any delay.";
 }
 
-}  // namespace
-
-bool short_waits_prevail(const Report& report) {
-    // Throttling can cost seconds in pauses that are each too short to be a stall.
-    const auto writeback = static_cast<std::size_t>(Cause::kernel_writeback);
-    const double throttled_ms = report.waited_by_cause[writeback] - report.stalled_by_cause[writeback];
-    return report.stall_count == 0 || throttled_ms > std::max(report.stalled_ms, 100.0);
-}
-
 std::string verdict_of(const Report& report) {
+    if (report.load && report.intervals.empty() && !report.load_source.empty())
+        return "A summary gives only the run's totals, so it cannot show a spike.";
     if (!report.metadata.traced) return untraced_verdict(report);
     const std::string threshold = format_ms(to_ms(report.metadata.slower_than));
     std::string verdict;
     if (report.waited_ms <= 0) {
         verdict = verdict_without_waits(report);
-    } else if (short_waits_prevail(report)) {
+    } else if (report.short_waits_prevail) {
         verdict = (report.stall_count == 0 ? fmt::format("No call took longer than {}. ", threshold) : "") +
                   shares_sentence(report.waited_by_cause, report.waited_ms,
                                   fmt::format("the {} of waiting", format_ms(report.waited_ms)));
@@ -112,6 +100,16 @@ std::string verdict_of(const Report& report) {
     const bool only_pauses = std::ranges::none_of(
         report.intervals, [](const Interval& each) { return each.load && each.culprit; });
     return only_pauses ? pause + " " + verdict : verdict + " " + pause;
+}
+
+}  // namespace
+
+void add_verdict(Report& report) {
+    // Throttling can cost seconds in pauses that are each too short to be a stall.
+    const auto writeback = static_cast<std::size_t>(Cause::kernel_writeback);
+    const double throttled_ms = report.waited_by_cause[writeback] - report.stalled_by_cause[writeback];
+    report.short_waits_prevail = report.stall_count == 0 || throttled_ms > std::max(report.stalled_ms, 100.0);
+    report.verdict = verdict_of(report);
 }
 
 }  // namespace wbt

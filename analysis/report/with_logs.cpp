@@ -82,7 +82,7 @@ Result<TraceCondition> feed_with_trace(TraceReader& trace, LogTimeline& timeline
 }
 
 // The progress lines may be an excerpt, and the summary is of the whole run.
-void take_totals(const PgbenchSummary& summary, Report& report) {
+LoadTotals totals_of(const PgbenchSummary& summary) {
     const auto count = [](double value) { return static_cast<std::uint64_t>(value); };
     LoadTotals load{.transactions = summary.transactions.value_or(0),
                     .tps = summary.tps.value_or(0),
@@ -92,18 +92,7 @@ void take_totals(const PgbenchSummary& summary, Report& report) {
     if (!summary.transactions) load.transactions = load.tps * load.duration_s;
     if (summary.skipped) load.skipped = count(*summary.skipped);
     if (summary.late) load.late = count(*summary.late);
-    if (report.intervals.empty()) report.duration_s = load.duration_s;
-    if (report.intervals.empty())
-        report.verdict = "A summary gives only the run's totals, so it cannot show a spike.";
-    report.load = std::move(load);
-}
-
-// A window's row counted as one transaction only so that a missing row would be a spike.
-void forget_throughput(Report& report) {
-    report.load.reset();
-    for (Interval& interval : report.intervals) {
-        if (interval.load && interval.load->transactions > 0) interval.load->duration = 0;
-    }
+    return load;
 }
 
 }  // namespace
@@ -117,10 +106,7 @@ Result<Report> report_with_logs(const std::string& trace_path, const std::vector
     }
     WBT_TRY(logs, read_logs(log_paths, log_options));
     WBT_TRY(timeline, place_logs(std::move(logs), log_options, trace ? &trace->metadata() : nullptr));
-    auto& settings = timeline.metadata.settings;
-    if (timeline.load) settings["load.source"] = label_of(timeline.load->kind);
-    if (timeline.has_server_log) settings["logs.checkpoints"] = "known";
-
+    timeline.metadata.checkpoints_known |= timeline.has_server_log;
     ReportBuilder builder(timeline.metadata, options);
     TraceCondition condition{.complete = true};
     if (trace) {
@@ -129,12 +115,11 @@ Result<Report> report_with_logs(const std::string& trace_path, const std::vector
     } else {
         Feeder(timeline, builder).feed_until(forever);
     }
-    Report report = builder.finish(condition);
+    LoadAccount account{.warnings = timeline.warnings};
+    if (timeline.load) account.source = timeline.load->kind;
     if (timeline.load && timeline.load->summary && !options.from && !options.to)
-        take_totals(*timeline.load->summary, report);
-    if (timeline.load && timeline.load->kind == LoadKind::fio_windows) forget_throughput(report);
-    report.warnings.insert(report.warnings.end(), timeline.warnings.begin(), timeline.warnings.end());
-    return report;
+        account.totals = totals_of(*timeline.load->summary);
+    return builder.finish(condition, account);
 }
 
 }  // namespace wbt

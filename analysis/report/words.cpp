@@ -5,17 +5,17 @@
 #include <cmath>
 #include <utility>
 
-#include "analysis/trace/postgres_files.h"
+#include "analysis/servers/profile.h"
 
 namespace wbt {
 
 std::string process_words(const Process& process) {
-    return fmt::format("{}[{}]", process.role.empty() ? process.comm : process.role, process.pid);
+    return fmt::format("{}[{}]", process.role_or_comm(), process.pid);
 }
 
 std::string cause_words(const Origin& origin) {
     const std::string label(label_of(origin.cause));
-    return origin.detail.empty() ? label : fmt::format("{} ({})", label, origin.detail);
+    return origin.detail == Detail::none ? label : fmt::format("{} ({})", label, name_of(origin.detail));
 }
 
 std::string source_words(const Metadata& metadata, const Part& part) {
@@ -24,7 +24,7 @@ std::string source_words(const Metadata& metadata, const Part& part) {
     const auto add = [&](std::string_view joint, const std::string& more) {
         if (!more.empty()) words += (words.empty() ? "" : std::string(joint)) + more;
     };
-    add(" of ", file_label(metadata, origin.path));
+    add(" of ", Servers(metadata).file_label(origin.path));
     if (origin.process) {
         const std::string_view verb = origin.cause == Cause::kernel_writeback ? "dirtied by"
                                       : origin.cause == Cause::lock           ? "held by"
@@ -37,11 +37,15 @@ std::string source_words(const Metadata& metadata, const Part& part) {
 }
 
 std::string call_words(const Metadata& metadata, const Site& site) {
-    return site.path.empty() ? site.call : fmt::format("{}({})", site.call, file_label(metadata, site.path));
+    return site.path.empty()
+               ? name_of(site.call)
+               : fmt::format("{}({})", name_of(site.call), Servers(metadata).file_label(site.path));
 }
 
 std::string_view commit_cost_words(const Metadata& metadata) {
-    return metadata.setting("postgres.log_waits") == "counted" ? "commit waits" : "log flush time";
+    const bool counted =
+        std::ranges::any_of(metadata.servers, [](const auto& one) { return one.second.counts_log_waits; });
+    return counted ? "commit waits" : "log flush time";
 }
 
 std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpoint) {

@@ -46,7 +46,20 @@ class FieldReader {
 
     template <class T>
     void get(T& value) {
-        if constexpr (std::same_as<T, double>) {
+        if constexpr (std::derived_from<T, std::string> || StoredByName<T>) {
+            expect(pbf_wire_type::length_delimited);
+            const protozero::data_view view = message_.get_view();
+            require(view.size() <= longest_text);
+            if constexpr (StoredByName<T>) {
+                value = enum_named<T>({view.data(), view.size()}).value_or(T::other);
+            } else {
+                value.assign(view.data(), view.size());
+            }
+        } else if constexpr (std::is_enum_v<T>) {
+            // A later version's value must not wrap around to one of ours.
+            expect(pbf_wire_type::varint);
+            value = static_cast<T>(std::min<std::uint64_t>(message_.get_uint64(), UINT8_MAX));
+        } else if constexpr (std::same_as<T, double>) {
             expect(pbf_wire_type::fixed64);
             value = message_.get_double();
             require(value >= 0 && value < 1e30);
@@ -54,7 +67,7 @@ class FieldReader {
             expect(pbf_wire_type::varint);
             value = message_.get_sint64();
             require(value > -latest_time && value < latest_time);
-        } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+        } else if constexpr (std::is_integral_v<T>) {
             expect(pbf_wire_type::varint);
             value = static_cast<T>(message_.get_uint64());
         } else {
@@ -62,12 +75,6 @@ class FieldReader {
             pbf_reader inner = message_.get_message();
             FieldReader(inner, names_).read_all(value);
         }
-    }
-    void get(std::string& text) {
-        expect(pbf_wire_type::length_delimited);
-        const protozero::data_view view = message_.get_view();
-        require(view.size() <= longest_text);
-        text.assign(view.data(), view.size());
     }
     template <class T>
     void get(std::optional<T>& value) {
@@ -86,11 +93,11 @@ class FieldReader {
         require(list.size() < longest_list);
         get(list.emplace_back());
     }
-    void get(std::map<std::string, std::string>& settings) {
+    void get(Settings& settings) {
         require(settings.size() < most_settings);
         std::pair<std::string, std::string> entry;
         get(entry);
-        settings.insert(std::move(entry));
+        settings.emplace(std::move(entry.first), std::move(entry.second));
     }
 
     pbf_reader& message_;
@@ -110,20 +117,24 @@ bool is_sound(const Histogram& histogram) {
     return true;
 }
 
+// Refuses what is unsound, and replaces the values of a later version.
 template <class T>
-void check(const T& x) {
+void check(T& x) {
     if constexpr (requires { x.duration; }) require(is_duration(x.duration));
     if constexpr (std::same_as<T, Call>) require(is_duration(x.elsewhere));
     if constexpr (requires { x.site; }) require(x.site != nullptr);
     if constexpr (requires { x.origin; }) require(x.origin != nullptr);
     if constexpr (std::same_as<T, Site> || std::same_as<T, LogWait>) require(x.process != nullptr);
-    if constexpr (std::same_as<T, Origin>) require(static_cast<std::size_t>(x.cause) < cause_count);
+    if constexpr (std::same_as<T, Origin>) {
+        if (static_cast<std::size_t>(x.cause) >= cause_count)
+            x.cause = Cause::unexplained, x.detail = Detail::unknown_origin;
+    }
     if constexpr (std::same_as<T, Sleep>) require(x.run_queue >= 0 && x.run_queue <= x.duration);
-    if constexpr (std::same_as<T, Phase>) require(x.kind <= PhaseKind::write_start);
     if constexpr (std::same_as<T, LoadSample>) require(is_sound(x.histogram));
     if constexpr (std::same_as<T, Request>) {
         require(is_duration(x.in_device) && is_duration(x.queued) && x.disk < max_disks &&
-                x.operation <= Operation::discard && x.bytes <= 1024 * gib);
+                x.bytes <= 1024 * gib);
+        x.operation = std::min(x.operation, Operation::other);
     }
 }
 
@@ -162,6 +173,9 @@ struct EventReader {
         fact.time = last_time += fact.time;
         require(fact.time >= clock && fact.time < latest_time);
         clock = fact.time;
+        if constexpr (std::same_as<decltype(fact), Phase&>) {
+            if (fact.kind > PhaseKind::write_start) event = Tick{clock};
+        }
         sink(event);
         return true;
     }
@@ -194,7 +208,7 @@ struct EventReader {
 }  // namespace
 
 std::optional<Metadata> decode_metadata(std::string_view content) {
-    Metadata metadata{.slower_than = 0};
+    Header metadata{{.slower_than = 0}};
     try {
         pbf_reader message(content.data(), content.size());
         FieldReader(message, {}).read_all(metadata);
@@ -203,7 +217,13 @@ std::optional<Metadata> decode_metadata(std::string_view content) {
     } catch (const protozero::exception&) {
         return std::nullopt;
     }
-    return metadata;
+    // The first release said this only in a limitation.
+    for (const std::string& limitation : metadata.limitations) {
+        if (limitation.starts_with("postgresql.conf was not"))
+            metadata.settings["postgres.configuration"] = "unread";
+    }
+    take_settings(metadata.settings, metadata);
+    return Metadata(std::move(metadata));
 }
 
 bool decode_events(std::string_view content, Micros& clock, const EventSink& sink) {

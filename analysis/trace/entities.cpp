@@ -5,23 +5,6 @@
 namespace wbt {
 namespace {
 
-struct CauseWords {
-    std::string_view name;
-    std::string_view label;
-};
-
-constexpr PerCause<CauseWords> cause_words{{
-    {"unexplained", "unexplained"},
-    {"kernel_writeback", "kernel writeback"},
-    {"app_flush", "application flush"},
-    {"journal", "journal"},
-    {"other_io", "other I/O"},
-    {"io_limit", "I/O limit"},
-    {"device", "device"},
-    {"lock", "lock"},
-    {"cpu", "CPU"},
-}};
-
 std::uint64_t hash_of(std::uint64_t number) {
     return number;
 }
@@ -43,19 +26,6 @@ std::uint64_t combine(std::uint64_t key, const Fields&... fields) {
 
 }  // namespace
 
-std::string_view name_of(Cause cause) {
-    return cause_words[static_cast<std::size_t>(cause)].name;
-}
-
-std::string_view label_of(Cause cause) {
-    return cause_words[static_cast<std::size_t>(cause)].label;
-}
-
-bool is_sync_call(std::string_view call) {
-    return call == "fdatasync" || call == "fsync" || call == "sync_file_range" || call == "msync" ||
-           call == "syncfs" || call == "sync";
-}
-
 ProcessRef share(Process process) {
     process.key = combine(1, process.comm, process.pid, process.cgroup, process.role, process.birth);
     return std::make_shared<const Process>(std::move(process));
@@ -68,13 +38,15 @@ StackRef share(Stack stack) {
 }
 
 OriginRef share(Origin origin) {
-    origin.key = combine(3, origin.detail, static_cast<std::uint64_t>(origin.cause), origin.process,
-                         origin.path, origin.inferred, origin.user_stack);
+    origin.key =
+        combine(3, static_cast<std::uint64_t>(origin.detail), static_cast<std::uint64_t>(origin.cause),
+                origin.process, origin.path, origin.inferred, origin.user_stack);
     return std::make_shared<const Origin>(std::move(origin));
 }
 
 SiteRef share(Site site) {
-    site.key = combine(4, site.process, site.tid, site.call, site.path, site.disks, site.victim);
+    site.key = combine(4, site.process, site.tid, static_cast<std::uint64_t>(site.call), site.path,
+                       site.disks, site.victim);
     return std::make_shared<const Site>(std::move(site));
 }
 

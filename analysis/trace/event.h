@@ -15,7 +15,8 @@
 
 namespace wbt {
 
-enum class Operation : std::uint8_t { write, read, flush, discard };
+// The numbers are stored in traces. `other` is a later version's.
+enum class Operation : std::uint8_t { write, read, flush, discard, other };
 
 // A block request that a disk completed. One that merged several origins is stored as consecutive
 // pieces, of which all but the last have `more` set.
@@ -106,6 +107,12 @@ struct Latency {
     std::optional<double> mean, stddev, p50, p95, p99, p999, max;  // milliseconds
 };
 
+inline constexpr std::array latency_figures{
+    std::pair{"mean", &Latency::mean}, std::pair{"stddev", &Latency::stddev},
+    std::pair{"p50", &Latency::p50},   std::pair{"p95", &Latency::p95},
+    std::pair{"p99", &Latency::p99},   std::pair{"p999", &Latency::p999},
+    std::pair{"max", &Latency::max}};
+
 // What the load completed in (time - duration, time]: from the driver, or from another tool's output.
 struct LoadSample {
     Micros time = 0;
@@ -117,7 +124,7 @@ struct LoadSample {
     std::optional<std::uint64_t> skipped, late;
     std::optional<double> lag_ms;
     std::optional<double> oldest_waiting_ms;  // the age at `time` of the oldest open transaction
-    std::string line;                         // the other tool's own progress line
+    DroppedText line;                         // the other tool's own progress line
 };
 
 // The numbers are stored in traces. Without write_start, the write phase begins with the checkpoint.
@@ -128,7 +135,7 @@ struct Phase {
     Micros time = 0;
     PhaseKind kind = PhaseKind::checkpoint_start;
     std::optional<std::uint64_t> bytes;  // written by the checkpoint; on checkpoint_end
-    std::string reason;                  // "time", "wal", "immediate force wait"; on checkpoint_start
+    ValueText reason;                    // "time", "wal", "immediate force wait"; on checkpoint_start
     bool approximate = false;
 };
 

@@ -24,6 +24,14 @@ constexpr std::size_t longest_list = 4096;
 constexpr std::size_t most_settings = 1 << 20;
 constexpr Micros latest_time = Micros{1} << 53;
 
+// Metadata as it is stored.
+struct Header : Metadata {
+    Settings settings;
+};
+
+template <class T>
+concept StoredByName = std::same_as<T, Detail> || std::same_as<T, CallName>;
+
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
@@ -82,7 +90,7 @@ void fields(Is<FileSystem> auto& x, auto&& f) {
 }
 void fields(Is<VictimFilter> auto& x, auto&& f) { f(1, x.pids); f(2, x.comms); f(3, x.cgroups); }
 void fields(Is<std::pair<std::string, std::string>> auto& x, auto&& f) { f(1, x.first); f(2, x.second); }
-void fields(Is<Metadata> auto& x, auto&& f) {
+void fields(Is<Header> auto& x, auto&& f) {
     f(1, x.version); f(2, x.command); f(3, x.kernel); f(4, x.hostname); f(5, x.start); f(6, x.start_unix);
     f(7, x.traced); f(8, x.calls_hooked); f(9, x.recorder_pid); f(10, x.slower_than); f(11, x.victims);
     f(12, x.file_systems); f(13, x.disks); f(14, x.settings); f(15, x.limitations);

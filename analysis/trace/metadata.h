@@ -3,52 +3,74 @@
 
 #include <cstdint>
 #include <map>
-#include <string>
+#include <optional>
 #include <vector>
 
+#include "analysis/base/privacy.h"
 #include "analysis/base/units.h"
+#include "analysis/trace/vocabulary.h"
 
 namespace wbt {
 
 constexpr std::size_t max_disks = 32;
 
+using Settings = std::map<PublicText, ValueText>;
+using Tunable = std::optional<std::int64_t>;  // empty when it was not recorded
+
 // A device that serves requests: not a partition, device mapper or md.
 struct Disk {
-    std::string name;  // "sda"
-    std::string model;
-    std::string scheduler;
+    PathText name;  // "sda"
+    PublicText model;
+    PublicText scheduler;
     bool write_cache = false;  // the kernel sends it cache flushes
     bool fua = false;
     bool rotational = false;
-    std::string backing_file;   // of a loop device
+    PathText backing_file;      // of a loop device
     std::uint32_t beneath = 0;  // the disks that hold that file, as in Site::disks
+    Tunable nr_requests, max_sectors_kb, wbt_lat_usec, max_ratio, strict_limit;
 };
 
 struct FileSystem {
-    std::string path;  // as given to --path, made absolute
-    std::string mount_point;
-    std::string type;                 // for an overlay, the upper file system's
-    std::string options;              // the mount's and the superblock's, comma-separated
-    std::string source;               // "/dev/mapper/vg-data"
-    std::string overlay_options;      // non-empty when `path` is on an overlay
-    std::vector<std::string> layers;  // between the file system and its disks: "dm-0 (crypt)", "sda2"
-    std::uint32_t disks = 0;          // as in Site::disks; 0 when it has no block device
+    PathText path;  // as given to --path, made absolute
+    PathText mount_point;
+    PathText type;                     // for an overlay, the upper file system's
+    MountOptionsText options;          // the mount's and the superblock's, comma-separated
+    PathText source;                   // "/dev/mapper/vg-data"
+    MountOptionsText overlay_options;  // non-empty when `path` is on an overlay
+    std::vector<LayerText> layers;     // between the file system and its disks: "dm-0 (crypt)", "sda2"
+    std::uint32_t disks = 0;           // as in Site::disks; 0 when it has no block device
 };
 
 // Narrows the victims to those that match any entry. Empty means everyone.
 struct VictimFilter {
     std::vector<std::uint32_t> pids;
-    std::vector<std::string> comms;
-    std::vector<std::string> cgroups;  // with their descendants
+    std::vector<ProgramText> comms;
+    std::vector<PathText> cgroups;  // with their descendants
 
     bool empty() const { return pids.empty() && comms.empty() && cgroups.empty(); }
 };
 
+// The kernel's vm.dirty_* settings.
+struct DirtySettings {
+    Tunable background_bytes, background_ratio, bytes, ratio, expire_centisecs, writeback_centisecs;
+};
+
+// What the recorder found out about a server. Its profile knows what that means.
+struct Server {
+    ValueText version;
+    PathText data_directory;
+    std::map<PathText, PathText> links;       // where its folders lead, by their name in the data directory
+    std::map<PathText, TableText> relations;  // by the files that hold them, named likewise
+    Settings settings;                        // those that its own files set
+    bool settings_known = true;               // so that an absent one is at its default
+    bool counts_log_waits = false;            // the trace has its LogWait events
+};
+
 struct Metadata {
-    std::string version;  // of wbtrace
-    std::string command;  // "record", "run", "watch", ...
-    std::string kernel;
-    std::string hostname;
+    PublicText version;  // of wbtrace
+    PublicText command;  // "record", "run", "watch", ...
+    PublicText kernel;
+    HostText hostname;
     Micros start = 0;       // second 0 of the run, on the trace's clock
     Micros start_unix = 0;  // the same moment on the wall clock; 0 when unknown
     bool traced = false;    // false when there are no kernel events: --no-trace, or logs alone
@@ -58,15 +80,18 @@ struct Metadata {
     VictimFilter victims;
     std::vector<FileSystem> file_systems;
     std::vector<Disk> disks;
-    // Keys have a prefix: "vm.", "disk.NAME.", "load." (the driver's options), "postgres.".
-    std::map<std::string, std::string> settings;
-    std::vector<std::string> limitations;  // each says what is missing and how that narrows the answer
-
-    // Empty when it was not recorded.
-    std::string setting(const std::string& name) const {
-        const auto entry = settings.find(name);
-        return entry == settings.end() ? "" : entry->second;
-    }
+    DirtySettings dirty;
+    Detail io_limit = Detail::none;         // what a cgroup's limit on I/O is called there
+    std::map<PublicText, Server> servers;   // by the name of their profile
+    bool checkpoints_known = false;         // so that a time without one is outside any
+    Settings remarks;                       // shown among the settings; nothing is concluded from them
+    std::vector<SentenceText> limitations;  // each says what is missing and how that narrows the answer
 };
+
+// Traces and JSON hold what follows `disks`, and the disks' tunables, as one list with names like
+// "vm.dirty_bytes". The list to show leaves out the relations, which can be millions.
+Settings stored_settings(const Metadata& metadata);
+Settings shown_settings(const Metadata& metadata);
+void take_settings(const Settings& settings, Metadata& metadata);
 
 }  // namespace wbt

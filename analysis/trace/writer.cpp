@@ -75,11 +75,10 @@ class FieldWriter {
     void operator()(unsigned field, const T& value) {
         if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
             if (value == T{}) return;
+        } else if constexpr (std::derived_from<T, std::string>) {
+            if (value.empty()) return;
         }
         put(field, value);
-    }
-    void operator()(unsigned field, const std::string& text) {
-        if (!text.empty()) put(field, text);
     }
     template <class T>
     void operator()(unsigned field, const std::optional<T>& value) {
@@ -93,14 +92,17 @@ class FieldWriter {
     void operator()(unsigned field, const std::vector<T>& list) {
         for (std::size_t at = 0; at < std::min(list.size(), stored::longest_list); ++at) put(field, list[at]);
     }
-    void operator()(unsigned field, const std::map<std::string, std::string>& settings) {
-        for (const auto& [name, value] : settings) put(field, std::pair(name, value));
+    void operator()(unsigned field, const Settings& settings) {
+        for (const auto& [name, value] : settings)
+            put(field, std::pair<std::string, std::string>(name, value));
     }
 
   private:
     template <class T>
     void put(unsigned field, const T& value) {
-        if constexpr (std::same_as<T, std::string>) {
+        if constexpr (stored::StoredByName<T>) {
+            put(field, name_of(value));
+        } else if constexpr (std::derived_from<T, std::string>) {
             message_.rest().add_bytes(field, value.data(), std::min(value.size(), stored::longest_text));
         } else if constexpr (std::same_as<T, double>) {
             message_.rest().add_double(field, value);
@@ -141,7 +143,8 @@ class ChunkEncoder::State {
 std::string trace_header(const Metadata& metadata) {
     Message message;
     NameTable none;
-    stored::fields(metadata, FieldWriter(message, none));
+    const stored::Header header{metadata, stored_settings(metadata)};
+    stored::fields(header, FieldWriter(message, none));
     return stored::frame_preamble() +
            stored::frame_chunk(stored::ChunkKind::metadata, message.finish().to_string());
 }

@@ -1,7 +1,7 @@
-// Reads the input as a trace, analyses it and renders the report.
+// Reads the input as a trace, analyses it, and renders the report in every format, redacted and not.
 
-#include "analysis/output/json.h"
-#include "analysis/output/text.h"
+#include "analysis/output/formats.h"
+#include "analysis/redaction/redact.h"
 #include "analysis/report/builder.h"
 #include "analysis/trace/framing.h"
 
@@ -44,7 +44,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     ReportBuilder builder(reader->metadata(),
                           {.on_interval = [](const Interval& each) { progress_line(each, {}); }});
     const Report report = builder.finish(reader->read([&](const Event& event) { builder.add(event); }));
-    render_text(report, {});
-    dump_json(report_json(report));
+    for (const Report& shown : {report, redact(report)}) {
+        for (const std::string& format : names_of(Format{}))
+            std::ignore = write_report(shown, *enum_named<Format>(format), {},
+                                       [](std::string_view) { return Result<void>(); });
+    }
     return 0;
 }

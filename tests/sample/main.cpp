@@ -2,9 +2,7 @@
 #include <iostream>
 #include <set>
 
-#include "analysis/output/csv.h"
-#include "analysis/output/html.h"
-#include "analysis/output/perfetto.h"
+#include "analysis/output/formats.h"
 #include "tests/sample/sample_report.h"
 
 int main(int count, char** arguments) {

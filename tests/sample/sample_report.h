@@ -5,7 +5,7 @@
 #include <random>
 #include <string>
 
-#include "analysis/report/report.h"
+#include "analysis/report/conclusions.h"
 
 namespace wbt {
 
@@ -35,6 +35,7 @@ class SampleBuilder {
             if (sample_.traced) report_.load->histogram.add(4'600'000);
         }
         if (sample_.traced) add_totals();
+        add_episodes(report_);
         return std::move(report_);
     }
 
@@ -56,9 +57,9 @@ class SampleBuilder {
                                           .options = "rw,data=ordered,commit=5,usrjquota=" + name,
                                           .source = "/dev/mapper/" + name}};
         report_.metadata.disks = {{.name = "sda", .scheduler = "none", .backing_file = name}};
-        report_.metadata.settings = {{"postgres.relation.base/5/16397", name},
-                                     {"postgres.cluster_name", name},
-                                     {"postgres.checkpoint_flush_after", "256kB"}};
+        report_.metadata.servers["postgres"] = {
+            .relations = {{"base/5/16397", name}},
+            .settings = {{"cluster_name", name}, {"checkpoint_flush_after", "256kB"}}};
         report_.metadata.limitations = {"could not read /srv/" + name + "."};
     }
 
@@ -66,7 +67,9 @@ class SampleBuilder {
         Interval interval{.start_s = 1.0 * index, .end_s = index + 1.0};
         const int of_minute = index % 60;
         interval.spike = of_minute == 30 || of_minute == 49;
-        interval.phase = of_minute < 10 || of_minute >= 32 ? "" : of_minute < 30 ? "write" : "sync";
+        interval.phase = of_minute < 10 || of_minute >= 32 ? CheckpointPhase::none
+                         : of_minute < 30                  ? CheckpointPhase::write
+                                                           : CheckpointPhase::sync;
         if (of_minute == 31) {
             report_.checkpoints.push_back({.start_s = index - 21.0,
                                            .end_s = index + 1.0,
@@ -124,7 +127,7 @@ class SampleBuilder {
             {.start_s = interval.start_s + 0.02,
              .duration_ms = ms,
              .site = site_,
-             .waits = {{"run_queue", ms}},
+             .waits = {{WaitKind::run_queue, ms}},
              .blame = {part},
              .stack = share(Stack{{"io_schedule", "blkdev_issue_flush", "ext4_sync_file"}}),
              .advice = {advice_}});
@@ -139,8 +142,8 @@ class SampleBuilder {
         report_.processes = {
             {.process = backend_, .waited_ms = report_.stalled_ms, .blame = report_.blame},
             {.process = neighbour_, .waited_ms = report_.stalled_ms, .blame = report_.blame}};
-        report_.findings = {{.kind = "sync_failed",
-                             .site = share(Site{neighbour_, 77, "fsync", sample_.name}),
+        report_.findings = {{.kind = FindingKind::sync_failed,
+                             .site = share(Site{neighbour_, 77, CallName::fsync, sample_.name}),
                              .count = 1,
                              .meaning = "A sync failed"}};
         report_.disks = {{.name = "sda", .writes = 1000, .written_bytes = gib}};
@@ -152,11 +155,12 @@ class SampleBuilder {
     std::mt19937 random_{1};
     ProcessRef backend_ = share(Process{4211, "postgres", "/system.slice/" + sample_.name, "backend"});
     ProcessRef neighbour_ = share(Process{77, sample_.name});
-    SiteRef site_ = share(Site{backend_, 4211, "fdatasync", "pg_wal/000000010000000A00000031"});
-    OriginRef commit_ = share(Origin{Cause::app_flush, "fdatasync", backend_, site_->path});
-    OriginRef checkpoint_ = share(Origin{
-        Cause::app_flush, "fsync", share(Process{4207, "postgres", "", "checkpointer"}), "base/5/16397"});
-    OriginRef writeback_ = share(Origin{Cause::kernel_writeback, "background", neighbour_, sample_.name,
+    SiteRef site_ = share(Site{backend_, 4211, CallName::fdatasync, "pg_wal/000000010000000A00000031"});
+    OriginRef commit_ = share(Origin{Cause::app_flush, Detail::fdatasync, backend_, site_->path});
+    OriginRef checkpoint_ =
+        share(Origin{Cause::app_flush, Detail::fsync, share(Process{4207, "postgres", "", "checkpointer"}),
+                     "base/5/16397"});
+    OriginRef writeback_ = share(Origin{Cause::kernel_writeback, Detail::background, neighbour_, sample_.name,
                                         false, share(Stack{{sample_.name}})});
     Advice advice_{"make " + sample_.name + " flush as it writes", sample_.name + "[77] left 412 MiB dirty"};
 };

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "analysis/output/text.h"
+#include "analysis/output/formats.h"
 #include "userspace/cli/comparing.h"
 #include "userspace/cli/console.h"
 #include "userspace/experiment/experiment.h"

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include "analysis/base/text.h"
-#include "analysis/output/json.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/doctor/checks.h"
@@ -19,15 +18,11 @@ struct DoctorArguments {
     std::string format = "text";
 };
 
-const char* status_name(Status status) {
-    return status == Status::ok ? "ok" : status == Status::warning ? "warning" : "problem";
-}
-
 std::string checks_text(const Metadata& machine, const std::vector<Check>& checks, bool can_record) {
     const std::size_t width = terminal_width(STDOUT_FILENO);
     std::string text;
     for (const Check& check : checks) {
-        text += wrap(fmt::format("{:<9}", status_name(check.status)), printable(check.finding), width);
+        text += wrap(fmt::format("{:<9}", name_of(check.status)), printable(check.finding), width);
         if (!check.remedy.empty()) text += wrap("         try: ", printable(check.remedy), width);
     }
     return text + fmt::format("\nwbtrace {} record here, on Linux {}.\n", can_record ? "can" : "cannot",
@@ -38,7 +33,7 @@ std::string checks_json(const Metadata& machine, const std::vector<Check>& check
     Json list = Json::array();
     for (const Check& check : checks) {
         list.push_back({{"name", check.name},
-                        {"status", status_name(check.status)},
+                        {"status", name_of(check.status)},
                         {"finding", check.finding},
                         {"remedy", or_null(check.remedy)}});
     }
@@ -47,7 +42,7 @@ std::string checks_json(const Metadata& machine, const std::vector<Check>& check
                       {"kernel", machine.kernel},
                       {"checks", list},
                       {"file_systems", file_systems_json(machine)},
-                      {"settings", machine.settings}}) +
+                      {"settings", shown_settings(machine)}}) +
            "\n";
 }
 

@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "analysis/output/json.h"
 #include "analysis/report/builder.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
-#include "userspace/postgres/server.h"
 #include "userspace/record/recorder.h"
 #include "userspace/relay/progress_relay.h"
+#include "userspace/servers/discovery.h"
 #include "userspace/sys/signals.h"
 
 namespace wbt {
@@ -15,18 +14,10 @@ namespace {
 
 struct RecordArguments {
     RecorderOptions recorder{.command = "record"};
-    PostgresOptions postgres;
+    std::vector<std::unique_ptr<Discovery>> discoveries = all_discoveries();
     Lifetime lifetime;
     std::string format = "text";
 };
-
-Result<std::unique_ptr<PostgresProbes>> open_postgres(RecordArguments& arguments) {
-    const PostgresOptions& postgres = arguments.postgres;
-    if (!postgres.data_directory.empty()) return prepare_for_postgres(postgres, arguments.recorder);
-    if (postgres.no_psql || postgres.no_log_waits)
-        return fail_usage("--no-psql and --no-log-waits need --postgres DATADIR");
-    return nullptr;
-}
 
 // Sets the command's streams. Null unless it prints progress lines, which we then read.
 Result<std::unique_ptr<ProgressRelay>> open_relay(std::optional<ChildOptions>& child, bool stdout_is_taken) {
@@ -62,7 +53,7 @@ Result<int> record(RecordArguments arguments) {
     const bool as_json = arguments.format == "json";
     WBT_TRY(child, child_options(arguments.lifetime));
     WBT_TRY(relay, open_relay(child, as_json));
-    WBT_TRY(probes, open_postgres(arguments));
+    for (const auto& discovery : arguments.discoveries) WBT_CHECK(discovery->prepare(arguments.recorder));
     catch_stop_signals();
     WBT_TRY(recorder, Recorder::open(arguments.recorder));
     print_subject(recorder->metadata());
@@ -76,13 +67,13 @@ Result<int> record(RecordArguments arguments) {
     };
     WBT_CHECK(recorder->start(make_sink));
     const auto submit = [&](const Event& event) { recorder->submit(event); };
-    if (probes) probes->start(submit);
+    for (const auto& discovery : arguments.discoveries) discovery->start(submit);
     if (relay) relay->start(submit);
     const Result<int> status = live_out(arguments.lifetime, child, [&] { return recorder->broken(); });
     if (relay) relay->stop();
-    if (probes) probes->stop();
+    for (const auto& discovery : arguments.discoveries) discovery->stop();
     const Result<void> stored = recorder->stop();
-    probes.reset();
+    arguments.discoveries.clear();
     if (!status) {
         // The command never ran, so the trace would only be in the way of the next try.
         if (!arguments.recorder.output.empty()) unlink(arguments.recorder.output.c_str());
@@ -91,8 +82,7 @@ Result<int> record(RecordArguments arguments) {
 
     const Report report = builder->finish();
     if (relay) relay->flush();
-    WBT_CHECK(as_json ? write_report_json(report, print_result)
-                      : print_result("\n" + render_text(report, style_for(STDOUT_FILENO))));
+    WBT_CHECK(print_report(report, arguments.format));
     if (*status != 0 && stop_signal() == 0) note_failure(*child, *status);
     WBT_CHECK(stored);
     if (!arguments.recorder.output.empty()) print_note("The trace is in " + arguments.recorder.output + ".");
@@ -106,12 +96,15 @@ void declare_record(Command& command) {
     RecorderOptions& recorder = arguments->recorder;
     command.repeated("--path", "DIR", recorder.paths,
                      "Trace the file system of this directory (repeatable; default: the current one)");
-    command.text("--postgres", "DATADIR", arguments->postgres.data_directory,
-                 "Trace this cluster's disks, and name its processes, files and checkpoints");
-    command.flag("--no-psql", arguments->postgres.no_psql,
-                 "With --postgres: do not connect to learn table names");
-    command.flag("--no-log-waits", arguments->postgres.no_log_waits,
-                 "With --postgres: do not probe the server's lock waits");
+    for (const auto& discovery : arguments->discoveries) {
+        for (const auto& [name, value_name, help, target] : discovery->options()) {
+            if (bool* const* flag = std::get_if<bool*>(&target)) {
+                command.flag(name, **flag, help);
+            } else {
+                command.text(name, value_name, *std::get<std::string*>(target), help);
+            }
+        }
+    }
     command.text("-o,--output", "FILE", recorder.output,
                  "Keep the trace in this new file, for `wbtrace report`");
     declare_lifetime(command, arguments->lifetime);
@@ -127,7 +120,7 @@ void declare_record(Command& command) {
         "  sudo wbtrace record --path /var/lib/postgresql --duration 5min -o stall.wbt\n"
         "  sudo wbtrace record --postgres /var/lib/postgresql/15/main -- pgbench -P 1 -T 300 shop\n"
         "  sudo wbtrace record --path /srv/data -- fio job.fio");
-    command.on_run([arguments] { return record(*arguments); });
+    command.on_run([arguments] { return record(std::move(*arguments)); });
 }
 
 }  // namespace wbt

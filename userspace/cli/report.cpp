@@ -2,10 +2,6 @@
 
 #include <filesystem>
 
-#include "analysis/output/csv.h"
-#include "analysis/output/html.h"
-#include "analysis/output/json.h"
-#include "analysis/output/perfetto.h"
 #include "analysis/redaction/redact.h"
 #include "analysis/report/with_logs.h"
 #include "userspace/cli/console.h"
@@ -52,15 +48,6 @@ Result<Report> analyse(const ReportArguments& arguments) {
     return report;
 }
 
-Result<void> write_report(const Report& report, const std::string& format, int fd, const std::string& name) {
-    const auto write = [&](std::string_view bytes) { return write_all(fd, bytes, name); };
-    if (format == "json") return write_report_json(report, write);
-    if (format == "csv") return write(render_csv(report));
-    if (format == "html") return write(render_html(report));
-    if (format == "perfetto") return write(render_perfetto(report));
-    return write(render_text(report, style_for(fd)));
-}
-
 Result<int> explain(const ReportArguments& arguments) {
     WBT_CHECK(check_usage(arguments));
     WBT_TRY(report, analyse(arguments));
@@ -77,15 +64,16 @@ Result<int> explain(const ReportArguments& arguments) {
     if (arguments.format == "csv" || arguments.format == "perfetto") {
         for (const std::string& warning : report.warnings) print_note("warning: " + warning);
     }
-    if (arguments.output.empty()) {
-        WBT_CHECK(write_report(report, arguments.format, STDOUT_FILENO, "the result"));
-    } else {
-        WBT_TRY(file, create_output_file(arguments.output));
-        WBT_CHECK(write_report(report, arguments.format, file.get(), arguments.output));
-        for (const std::string format : {"html", "json", "csv"}) {
-            if (arguments.format == "text" && arguments.output.ends_with("." + format))
-                print_note("warning: that file holds text; for " + format + ", add --format " + format);
-        }
+    const bool to_file = !arguments.output.empty();
+    WBT_TRY(file, to_file ? create_output_file(arguments.output) : Result<UniqueFd>());
+    const int fd = to_file ? file.get() : STDOUT_FILENO;
+    const auto write = [&](std::string_view bytes) {
+        return write_all(fd, bytes, to_file ? arguments.output : "the result");
+    };
+    WBT_CHECK(write_report(report, *enum_named<Format>(arguments.format), style_for(fd), write));
+    for (const std::string format : {"html", "json", "csv"}) {
+        if (arguments.format == "text" && arguments.output.ends_with("." + format))
+            print_note("warning: that file holds text; for " + format + ", add --format " + format);
     }
     return 0;
 }
@@ -109,8 +97,7 @@ void declare_logs(Command& command, ReportArguments& arguments) {
 void declare_report(Command& command) {
     const auto arguments = std::make_shared<ReportArguments>();
     command.text("trace", "FILE", arguments->trace, "A trace from record, run or watch");
-    command.choice("--format", {"text", "json", "csv", "html", "perfetto"}, arguments->format,
-                   "(default: text)");
+    command.choice("--format", names_of(Format{}), arguments->format, "(default: text)");
     command.text("-o,--output", "FILE", arguments->output, "Write to this new file (default: stdout)");
     command.duration("--from", arguments->options.from, "Leave out what came before this time into the run");
     command.duration("--to", arguments->options.to, "Leave out what came after it");

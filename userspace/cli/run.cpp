@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include "analysis/base/json.h"
-#include "analysis/output/json.h"
 #include "analysis/report/builder.h"
 #include "userspace/cli/command.h"
 #include "userspace/cli/console.h"
@@ -27,22 +25,17 @@ struct RunArguments {
     LoadArguments load;
 };
 
-struct RunResult {
-    Report report;
-    Outcome outcome;
-};
-
 RecorderOptions recorder_options(const RunArguments& arguments, const LoadOptions& options) {
     RecorderOptions recording{.command = "run",
                               .paths = {arguments.path},
                               .output = arguments.output,
                               .trace_kernel = !arguments.no_trace,
                               .slower_than = arguments.slower_than};
-    for (const auto& [name, value] : arguments.load.describe(options))
-        recording.settings["load." + name] = value;
-    recording.settings["load.duration"] = spell_duration(arguments.timing.duration);
-    recording.settings["load.warm-up"] = spell_duration(arguments.timing.warm_up);
-    recording.settings["load.comm"] = clients_comm;
+    Settings& settings = recording.servers["load"].settings;
+    for (const auto& [name, value] : arguments.load.describe(options)) settings[name] = value;
+    settings["duration"] = spell_duration(arguments.timing.duration);
+    settings["warm-up"] = spell_duration(arguments.timing.warm_up);
+    settings["comm"] = clients_comm;
     return recording;
 }
 
@@ -54,7 +47,8 @@ Result<std::unique_ptr<Workspace>> prepare_files(const std::string& path, const 
     return std::move(workspace);
 }
 
-Result<RunResult> record_load(Recorder& recorder, Processes& processes, const Timing& timing) {
+Result<Report> record_load(Recorder& recorder, Processes& processes, const LoadOptions& options,
+                           const Timing& timing) {
     std::optional<ReportBuilder> builder;
     const auto make_sink = [&](const Metadata& metadata) -> EventSink {
         const auto print_progress = [](const Interval& interval) {
@@ -76,26 +70,7 @@ Result<RunResult> record_load(Recorder& recorder, Processes& processes, const Ti
     WBT_CHECK(outcome);
     WBT_CHECK(processes.stop());
     WBT_CHECK(recorded);
-    return RunResult{builder->finish(), *outcome};
-}
-
-Json result_json(const RunResult& result, const CheckpointOptions& checkpoint) {
-    const Outcome& outcome = result.outcome;
-    Json document = report_json(result.report);
-    Json& load = document["load"];
-    load["interrupted"] = outcome.interrupted;
-    load["backlog_ms"] = to_ms(outcome.backlog);
-    load["wal_bytes"] = outcome.log_bytes;
-    load["evicted_bytes"] = outcome.evicted_bytes;
-    load["overdue_checkpoints"] = overdue_checkpoints(checkpoint, outcome);
-    load["adaptive"] = nullptr;
-    if (checkpoint.pacing == Pacing::adaptive) {
-        load["adaptive"] = {{"target_ms", to_ms(checkpoint.target_latency)},
-                            {"held_latency", held_target_latency(checkpoint, outcome)},
-                            {"on_time", overdue_checkpoints(checkpoint, outcome) == 0},
-                            {"window_bytes", outcome.window}};
-    }
-    return document;
+    return builder->finish({.complete = true}, account_of(options, *outcome));
 }
 
 Result<int> run_load(const RunArguments& arguments) {
@@ -109,13 +84,8 @@ Result<int> run_load(const RunArguments& arguments) {
     for (const std::string& note : arguments.load.unused(options.checkpoint.pacing)) print_note(note);
     WBT_TRY(workspace, prepare_files(arguments.path, options));
     WBT_TRY(processes, Processes::prepare(options, *workspace));
-    WBT_TRY(result, record_load(*recorder, *processes, arguments.timing));
-    for (const std::string& sentence : shortfalls(options, result.outcome)) {
-        result.report.warnings.push_back(sentence);
-    }
-    WBT_CHECK(print_result(arguments.format == "json"
-                               ? dump_json(result_json(result, options.checkpoint)) + "\n"
-                               : "\n" + render_text(result.report, style_for(STDOUT_FILENO))));
+    WBT_TRY(report, record_load(*recorder, *processes, options, arguments.timing));
+    WBT_CHECK(print_report(report, arguments.format));
     if (!arguments.output.empty()) print_note("The trace is in " + arguments.output + ".");
     return 0;
 }

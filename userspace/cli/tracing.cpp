@@ -29,7 +29,7 @@ void declare_victims(Command& command, VictimFilter& victims) {
             victims.comms.push_back(name.substr(0, longest_comm));
             return {};
         },
-        "The same for the processes of this name, or of this role in PostgreSQL");
+        "The same for the processes of this name, or of this role in a server");
     command.each(
         "--cgroup", "PATH",
         [&victims](std::string path) -> Result<void> {
@@ -90,6 +90,11 @@ Result<int> live_out(const Lifetime& lifetime, const std::optional<ChildOptions>
 
 TextStyle style_for(int fd) {
     return {terminal_width(fd), wants_colour(fd)};
+}
+
+Result<void> print_report(const Report& report, const std::string& format) {
+    if (format == "json") return write_json(report, print_result);
+    return print_result("\n" + render_text(report, style_for(STDOUT_FILENO)));
 }
 
 void print_subject(const Metadata& metadata) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/output/text.h"
+#include "analysis/output/formats.h"
 #include "analysis/trace/metadata.h"
 #include "userspace/cli/command.h"
 #include "userspace/sys/child_process.h"
@@ -33,6 +33,9 @@ Result<int> live_out(const Lifetime& lifetime, const std::optional<ChildOptions>
                      const std::function<bool()>& give_up);
 
 TextStyle style_for(int fd);
+
+// The report at the end of a live command, in "text" or "json".
+Result<void> print_report(const Report& report, const std::string& format);
 
 // Names the storage and the limitations on stderr.
 void print_subject(const Metadata& metadata);

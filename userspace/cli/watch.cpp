@@ -3,7 +3,6 @@
 
 #include <csignal>
 
-#include "analysis/output/json.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/record/recorder.h"
@@ -108,9 +107,7 @@ Result<int> run_watch(WatchArguments arguments) {
     const Result<void> stored =
         output ? ending->history.write_to(output.get(), arguments.output) : Result<void>();
     WBT_TRY(report, ending->history.analyse());
-    WBT_CHECK(print_result(arguments.format == "json"
-                               ? dump_json(report_json(report)) + "\n"
-                               : "\n" + render_text(report, style_for(STDOUT_FILENO))));
+    WBT_CHECK(print_report(report, arguments.format));
     WBT_CHECK(stored);
     return ending->status;
 }

@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "analysis/base/named_enum.h"
 #include "analysis/trace/metadata.h"
 #include "userspace/sys/storage.h"
 
 namespace wbt::doctor {
 
-enum class Status { ok, warning, problem };  // a problem stops `record`
+WBT_NAMED_ENUM(Status, ok, warning, problem)  // a problem stops `record`
 
 struct Check {
     std::string name;

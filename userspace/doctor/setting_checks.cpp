@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 #include "userspace/doctor/checks.h"
 
 namespace wbt::doctor {
@@ -54,7 +52,7 @@ void check_file_system(const FileSystem& system, std::vector<Check>& checks) {
     }
 }
 
-void check_disk(const Metadata& machine, const Disk& disk, std::vector<Check>& checks) {
+void check_disk(const Disk& disk, std::vector<Check>& checks) {
     if (disk.write_cache) {
         checks.push_back({"write_cache", Status::ok, disk.name + " has a write cache, and syncs flush it"});
     } else {
@@ -62,12 +60,11 @@ void check_disk(const Metadata& machine, const Disk& disk, std::vector<Check>& c
                           disk.name + " declares no write cache, so syncs send it no flush",
                           "nothing, if it has a battery or capacitors; else see queue/write_cache in sysfs"});
     }
-    const std::string target = machine.setting("disk." + disk.name + ".wbt_lat_usec");
-    if (target == "0" && disk.scheduler != "bfq") {
+    if (disk.wbt_lat_usec == 0 && disk.scheduler != "bfq") {
         checks.push_back({"writeback_throttling", Status::warning,
                           disk.name + " lets background writes fill its whole queue",
                           fmt::format("echo -1 > /sys/block/{}/queue/wbt_lat_usec", disk.name)});
-    } else if (!target.empty()) {
+    } else if (disk.wbt_lat_usec) {
         checks.push_back({"writeback_throttling", Status::ok,
                           disk.name + " holds background writes back when reads are slow"});
     }
@@ -87,15 +84,12 @@ Check check_dirty_limits(std::uint64_t background_threshold, std::uint64_t thres
             "`wbtrace tune`)"};
 }
 
-Check check_dirty_age(const Metadata& machine) {
-    const auto seconds = [&](const std::string& name) {
-        return std::strtod(machine.setting(name).c_str(), nullptr) / 100;
-    };
-    if (seconds("vm.dirty_writeback_centisecs") == 0) {
+Check check_dirty_age(const DirtySettings& dirty) {
+    if (dirty.writeback_centisecs.value_or(0) == 0) {
         return {"dirty_age", Status::warning, "periodic writeback is off",
                 "sysctl vm.dirty_writeback_centisecs=500"};
     }
-    const double age = seconds("vm.dirty_expire_centisecs");
+    const double age = static_cast<double>(dirty.expire_centisecs.value_or(0)) / 100;
     const std::string finding = fmt::format("dirty pages are written after {:g} s", age);
     if (age <= 60) return {"dirty_age", Status::ok, finding};
     return {"dirty_age", Status::warning, finding + ", so they pile up",
@@ -108,9 +102,9 @@ std::vector<Check> check_settings(const Metadata& machine, std::uint64_t backgro
                                   std::uint64_t threshold) {
     std::vector<Check> checks;
     for (const FileSystem& system : machine.file_systems) check_file_system(system, checks);
-    for (const Disk& disk : machine.disks) check_disk(machine, disk, checks);
+    for (const Disk& disk : machine.disks) check_disk(disk, checks);
     checks.push_back(check_dirty_limits(background_threshold, threshold));
-    checks.push_back(check_dirty_age(machine));
+    checks.push_back(check_dirty_age(machine.dirty));
     return checks;
 }
 

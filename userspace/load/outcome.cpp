@@ -15,6 +15,18 @@ bool is_overdue(const CheckpointRecord& checkpoint, Micros interval, const Outco
     return outcome.last_progress < to_seconds(taken) / to_seconds(interval);
 }
 
+// Those that took longer than the interval, or were on course to when the load ended.
+std::size_t overdue_checkpoints(const CheckpointOptions& options, const Outcome& outcome) {
+    return std::ranges::count_if(outcome.checkpoints, [&](const CheckpointRecord& checkpoint) {
+        return is_overdue(checkpoint, options.interval, outcome);
+    });
+}
+
+// The window is steered by commits that reach the target, so some must pass it.
+bool held_target_latency(const CheckpointOptions& options, const Outcome& outcome) {
+    return outcome.latency.quantile_ms(0.99) <= 1.5 * to_ms(options.target_latency);
+}
+
 std::optional<std::string> pacing_shortfall(const CheckpointOptions& options, const Outcome& outcome) {
     const std::size_t overdue = overdue_checkpoints(options, outcome);
     const std::string lateness =
@@ -38,28 +50,27 @@ std::optional<std::string> pacing_shortfall(const CheckpointOptions& options, co
 
 }  // namespace
 
-std::size_t overdue_checkpoints(const CheckpointOptions& options, const Outcome& outcome) {
-    return std::ranges::count_if(outcome.checkpoints, [&](const CheckpointRecord& checkpoint) {
-        return is_overdue(checkpoint, options.interval, outcome);
-    });
-}
-
-bool held_target_latency(const CheckpointOptions& options, const Outcome& outcome) {
-    return outcome.latency.quantile_ms(0.99) <= 1.5 * to_ms(options.target_latency);
-}
-
-std::vector<std::string> shortfalls(const LoadOptions& options, const Outcome& outcome) {
-    std::vector<std::string> sentences;
-    if (auto sentence = pacing_shortfall(options.checkpoint, outcome))
-        sentences.push_back(std::move(*sentence));
+LoadAccount account_of(const LoadOptions& options, const Outcome& outcome) {
+    const CheckpointOptions& checkpoint = options.checkpoint;
+    LoadAccount account{.driver = DriverOutcome{outcome.interrupted,
+                                                to_ms(outcome.backlog),
+                                                outcome.log_bytes,
+                                                outcome.evicted_bytes,
+                                                overdue_checkpoints(checkpoint, outcome),
+                                                {},
+                                                held_target_latency(checkpoint, outcome),
+                                                outcome.window}};
+    if (checkpoint.pacing == Pacing::adaptive) account.driver->target_ms = to_ms(checkpoint.target_latency);
+    if (auto sentence = pacing_shortfall(checkpoint, outcome))
+        account.warnings.push_back(std::move(*sentence));
     if (options.clients.rate > 0 && outcome.backlog > second) {
-        sentences.push_back(
+        account.warnings.push_back(
             fmt::format("The clients were {} behind their schedule at the end, and transactions that had not "
                         "begun are not "
                         "counted. If that lag grew all along, the disk cannot carry --rate {}.",
                         format_ms(to_ms(outcome.backlog)), options.clients.rate));
     }
-    return sentences;
+    return account;
 }
 
 }  // namespace wbt::load

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/stats/histogram.h"
+#include "analysis/report/builder.h"
 #include "userspace/load/checkpoint_log.h"
 #include "userspace/load/options.h"
 
@@ -23,14 +23,7 @@ struct Outcome {
     double last_progress = 0;  // the share of its list that the last checkpoint had worked through
 };
 
-// Those that took longer than the interval, or were on course to when the load ended.
-std::size_t overdue_checkpoints(const CheckpointOptions& options, const Outcome& outcome);
-
-// Whether p99 stayed within one and a half times --target-latency. The window is steered by commits that
-// reach the target, so some must pass it.
-bool held_target_latency(const CheckpointOptions& options, const Outcome& outcome);
-
-// One sentence for each way in which the disk fell short of what the options asked.
-std::vector<std::string> shortfalls(const LoadOptions& options, const Outcome& outcome);
+// For the report, with a warning for each way in which the disk fell short of what the options asked.
+LoadAccount account_of(const LoadOptions& options, const Outcome& outcome);
 
 }  // namespace wbt::load

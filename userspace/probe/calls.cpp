@@ -2,7 +2,6 @@
 
 #include <sys/syscall.h>
 
-#include <array>
 #include <initializer_list>
 
 namespace wbt {
@@ -53,16 +52,6 @@ void describe_syscalls(std::span<wbt_syscall> by_number) {
     set(WBT_CALL_STAT, 0, {SYS_stat, SYS_lstat});
     set(WBT_CALL_MKDIR, 0, {SYS_mkdir});
 #endif
-}
-
-std::string_view name_of_call(std::uint8_t call) {
-    static constexpr std::array names{
-        "",       "other",     "page_fault", "read",    "write",  "open",      "close",    "rename",
-        "unlink", "truncate",  "fallocate",  "fadvise", "umount", "mount",     "ioctl",    "freeze",
-        "stat",   "mkdir",     "readdir",    "lseek",   "exit",   "io_submit", "io_uring", "sync_file_range",
-        "fsync",  "fdatasync", "msync",      "syncfs",  "sync"};
-    static_assert(names.size() == WBT_CALL_SYNC + 1);
-    return call < names.size() ? names[call] : "other";
 }
 
 }  // namespace wbt

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "analysis/base/text.h"
-#include "userspace/probe/calls.h"
 
 namespace wbt {
 namespace {
@@ -49,30 +48,35 @@ const T& as(std::span<const std::byte> record) {
     return *reinterpret_cast<const T*>(record.data());
 }
 
-std::pair<Cause, std::string_view> cause_of(const wbt_origin& origin) {
+CallName call_named(std::uint8_t call) {
+    static_assert(static_cast<int>(CallName::sync) == WBT_CALL_SYNC);
+    return call <= WBT_CALL_SYNC ? static_cast<CallName>(call) : CallName::other;
+}
+
+std::pair<Cause, Detail> cause_of(const wbt_origin& origin) {
     // clang-format off
     switch (origin.reason) {
-        case WBT_BY_CALL: return {Cause::app_flush, origin.call == WBT_CALL_EXIT ? "close" : name_of_call(origin.call)};
-        case WBT_O_SYNC: return {Cause::app_flush, "o_sync"};
-        case WBT_DIRECT_WRITE: return {Cause::other_io, "direct_write"};
-        case WBT_READ: return {Cause::other_io, "read"};
-        case WBT_DISCARD: return {Cause::other_io, "discard"};
-        case WBT_SWAP: return {Cause::other_io, "swap"};
-        case WBT_JOURNAL_COMMIT: return {Cause::journal, "commit"};
-        case WBT_JOURNAL_METADATA: return {Cause::journal, "metadata"};
-        case WBT_ORDERED_DATA: return {Cause::journal, "ordered_data"};
-        case WBT_JOURNALED_DATA: return {Cause::journal, "journaled_data"};
-        case WBT_LOG_SPACE: return {Cause::journal, "log_space"};
-        case WBT_BACKGROUND: return {Cause::kernel_writeback, "background"};
-        case WBT_VMSCAN: return {Cause::kernel_writeback, "vmscan"};
-        case WBT_KERNEL_SYNC: return {Cause::kernel_writeback, "sync"};
-        case WBT_PERIODIC: return {Cause::kernel_writeback, "periodic"};
-        case WBT_LAPTOP_TIMER: return {Cause::kernel_writeback, "laptop_timer"};
-        case WBT_FS_FREE_SPACE: return {Cause::kernel_writeback, "fs_free_space"};
-        case WBT_FOREIGN_FLUSH: return {Cause::kernel_writeback, "foreign_flush"};
-        case WBT_DONTCACHE: return {Cause::kernel_writeback, "dontcache"};
-        case WBT_OTHER_WRITEBACK: return {Cause::kernel_writeback, "other"};
-        default: return {Cause::unexplained, "unknown_origin"};
+        case WBT_BY_CALL: return {Cause::app_flush, detail_of(call_named(origin.call))};
+        case WBT_O_SYNC: return {Cause::app_flush, Detail::o_sync};
+        case WBT_DIRECT_WRITE: return {Cause::other_io, Detail::direct_write};
+        case WBT_READ: return {Cause::other_io, Detail::read};
+        case WBT_DISCARD: return {Cause::other_io, Detail::discard};
+        case WBT_SWAP: return {Cause::other_io, Detail::swap};
+        case WBT_JOURNAL_COMMIT: return {Cause::journal, Detail::commit};
+        case WBT_JOURNAL_METADATA: return {Cause::journal, Detail::metadata};
+        case WBT_ORDERED_DATA: return {Cause::journal, Detail::ordered_data};
+        case WBT_JOURNALED_DATA: return {Cause::journal, Detail::journaled_data};
+        case WBT_LOG_SPACE: return {Cause::journal, Detail::log_space};
+        case WBT_BACKGROUND: return {Cause::kernel_writeback, Detail::background};
+        case WBT_VMSCAN: return {Cause::kernel_writeback, Detail::vmscan};
+        case WBT_KERNEL_SYNC: return {Cause::kernel_writeback, Detail::sync};
+        case WBT_PERIODIC: return {Cause::kernel_writeback, Detail::periodic};
+        case WBT_LAPTOP_TIMER: return {Cause::kernel_writeback, Detail::laptop_timer};
+        case WBT_FS_FREE_SPACE: return {Cause::kernel_writeback, Detail::fs_free_space};
+        case WBT_FOREIGN_FLUSH: return {Cause::kernel_writeback, Detail::foreign_flush};
+        case WBT_DONTCACHE: return {Cause::kernel_writeback, Detail::dontcache};
+        case WBT_OTHER_WRITEBACK: return {Cause::kernel_writeback, Detail::other};
+        default: return {Cause::unexplained, Detail::unknown_origin};
     }
     // clang-format on
 }
@@ -90,8 +94,12 @@ StackRef stack_of_sleeper(std::uint32_t tid) {
 
 }  // namespace
 
-Decoder::Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleOf role_of, Sink sink)
-    : session_(session), role_of_(std::move(role_of)), sink_(std::move(sink)), paths_(file_systems) {}
+Decoder::Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
+                 Sink sink)
+    : session_(session),
+      role_finders_(std::move(role_finders)),
+      sink_(std::move(sink)),
+      paths_(file_systems) {}
 
 bool Decoder::drain() {
     const bool caught_up = session_.drain([this](std::span<const std::byte> record) { decode(record); });
@@ -242,7 +250,9 @@ ProcessRef Decoder::process_of(const wbt_actor& actor) {
         const auto* comm = reinterpret_cast<const char*>(actor.comm);
         Process process{
             actor.pid, {comm, strnlen(comm, sizeof actor.comm)}, paths_.find(actor.cgroup), "", actor.birth};
-        if (role_of_) process.role = role_of_(process);
+        for (const auto& find_role : role_finders_) {
+            if (process.role.empty()) process.role = find_role(process);
+        }
         return process;
     });
 }
@@ -250,7 +260,7 @@ ProcessRef Decoder::process_of(const wbt_actor& actor) {
 OriginRef Decoder::origin_of(const wbt_origin& raw) {
     return cached(origins_, hash_record(0, raw), [&] {
         const auto [cause, detail] = cause_of(raw);
-        Origin origin{cause, std::string(detail), process_of(raw.actor), paths_.find(raw.file),
+        Origin origin{cause, detail, process_of(raw.actor), paths_.find(raw.file),
                       raw.inferred != 0 && cause != Cause::unexplained};
         if (raw.user_stack != 0 && origin.process)
             origin.user_stack = user_stack_of(*origin.process, raw.user_stack - 1);
@@ -263,7 +273,7 @@ SiteRef Decoder::site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_pl
         ProcessRef process = process_of(actor);
         return Site{process ? process : share(Process{}),
                     tid,
-                    std::string(name_of_call(place.call)),
+                    call_named(place.call),
                     paths_.find(place.file),
                     place.disks,
                     place.victim != 0 && place.call != WBT_CALL_NONE};

@@ -16,10 +16,11 @@ namespace wbt {
 
 class Decoder {
   public:
-    using RoleOf = std::function<std::string(const Process&)>;
+    using RoleFinders = std::vector<std::function<std::string(const Process&)>>;
     using Sink = std::function<void(Event&&)>;
 
-    Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleOf role_of, Sink sink);
+    Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
+            Sink sink);
 
     // Gives the sink what the ring holds, and the losses. The result is Session::drain's.
     bool drain();
@@ -50,7 +51,7 @@ class Decoder {
     const KernelSymbols& kernel_symbols();
 
     Session& session_;
-    RoleOf role_of_;
+    RoleFinders role_finders_;
     Sink sink_;
     PathTable paths_;
     std::optional<KernelSymbols> kernel_symbols_;

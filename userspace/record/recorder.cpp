@@ -33,8 +33,9 @@ class Recorder::State {
         metadata.calls_hooked = options.trace_kernel && options.hook_calls;
         metadata.slower_than = options.slower_than;
         metadata.victims = options.victims;
-        metadata.settings.merge(options.settings);
-        metadata.limitations = options.limitations;
+        metadata.servers = std::move(options.servers);
+        metadata.checkpoints_known = options.checkpoints_known;
+        metadata.limitations.assign(options.limitations.begin(), options.limitations.end());
         if (options.trace_kernel) WBT_CHECK(open_session(storage, options));
         if (!options.output.empty()) {
             WBT_TRY(file, create_output_file(options.output));
@@ -95,7 +96,7 @@ class Recorder::State {
         WBT_TRY(session, Session::open(storage, {options.hook_calls, options.user_stacks}));
         session_ = std::move(session);
         metadata.recorder_pid = session_->own_pid();
-        decoder_.emplace(*session_, storage.file_systems, options.role_of, [this](Event&& event) {
+        decoder_.emplace(*session_, storage.file_systems, options.role_finders, [this](Event&& event) {
             if (sorter_) sorter_->add(std::move(event));
         });
         for (const std::string& line : session_->limitations()) metadata.limitations.push_back(line);

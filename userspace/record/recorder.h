@@ -22,10 +22,13 @@ struct RecorderOptions {
     bool user_stacks = false;
     Micros slower_than = 10 * millisecond;
     VictimFilter victims;
-    std::map<std::string, std::string> settings;  // added to Metadata::settings
-    std::vector<std::string> limitations;         // added to Metadata::limitations
-    // Gives Process::role. Called on the recorder's thread, soon after the process's first event.
-    std::function<std::string(const Process&)> role_of;
+    // These three go into Metadata.
+    std::map<PublicText, Server> servers;
+    bool checkpoints_known = false;
+    std::vector<std::string> limitations;
+    // The first answer that is not empty is Process::role. Called on the recorder's thread, soon after the
+    // process's first event.
+    std::vector<std::function<std::string(const Process&)>> role_finders;
 };
 
 class Recorder {

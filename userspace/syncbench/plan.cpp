@@ -130,18 +130,6 @@ bool contains(const std::vector<std::string>& names, std::string_view name) {
 
 }  // namespace
 
-std::string_view name_of(Method method) {
-    constexpr std::array names{"open_datasync",     "fdatasync",          "fsync",          "open_sync",
-                               "rwf_dsync",         "io_uring_fdatasync", "io_uring_fsync", "sync_file_range",
-                               "write_fsync_close", "write_close_fsync",  "write"};
-    return names.at(static_cast<std::size_t>(method));
-}
-
-std::string_view name_of(FileState state) {
-    constexpr std::array names{"prefilled", "fallocated", "appended"};
-    return names.at(static_cast<std::size_t>(state));
-}
-
 bool syncs_each_write(Method method) {
     return method == Method::open_datasync || method == Method::open_sync || method == Method::rwf_dsync;
 }

@@ -7,29 +7,16 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/base/named_enum.h"
 #include "analysis/base/result.h"
 #include "analysis/base/units.h"
 
 namespace wbt::syncbench {
 
-enum class Method : std::uint8_t {
-    open_datasync,
-    fdatasync,
-    fsync,
-    open_sync,
-    rwf_dsync,
-    io_uring_fdatasync,
-    io_uring_fsync,
-    sync_file_range,
-    write_fsync_close,
-    write_close_fsync,
-    write,
-};
+WBT_NAMED_ENUM(Method, open_datasync, fdatasync, fsync, open_sync, rwf_dsync, io_uring_fdatasync,
+               io_uring_fsync, sync_file_range, write_fsync_close, write_close_fsync, write)
 
-enum class FileState : std::uint8_t { prefilled, fallocated, appended };
-
-std::string_view name_of(Method method);
-std::string_view name_of(FileState state);
+WBT_NAMED_ENUM(FileState, prefilled, fallocated, appended)
 
 // Whether each write is durable by itself, with no call after it.
 bool syncs_each_write(Method method);

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/output/json.h"
+#include "analysis/output/formats.h"
 #include "userspace/syncbench/conclusions.h"
 #include "userspace/syncbench/render.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/base/text.h"
+#include "analysis/output/text_table.h"
 #include "userspace/syncbench/conclusions.h"
 #include "userspace/syncbench/render.h"
 
@@ -50,39 +51,45 @@ class Footnotes {
     std::vector<std::string> reasons_;
 };
 
-std::string trace_cells(const Row& row) {
-    const auto count = [&](std::uint64_t DiskWork::*counter) {
-        const auto value = row.per_op(counter);
-        return value ? fmt::format("{:.{}f}", *value, *value >= 9.995 ? 0 : 2) : "-";
-    };
-    const auto bytes = row.per_op(&DiskWork::bytes);
-    return fmt::format(" {:>5} {:>4} {:>4} {:>4}", count(&DiskWork::flushes), count(&DiskWork::fua_writes),
-                       count(&DiskWork::commits), bytes ? fmt::format("{:.0f}", *bytes / kib) : "-");
-}
-
-std::string row_line(const Section& section, const Row& row, bool traced, Footnotes& notes) {
-    const std::string start = fmt::format("{}{:>8}", label(section, row.test), rate(row));
-    if (!row.measured()) return start + notes.mark(row.refusal) + "\n";
+Cells cells_of(const Section& section, const Row& row, bool traced, Footnotes& notes) {
+    if (!row.measured())
+        return {fmt::format("{}{:>8}{}", label(section, row.test), rate(row), notes.mark(row.refusal))};
     const Latency latency = supported_latency(row.total().latency);
     const auto spread = row.spread_percent();
-    return fmt::format("{} {:>4} {:>6} {:>6} {:>6}{} {}{}\n", start,
-                       spread ? fmt::format("{:.0f}%", *spread) : "-", figure(latency.p50),
-                       figure(latency.p99), figure(latency.max), traced ? trace_cells(row) : "",
-                       name_of(row.verdict.durability), notes.mark(row.verdict.reason));
+    const auto per_op = [&](std::uint64_t DiskWork::*counter, double unit = 1) -> std::string {
+        const auto value = row.per_op(counter);
+        if (!value) return traced ? "-" : "";
+        return fmt::format("{:.{}f}", *value / unit, unit > 1 || *value >= 9.995 ? 0 : 2);
+    };
+    return {label(section, row.test),
+            rate(row),
+            spread ? fmt::format("{:.0f}%", *spread) : "-",
+            figure(latency.p50),
+            figure(latency.p99),
+            figure(latency.max),
+            per_op(&DiskWork::flushes),
+            per_op(&DiskWork::fua_writes),
+            per_op(&DiskWork::commits),
+            per_op(&DiskWork::bytes, kib),
+            name_of(row.verdict.durability) + notes.mark(row.verdict.reason)};
 }
 
 std::string tables(const Plan& plan, const std::vector<Row>& rows, std::size_t width) {
     const bool traced = std::ranges::any_of(rows, [](const Row& row) { return row.work.has_value(); });
-    std::string text =
-        fmt::format("{:44}{:-^20}{}\n", "", " latency, ms ", traced ? " --- per operation ---" : "");
-    text += fmt::format("{:>38} {:>4} {:>6} {:>6} {:>6}{} durability\n", "ops/s", "+/-", "p50", "p99", "max",
-                        traced ? " flush  FUA jrnl  KiB" : "");
+    std::vector<Cells> table{
+        {fmt::format("{:44}{:-^20}{}", "", " latency, ms ", traced ? " --- per operation ---" : "")},
+        {"", "ops/s", "+/-", "p50", "p99", "max", "flush", "FUA", "jrnl", "KiB", "durability"}};
+    if (!traced) std::fill_n(table[1].begin() + 6, 4, "");
     Footnotes notes;
     for (const Section& section : plan.sections) {
-        text += section.title + "\n";
-        for (const std::size_t test : section.tests) text += row_line(section, rows[test], traced, notes);
+        table.push_back({section.title});
+        for (const std::size_t test : section.tests)
+            table.push_back(cells_of(section, rows[test], traced, notes));
     }
-    return text + notes.text(width);
+    const TextColumn count{traced ? 4U : 0U};
+    return table_text(table_lines(
+               {{30, true, 0}, {7}, {4}, {6}, {6}, {6}, count, count, count, count, {.left = true}}, table)) +
+           notes.text(width);
 }
 
 std::string sentences(const Conclusions& conclusions, std::size_t width) {
@@ -98,29 +105,29 @@ std::string sentences(const Conclusions& conclusions, std::size_t width) {
 }
 
 std::string side_by_side(const Results& results) {
-    std::string text = fmt::format("Side by side: ops/s, and the ratio to path 1\n{:30}", "");
+    std::vector<TextColumn> columns{{30, true, 0}};
+    std::vector<Cells> table{{"Side by side: ops/s, and the ratio to path 1"}, {""}};
     for (std::size_t path = 0; path < results.rows.size(); ++path) {
-        text += fmt::format("{:>9}{:19}", fmt::format("path {}", path + 1), "");
+        columns.insert(columns.end(), {{8}, {6}, {11, true}});
+        table[1].insert(table[1].end(), {fmt::format("path {}", path + 1), "", ""});
     }
-    const auto end_line = [&] { text.erase(text.find_last_not_of(' ') + 1) += "\n"; };
-    end_line();
     for (const Section& section : results.plan.sections) {
-        text += section.title + "\n";
+        table.push_back({section.title});
         for (const std::size_t test : section.tests) {
             const Row& first = results.rows[0][test];
-            text += label(section, first.test);
+            Cells& cells = table.emplace_back(Cells{label(section, first.test)});
             for (const std::vector<Row>& rows : results.rows) {
                 const Row& row = rows[test];
                 const bool comparable = &row != &first && row.measured() && first.measured();
-                text += fmt::format(
-                    "{:>9} {:>6} {:<11}", rate(row),
-                    comparable ? figure(row.total().ops_per_s() / first.total().ops_per_s()) + "x" : "",
-                    row.measured() ? name_of(row.verdict.durability) : "");
+                cells.insert(
+                    cells.end(),
+                    {rate(row),
+                     comparable ? figure(row.total().ops_per_s() / first.total().ops_per_s()) + "x" : "",
+                     row.measured() ? name_of(row.verdict.durability) : ""});
             }
-            end_line();
         }
     }
-    return text;
+    return table_text(table_lines(columns, table));
 }
 
 }  // namespace

@@ -12,11 +12,6 @@ void Timing::merge(const Timing& other) {
     seconds += other.seconds;
 }
 
-std::string_view name_of(Durability durability) {
-    constexpr std::array names{"flushed", "not_flushed", "unknown"};
-    return names.at(static_cast<std::size_t>(durability));
-}
-
 Timing Row::total() const {
     Timing sum;
     for (const Timing& repeat : repeats) sum.merge(repeat);

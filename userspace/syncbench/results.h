@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/base/named_enum.h"
 #include "analysis/stats/histogram.h"
 #include "analysis/trace/event.h"
 #include "analysis/trace/metadata.h"
@@ -35,9 +36,7 @@ struct DiskWork {
     std::uint64_t lost_events = 0;
 };
 
-enum class Durability : std::uint8_t { flushed, not_flushed, unknown };
-
-std::string_view name_of(Durability durability);
+WBT_NAMED_ENUM(Durability, flushed, not_flushed, unknown)
 
 struct Verdict {
     Durability durability = Durability::unknown;

@@ -59,7 +59,8 @@ void Tally::count(const Request& request) {
 // A sync that has only metadata to write sends nothing itself, but it waits.
 void Tally::count(const Sleep& sleep) {
     const Site& site = *sleep.site;
-    if (sleep.unfinished || sleep.continues || site.call.empty() || site.process->pid == pid_) return;
+    if (sleep.unfinished || sleep.continues || site.call == CallName::none || site.process->pid == pid_)
+        return;
     if (DiskWork* work = work_at(sleep.time, site.disks)) ++work->other_syncs;
 }
 

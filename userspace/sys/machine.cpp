@@ -20,8 +20,9 @@ Metadata describe_machine(const Storage& storage) {
                       .recorder_pid = static_cast<std::uint32_t>(getpid()),
                       .file_systems = storage.file_systems,
                       .disks = storage.disks};
+    Settings settings;
     const auto keep = [&](const std::string& name, const std::string& file) {
-        if (const auto value = read_kernel_file(file)) metadata.settings[name] = *value;
+        if (const auto value = read_kernel_file(file)) settings[name] = *value;
     };
     for (const std::string name : {"dirty_background_bytes", "dirty_background_ratio", "dirty_bytes",
                                    "dirty_ratio", "dirty_expire_centisecs", "dirty_writeback_centisecs"}) {
@@ -36,9 +37,10 @@ Metadata describe_machine(const Storage& storage) {
     }
     const bool blkio_v1 =
         read_kernel_file("/proc/self/cgroup").value_or("").find(":blkio:") != std::string::npos;
-    metadata.settings["machine.io_limit"] = blkio_v1 ? "blkio.throttle" : "io.max";
-    metadata.settings["machine.cpus"] = std::to_string(sysconf(_SC_NPROCESSORS_ONLN));
-    metadata.settings["machine.memory_bytes"] = std::to_string(sysconf(_SC_PHYS_PAGES) * getpagesize());
+    take_settings(settings, metadata);
+    metadata.io_limit = blkio_v1 ? Detail::blkio_dot_throttle : Detail::io_dot_max;
+    metadata.remarks["machine.cpus"] = std::to_string(sysconf(_SC_NPROCESSORS_ONLN));
+    metadata.remarks["machine.memory_bytes"] = std::to_string(sysconf(_SC_PHYS_PAGES) * getpagesize());
     return metadata;
 }
 

@@ -92,7 +92,7 @@ std::string layer_name(const fs::path& block) {
 Disk describe_disk(const fs::path& block) {
     const std::string schedulers = attribute(block, "queue/scheduler");
     const std::size_t chosen = schedulers.find('[') + 1;
-    return {.name = block.filename(),
+    return {.name = block.filename().string(),
             .model = attribute(block, "device/model"),
             .scheduler = schedulers.substr(chosen, schedulers.find(']') - chosen),
             .write_cache = attribute(block, "queue/write_cache") == "write back",
@@ -171,7 +171,7 @@ class Surveyor {
         return disks;
     }
 
-    std::uint32_t add_block(const fs::path& block, std::vector<std::string>& layers) {
+    std::uint32_t add_block(const fs::path& block, std::vector<LayerText>& layers) {
         const std::vector<fs::path> lowers = lower_blocks(block);
         if (lowers.empty()) return add_disk(block);
         layers.push_back(layer_name(block));
@@ -186,7 +186,7 @@ class Surveyor {
         storage_.disks.push_back(describe_disk(block));
         // A backing file on a detached mount shows as "/".
         if (const Mount* backing = mount_of(storage_.disks[index].backing_file, true)) {
-            std::vector<std::string> layers;
+            std::vector<LayerText> layers;
             for (const fs::path& lower : blocks_of(*backing)) {
                 const std::uint32_t beneath = add_block(lower, layers);
                 storage_.disks[index].beneath |= beneath;

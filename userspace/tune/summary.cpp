@@ -1,27 +1,17 @@
 #include "userspace/tune/summary.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "analysis/base/text.h"
-#include "analysis/output/json.h"
+#include "analysis/output/formats.h"
+#include "analysis/output/text_table.h"
+#include "userspace/sys/machine.h"
 
 namespace wbt::tune {
 namespace {
-
-// The kernel's own figure, whether it comes from vm.dirty_background_ratio or from _bytes.
-std::optional<std::uint64_t> background_threshold() {
-    std::ifstream counters("/proc/vmstat");
-    std::string name;
-    for (std::uint64_t pages = 0; counters >> name >> pages;) {
-        if (name == "nr_dirty_background_threshold") return pages * sysconf(_SC_PAGESIZE);
-    }
-    return std::nullopt;
-}
 
 std::vector<std::string> warnings_about(const TuneResult& result) {
     std::vector<std::string> warnings;
@@ -51,18 +41,15 @@ std::string table(const std::vector<Measured>& measured, std::size_t width) {
     const double most_ms = std::ranges::max(measured, {}, &Measured::worst_ms).worst_ms();
     const auto room = static_cast<double>(std::max(width, figures_width + 2) - figures_width - 2);
     const double marks = std::min(3.0, room / std::max(std::log2(most_ms / least_ms), 1.0));
-    std::string text =
-        fmt::format("{:<27}{:>16}{:>9}{:>9}{:>9}\n", "pacing", "checkpoint", "p50", "p99", "worst");
+    std::vector<Cells> rows{{"pacing", "checkpoint", "p50", "p99", "worst"}};
     for (const Measured& row : measured) {
-        const std::string bar(1 + static_cast<std::size_t>(marks * std::log2(row.worst_ms() / least_ms)),
-                              '#');
-        text +=
-            fmt::format("{:<27}{:>9}{:>6.1f}x{:>9}{:>9}{:>9} {}\n", row.candidate.name(),
-                        format_ms(row.checkpoint_s() * 1000),
-                        row.checkpoint_s() / measured.front().checkpoint_s(), format_ms(row.quantile_ms(0.5)),
-                        format_ms(row.quantile_ms(0.99)), format_ms(row.worst_ms()), bar);
+        const double slowdown = row.checkpoint_s() / measured.front().checkpoint_s();
+        rows.push_back(
+            {row.candidate.name(), fmt::format("{}{:>6.1f}x", format_ms(row.checkpoint_s() * 1000), slowdown),
+             format_ms(row.quantile_ms(0.5)), format_ms(row.quantile_ms(0.99)), format_ms(row.worst_ms()),
+             std::string(1 + static_cast<std::size_t>(marks * std::log2(row.worst_ms() / least_ms)), '#')});
     }
-    return text;
+    return table_text(table_lines({{27, true, 0}, {15}, {8}, {8}, {8}, {.left = true}}, rows));
 }
 
 std::string settings_text(const std::vector<Recommendation>& recommendations, std::size_t width) {
@@ -108,7 +95,9 @@ Json trial_json(const Measured& measured) {
 }  // namespace
 
 Summary summarize(Metadata machine, const TuneOptions& options, TuneResult result) {
-    auto recommendations = recommend(result.measured, options.target_latency, background_threshold());
+    const auto memory = read_dirty_memory();
+    auto recommendations = recommend(result.measured, options.target_latency,
+                                     memory ? std::optional(memory->background_threshold) : std::nullopt);
     auto warnings = warnings_about(result);
     if (machine.file_systems.front().disks == 0) {
         warnings.emplace_back(

@@ -95,7 +95,7 @@ Snapshot History::snapshot(const std::string& trigger) {
     metadata.start = start();
     // Over weeks the wall clock is stepped and slewed, so it is read afresh.
     metadata.start_unix = std::max<Micros>(unix_now() - (trace_now() - metadata.start), 0);
-    metadata.settings["watch.trigger"] = trigger;
+    metadata.remarks["watch.trigger"] = trigger;
     Snapshot snapshot{metadata, now_, {std::make_shared<std::string>(trace_header(metadata))}};
     for (const Chunk& chunk : chunks_) snapshot.pieces.push_back(chunk.bytes);
     snapshot.pieces.push_back(std::make_shared<std::string>(trace_end()));

@@ -21,14 +21,11 @@ using prometheus::Counter;
 using prometheus::Family;
 using prometheus::Gauge;
 
-constexpr std::size_t most_calls = 32;
-constexpr std::size_t most_origins = 64;  // on each disk
-
 struct DiskSeries {
     std::string name;
     Counter* flushes;
     Counter* errors;
-    std::map<std::pair<Cause, std::string>, Counter*> bytes;
+    std::map<std::pair<Cause, Detail>, Counter*> bytes;
 };
 
 bool is_address(const std::string& host) {
@@ -68,7 +65,7 @@ struct Metrics::State {
         Family<Counter>& family = counters(name, help);
         PerCause<Counter*> series{};
         for (std::size_t cause = 0; cause < cause_count; ++cause) {
-            series[cause] = &family.Add({{"cause", std::string(name_of(static_cast<Cause>(cause)))}});
+            series[cause] = &family.Add({{"cause", name_of(static_cast<Cause>(cause))}});
         }
         return series;
     }
@@ -79,23 +76,20 @@ struct Metrics::State {
         if (request.failed && !request.more) disk.errors->Increment();
         if (request.operation == Operation::flush) disk.flushes->Increment();
         if (request.bytes == 0 || request.failed) return;
-        std::pair origin(request.origin->cause, request.origin->detail);
-        if (disk.bytes.size() >= most_origins && !disk.bytes.contains(origin)) origin.second = "other";
+        const std::pair origin(request.origin->cause, request.origin->detail);
         Counter*& series = disk.bytes[origin];
         if (series == nullptr) {
-            series = &disk_bytes.Add({{"disk", disk.name},
-                                      {"cause", std::string(name_of(origin.first))},
-                                      {"detail", printable(origin.second)}});
+            series = &disk_bytes.Add(
+                {{"disk", disk.name}, {"cause", name_of(origin.first)}, {"detail", name_of(origin.second)}});
         }
         series->Increment(static_cast<double>(request.bytes));
     }
 
-    prometheus::Histogram& histogram_of(const std::string& call) {
-        const std::string name = calls.size() < most_calls || calls.contains(call) ? call : "other";
-        prometheus::Histogram*& series = calls[name];
+    prometheus::Histogram& histogram_of(CallName call) {
+        prometheus::Histogram*& series = calls[call];
         if (series == nullptr) {
             series = &call_durations.Add(
-                {{"call", printable(name)}},
+                {{"call", name_of(call)}},
                 prometheus::Histogram::BucketBoundaries{0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01,
                                                         0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30});
         }
@@ -130,7 +124,7 @@ struct Metrics::State {
 
     std::uint32_t own_pid = 0;
     std::vector<DiskSeries> disks;
-    std::map<std::string, prometheus::Histogram*> calls;
+    std::map<CallName, prometheus::Histogram*> calls;
     std::unique_ptr<prometheus::Exposer> exposer;
 };
 
@@ -145,7 +139,8 @@ Metrics::Metrics(const Metadata& metadata) : state_(std::make_unique<State>()) {
         const std::string name = printable(disk.name);
         state_->disks.push_back({name, &flushes.Add({{"disk", name}}), &errors.Add({{"disk", name}})});
     }
-    for (const char* call : {"fsync", "fdatasync", "write"}) state_->histogram_of(call);
+    for (const CallName call : {CallName::fsync, CallName::fdatasync, CallName::write})
+        state_->histogram_of(call);
 }
 
 Metrics::~Metrics() = default;
@@ -178,7 +173,7 @@ void Metrics::count_event(const Event& event) {
     }
 }
 
-void Metrics::count_call(const std::string& call, Micros duration) {
+void Metrics::count_call(CallName call, Micros duration) {
     state_->histogram_of(call).Observe(to_seconds(duration));
 }
 

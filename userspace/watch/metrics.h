@@ -31,7 +31,7 @@ class Metrics {
 
     // These four are for one thread.
     void count_event(const Event& event);
-    void count_call(const std::string& call, Micros duration);
+    void count_call(CallName call, Micros duration);
     void count_stall(const Stall& stall);
     void count_interval(const Interval& interval, Micros history_span, std::uint64_t history_bytes);
 

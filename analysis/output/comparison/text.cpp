@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/base/text.h"
 #include "analysis/output/comparison/formats.h"
 #include "analysis/output/comparison/wording.h"
+#include "analysis/output/text_table.h"
 
 namespace wbt::compare {
 namespace {
@@ -29,28 +29,15 @@ std::string paragraph(std::string_view lead, std::string_view text) {
     return wrap(lead, breakable, columns);
 }
 
-// All but the label, each column as wide as its widest cell.
-std::vector<std::string> aligned_cells(const std::vector<Row>& rows) {
-    constexpr std::array cells{&Row::before, &Row::after, &Row::change, &Row::interval, &Row::verdict};
-    std::vector<std::string> lines(rows.size());
-    for (const auto cell : cells) {
-        std::size_t width = 0;
-        for (const Row& row : rows) width = std::max(width, (row.*cell).size());
-        for (std::size_t i = 0; i < rows.size() && width > 0; ++i) {
-            const std::string& text = rows[i].*cell;
-            lines[i] += cell == &Row::verdict ? fmt::format(" {:<{}}", text, width)
-                                              : fmt::format(" {:>{}}", text, width);
-        }
-    }
-    return lines;
-}
-
 std::string table(std::vector<Row> rows) {
     const bool has_intervals =
         std::ranges::any_of(rows, [](const Row& row) { return !row.interval.empty(); });
     rows.insert(rows.begin(),
                 {nullptr, "", "before", "after", "change", has_intervals ? "interval" : "", "verdict"});
-    const std::vector<std::string> cells = aligned_cells(rows);
+    std::vector<Cells> figures;
+    for (const Row& row : rows)
+        figures.push_back({row.before, row.after, row.change, row.interval, row.verdict});
+    const std::vector<std::string> cells = table_lines({{}, {}, {}, {}, {.left = true}}, figures);
     const std::size_t room = std::min<std::size_t>(columns - std::min(columns, cells[0].size()), 26);
     std::string text;
     for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -65,9 +52,7 @@ std::string table(std::vector<Row> rows) {
             text += paragraph(indent, row.label);
             label.clear();
         }
-        text += label + std::string(room - display_width(label), ' ') + cells[i];
-        text.erase(text.find_last_not_of(' ') + 1);
-        text += '\n';
+        text += table_text({label + std::string(room - display_width(label), ' ') + cells[i]});
     }
     return text;
 }

@@ -10,19 +10,19 @@ namespace {
 // Requests, sleeps and calls at random, with wakers that form chains and cycles. Everyone waits on
 // disk 0, and `bystander` works on disk 1 alone.
 void fill_at_random(Scene& scene, std::uint32_t seed, const OriginRef& bystander) {
-    const std::vector<std::vector<std::string>> stacks{{"__filemap_fdatawait_range"},
-                                                       {"jbd2_log_wait_commit"},
-                                                       {"balance_dirty_pages"},
-                                                       {"xfs_ilock"},
-                                                       {"xfs_log_force_seq"},
-                                                       {"do_get_write_access"},
-                                                       {"percpu_rwsem_wait"},
-                                                       {"ioc_rqos_throttle"},
-                                                       {"nothing_known"},
-                                                       {"blk_mq_get_tag"}};
+    const std::vector<std::vector<PublicText>> stacks{{"__filemap_fdatawait_range"},
+                                                      {"jbd2_log_wait_commit"},
+                                                      {"balance_dirty_pages"},
+                                                      {"xfs_ilock"},
+                                                      {"xfs_log_force_seq"},
+                                                      {"do_get_write_access"},
+                                                      {"percpu_rwsem_wait"},
+                                                      {"ioc_rqos_throttle"},
+                                                      {"nothing_known"},
+                                                      {"blk_mq_get_tag"}};
     const std::vector<OriginRef> origins{
-        scene.own, scene.bulk, bare_origin(Cause::journal, "commit"),
-        share(Origin{Cause::kernel_writeback, "periodic", scene.culprit, "/log"})};
+        scene.own, scene.bulk, share(Origin{Cause::journal, Detail::commit}),
+        share(Origin{Cause::kernel_writeback, Detail::periodic, scene.culprit, "/log"})};
     std::mt19937 random(seed);
     const auto below = [&](std::size_t limit) { return static_cast<std::uint32_t>(random() % limit); };
     const auto length = [&] { return (1 + below(1000)) * (below(8) == 0 ? 1.0 : 0.01); };
@@ -39,7 +39,7 @@ void fill_at_random(Scene& scene, std::uint32_t seed, const OriginRef& bystander
     if (below(3) == 0)
         scene.events.emplace_back(Loss{Scene::at(below(3000)), Scene::span(5), 1, "ring_full"});
     for (std::uint32_t tid = 1; tid <= 4; ++tid) {
-        const SiteRef site = share(Site{process(tid, "worker"), tid, "fsync", "/file", 1, true});
+        const SiteRef site = share(Site{process(tid, "worker"), tid, CallName::fsync, "/file", 1, true});
         for (double time = 0; time < 3000; time += length()) {
             const double began = time;
             const bool hooked = below(2) == 0;
@@ -70,7 +70,7 @@ TEST(Properties, PartsAddUpAndAnotherDiskIsNeverBlamed) {
         for (const BlamedCall& call : scene.calls) {
             blamed += call.blame.total();
             for (const Share& share : call.blame.shares()) {
-                ASSERT_GT(share.micros, 0);
+                ASSERT_GT(share.amount, 0);
                 ASSERT_NE(share.origin->path, "/elsewhere");
                 ASSERT_NE(share.origin->path, "/bystander");
                 ASSERT_NE(share.origin->path, "/dev/sdb");

@@ -52,12 +52,12 @@ TEST_F(Rules, BytesThatAreWrittenAndThenFlushedCountOnce) {
     burst(100, 50, bulk);
     flush(600, 700);
     stall(100, 700);
-    EXPECT_NEAR(std::ranges::max(run().blame.shares(), {}, &Share::micros).bytes, 50.0 * mib, 1);
+    EXPECT_NEAR(std::ranges::max(run().blame.shares(), {}, &Share::amount).bytes.moved(), 50.0 * mib, 1);
 }
 
 TEST_F(Rules, ReadsThatPassALongFlushAreNotItsCause) {
     warm_up();
-    const OriginRef reader = share(Origin{Cause::other_io, "read", process(30, "reader"), "/table"});
+    const OriginRef reader = share(Origin{Cause::other_io, Detail::read, process(30, "reader"), "/table"});
     for (int write = 0; write < 100; ++write) request(100 + write, 100.5 + write, bulk, mib);
     for (int read = 0; read < 4900; ++read)
         request(301 + read * 0.2, 301.5 + read * 0.2, reader, 8 * kib, 0, Operation::read);
@@ -83,14 +83,15 @@ TEST_F(Rules, AFreezeDuringAFlushIsSplitFromIt) {
 }
 
 TEST_F(Rules, AFreezerIsNamedFromItsSleepsButNotForALaterFreeze) {
-    const SiteRef freezing = share(Site{culprit, 20, "freeze", "/", 1, true});
+    const SiteRef freezing = share(Site{culprit, 20, CallName::freeze, "/", 1, true});
     sleep(100, 102, freezing, {"synchronize_rcu"}, false);
     stall(110, 1110, {"percpu_rwsem_wait"}, false);
     stall(3000, 3500, {"percpu_rwsem_wait"}, false);
     const Origin& first = *run().blame.shares().at(0).origin;
-    EXPECT_EQ(std::tuple(first.detail, first.process, first.inferred), std::tuple("freeze", culprit, true));
+    EXPECT_EQ(std::tuple(first.detail, first.process, first.inferred),
+              std::tuple(Detail::freeze, culprit, true));
     const Origin& later = *calls.at(1).blame.shares().at(0).origin;
-    EXPECT_EQ(std::tuple(later.detail, later.process), std::tuple("freeze", nullptr));
+    EXPECT_EQ(std::tuple(later.detail, later.process), std::tuple(Detail::freeze, nullptr));
 }
 
 TEST_F(Rules, OneSlowRequestIsNotTheFaultOfThoseThatPassIt) {
@@ -112,18 +113,18 @@ TEST_F(Rules, ADiskThatServesManyAtOnceMakesNobodyACulprit) {
 TEST_F(Rules, AJournalWaitIsFollowedToWhatTheJournalWaitedFor) {
     warm_up();
     burst(100, 50, bulk);
-    sleep(101, 600, share(Site{process(5, "jbd2/sda-8"), 5, "", "", 1}),
+    sleep(101, 600, share(Site{process(5, "jbd2/sda-8"), 5, CallName::none, "", 1}),
           {"__wait_on_buffer", "jbd2_journal_commit_transaction"});
     stall(100, 601, {"jbd2_log_wait_commit"}, false).waker_tid = 5;
     const BlamedCall& call = run();
     EXPECT_NEAR(share_of(call, bulk), 0.996, 0.001);
-    EXPECT_NEAR(share_of(call, Cause::journal, "commit"), 0.004, 0.001);
+    EXPECT_NEAR(share_of(call, Cause::journal, Detail::commit), 0.004, 0.001);
 }
 
 TEST_F(Rules, ALockedTransactionIsFollowedToTheHandleThatHoldsItOpen) {
     warm_up();
     burst(100, 100, bulk);
-    sleep(100, 1100, share(Site{process(30, "writer"), 30, "write", "/cold", 1, true}),
+    sleep(100, 1100, share(Site{process(30, "writer"), 30, CallName::write, "/cold", 1, true}),
           {"ext4_block_write_begin"});
     sleep(200, 1100, share(Site{process(5, "jbd2/sda-8"), 5}), {"jbd2_journal_wait_updates"}, false)
         .waker_tid = 30;
@@ -135,7 +136,7 @@ TEST_F(Rules, ALockWaitGoesToTheHolderOnlyWhileTheHolderRuns) {
     warm_up();
     const ProcessRef holder = process(30, "holder");
     burst(100, 100, bulk);
-    sleep(100, 500, share(Site{holder, 30, "write", "/wal", 1, true}), {"blk_mq_get_tag"});
+    sleep(100, 500, share(Site{holder, 30, CallName::write, "/wal", 1, true}), {"blk_mq_get_tag"});
     Sleep& wait = stall(100, 1100, {"ext4_buffered_write_iter", "vfs_write"}, false);
     wait.waker = holder;
     wait.waker_tid = 30;
@@ -155,25 +156,27 @@ TEST_F(Rules, OverlapWithAWaitThatIsNotForIoIsNoCause) {
     stall(600.1, 1100).run_queue = span(499.9);
     run();
     EXPECT_EQ(share_of(calls.at(0), Cause::unexplained), 1);
-    EXPECT_EQ(share_of(calls.at(1), Cause::cpu, "run_queue"), 1);
+    EXPECT_EQ(share_of(calls.at(1), Cause::cpu, Detail::run_queue), 1);
 }
 
 TEST_F(Rules, DirtyThrottlingNamesWhoDirtiedAndCountsShortPauses) {
-    burst(0, 100, share(Origin{Cause::kernel_writeback, "background", culprit, "/big"}));
+    burst(0, 100, share(Origin{Cause::kernel_writeback, Detail::background, culprit, "/big"}));
     for (int pause = 0; pause < 100; ++pause) stall(10 * pause + 1, 10 * pause + 9, {"balance_dirty_pages"});
     const BlamedCall& call = run();
     EXPECT_FALSE(call.is_stall);
-    EXPECT_EQ(share_of(call, share(Origin{Cause::kernel_writeback, "dirty_throttle", culprit, "/big"})), 1);
+    EXPECT_EQ(share_of(call, share(Origin{Cause::kernel_writeback, Detail::dirty_throttle, culprit, "/big"})),
+              1);
     EXPECT_NEAR(waited, span(800), 1);
 }
 
 TEST_F(Rules, TimeBeforeALimitReleasedTheBioIsTheLimits) {
-    metadata.settings["machine.io_limit"] = "io.max";
+    metadata.io_limit = Detail::io_dot_max;
     warm_up();
     burst(100, 90, bulk);
     request(1099, 1100, own, 8 * kib).limited_cgroup = "/db";
     stall(100, 1100);
-    EXPECT_NEAR(share_of(run(), share(Origin{Cause::io_limit, "io.max", nullptr, "/db"})), 0.999, 0.0001);
+    EXPECT_NEAR(share_of(run(), share(Origin{Cause::io_limit, Detail::io_dot_max, nullptr, "/db"})), 0.999,
+                0.0001);
 }
 
 TEST_F(Rules, AnotherCgroupsLimitIsNotOurs) {
@@ -185,10 +188,10 @@ TEST_F(Rules, AnotherCgroupsLimitIsNotOurs) {
 }
 
 TEST_F(Rules, AMirrorWaitsForItsSlowerDisk) {
-    const OriginRef resync = share(Origin{Cause::other_io, "read", process(30, "scrub")});
+    const OriginRef resync = share(Origin{Cause::other_io, Detail::read, process(30, "scrub")});
     burst(100, 20, bulk, 0);
     burst(100, 100, resync, 1);
-    sleep(100, 1100, share(Site{victim, 10, "fsync", "/wal", 3, true}), {"blkdev_issue_flush"});
+    sleep(100, 1100, share(Site{victim, 10, CallName::fsync, "/wal", 3, true}), {"blkdev_issue_flush"});
     EXPECT_EQ(share_of(run(), resync), 1);
 }
 
@@ -196,7 +199,7 @@ TEST_F(Rules, AFrozenMirrorIsBlamedThoughTheOtherIsBusy) {
     burst(100, 100, bulk, 0);
     request(100, 1100, own, 8 * kib, 1);
     request(100, 1101, own, 8 * kib, 1);
-    sleep(100, 1100.1, share(Site{victim, 10, "fsync", "/wal", 3, true}), {"blkdev_issue_flush"});
+    sleep(100, 1100.1, share(Site{victim, 10, CallName::fsync, "/wal", 3, true}), {"blkdev_issue_flush"});
     EXPECT_GT(share_of(run(), Cause::device), 0.95);
 }
 
@@ -210,11 +213,11 @@ TEST_F(Rules, ADiskThatTurnsSlowStaysAtFault) {
 TEST_F(Rules, SleepOnAnotherDiskIsNotRunningTime) {
     events.emplace_back(
         Call{.time = at(1000), .duration = span(1000), .site = commit, .elsewhere = span(900)});
-    EXPECT_EQ(share_of(run(), Cause::unexplained, "elsewhere"), 0.9);
+    EXPECT_EQ(share_of(run(), Cause::unexplained, Detail::elsewhere), 0.9);
 }
 
 TEST_F(Rules, ASmallCommitterIsNotNamedForABulkWritersThrottling) {
-    const OriginRef background = share(Origin{Cause::kernel_writeback, "background", culprit, "/big"});
+    const OriginRef background = share(Origin{Cause::kernel_writeback, Detail::background, culprit, "/big"});
     for (int turn = 0; turn < 50; ++turn) {
         request(20 * turn, 20 * turn + 10, background, mib);
         request(20 * turn + 10, 20 * turn + 19, own, 8 * kib);
@@ -248,14 +251,14 @@ TEST_F(Rules, LostEventsMakeAWaitAndTheNextFlushUnexplained) {
     flush(700, 1000);
     stall(700, 1000, {"blkdev_issue_flush"});
     run();
-    EXPECT_EQ(share_of(calls.at(0), Cause::unexplained, "lost_events"), 1);
-    EXPECT_GT(share_of(calls.at(1), Cause::unexplained, "lost_events"), 0.99);
+    EXPECT_EQ(share_of(calls.at(0), Cause::unexplained, Detail::lost_events), 1);
+    EXPECT_GT(share_of(calls.at(1), Cause::unexplained, Detail::lost_events), 0.99);
 }
 
 TEST_F(Rules, TheFirstFlushMayPayForWritesFromBeforeTheTrace) {
     flush(10, 1010);
     stall(10, 1010, {"blkdev_issue_flush"});
-    EXPECT_GT(share_of(run(), Cause::unexplained, "before_trace"), 0.98);
+    EXPECT_GT(share_of(run(), Cause::unexplained, Detail::before_trace), 0.98);
 }
 
 TEST_F(Rules, AHookedCallIsOneStallWithItsRunningTime) {
@@ -266,7 +269,7 @@ TEST_F(Rules, AHookedCallIsOneStallWithItsRunningTime) {
     const BlamedCall& call = run();
     EXPECT_EQ(calls.size(), 1U);
     EXPECT_FALSE(call.inferred);
-    EXPECT_EQ(share_of(call, Cause::cpu, "running"), 0.25);
+    EXPECT_EQ(share_of(call, Cause::cpu, Detail::running), 0.25);
 }
 
 TEST_F(Rules, SleepsOfOneCallAreJoinedAndMarkedInferred) {
@@ -285,7 +288,7 @@ TEST_F(Rules, AWaitThatOutlastsTheTraceIsAnUnfinishedStall) {
     warm_up();
     for (const double seen : {1000.0, 1100.0}) {
         stall(100, seen).unfinished = true;
-        request(100, seen, bare_origin(Cause::unexplained, "unknown_origin"), 0).unfinished = true;
+        request(100, seen, share(Origin{Cause::unexplained, Detail::unknown_origin}), 0).unfinished = true;
     }
     const BlamedCall& call = run();
     EXPECT_TRUE(call.unfinished);
@@ -296,7 +299,7 @@ TEST_F(Rules, AWaitThatOutlastsTheTraceIsAnUnfinishedStall) {
 TEST_F(Rules, FiltersNarrowTheVictimsButNotTheCulprits) {
     metadata.victims.comms = {"victim"};
     burst(0, 100, bulk);
-    sleep(0, 1000, share(Site{culprit, 20, "fsync", "/big", 1, true}), {"blk_mq_get_tag"});
+    sleep(0, 1000, share(Site{culprit, 20, CallName::fsync, "/big", 1, true}), {"blk_mq_get_tag"});
     stall(500, 1000, {"wbt_wait"});
     EXPECT_EQ(share_of(run(), bulk), 1);
     EXPECT_EQ(calls.size(), 1U);
@@ -311,7 +314,7 @@ TEST(BlameTest, KeepsItsTotalAndItsLargestShareWhenItOverflows) {
     }
     EXPECT_LE(blame.shares().size(), 16U);
     EXPECT_EQ(blame.total(), 105000);
-    EXPECT_EQ(std::ranges::max(blame.shares(), {}, &Share::micros).origin, largest);
+    EXPECT_EQ(std::ranges::max(blame.shares(), {}, &Share::amount).origin, largest);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ inline ProcessRef process(std::uint32_t pid, const std::string& comm, const std:
     return share(Process{pid, comm, cgroup});
 }
 
-inline OriginRef flush_by(const ProcessRef& who, const std::string& path, const std::string& call = "fsync") {
+inline OriginRef flush_by(const ProcessRef& who, const std::string& path, Detail call = Detail::fsync) {
     return share(Origin{Cause::app_flush, call, who, path});
 }
 
@@ -27,9 +27,9 @@ class Scene : public WaitListener {
         .start = start, .traced = true, .disks = {{.name = "sda", .write_cache = true}, {.name = "sdb"}}};
     const ProcessRef victim = process(10, "victim");
     const ProcessRef culprit = process(20, "culprit");
-    const OriginRef own = flush_by(victim, "/wal", "fdatasync");
+    const OriginRef own = flush_by(victim, "/wal", Detail::fdatasync);
     const OriginRef bulk = flush_by(culprit, "/big");
-    const SiteRef commit = share(Site{victim, 10, "fdatasync", "/wal", 1, true});
+    const SiteRef commit = share(Site{victim, 10, CallName::fdatasync, "/wal", 1, true});
     std::vector<Event> events;
     std::vector<BlamedCall> calls;
     double waited = 0;
@@ -55,7 +55,7 @@ class Scene : public WaitListener {
         }
     }
 
-    Sleep& sleep(double from, double to, const SiteRef& site, const std::vector<std::string>& frames,
+    Sleep& sleep(double from, double to, const SiteRef& site, const std::vector<PublicText>& frames,
                  bool io_wait = true) {
         return std::get<Sleep>(events.emplace_back(Sleep{.time = at(to),
                                                          .duration = at(to) - at(from),
@@ -66,8 +66,8 @@ class Scene : public WaitListener {
 
     // The victim's one call, asleep throughout.
     Sleep& stall(double from, double to,
-                 const std::vector<std::string>& frames = {"folio_wait_writeback",
-                                                           "__filemap_fdatawait_range"},
+                 const std::vector<PublicText>& frames = {"folio_wait_writeback",
+                                                          "__filemap_fdatawait_range"},
                  bool io_wait = true) {
         return sleep(from, to, commit, frames, io_wait);
     }
@@ -86,12 +86,13 @@ class Scene : public WaitListener {
     Micros boundary_after(Micros time) override { return time - time % second + second; }
     void on_wait(const Site&, Span, const Blame& blame, Micros) override { waited += blame.total(); }
     void on_call(const BlamedCall& call) override { calls.push_back(call); }
+    bool holds_log_lock(const Site& site) const override { return site.path == "/log"; }
 };
 
 template <class Matches>
 double share_where(const BlamedCall& call, Matches matches) {
     double micros = 0;
-    for (const Share& share : call.blame.shares()) micros += matches(*share.origin) ? share.micros : 0;
+    for (const Share& share : call.blame.shares()) micros += matches(*share.origin) ? share.amount : 0;
     return micros / static_cast<double>(call.span.length());
 }
 
@@ -99,9 +100,9 @@ inline double share_of(const BlamedCall& call, const OriginRef& wanted) {
     return share_where(call, [&](const Origin& origin) { return origin.key == wanted->key; });
 }
 
-inline double share_of(const BlamedCall& call, Cause cause, const std::string& detail = "") {
+inline double share_of(const BlamedCall& call, Cause cause, Detail detail = Detail::none) {
     return share_where(call, [&](const Origin& origin) {
-        return origin.cause == cause && (detail.empty() || origin.detail == detail);
+        return origin.cause == cause && (detail == Detail::none || origin.detail == detail);
     });
 }
 

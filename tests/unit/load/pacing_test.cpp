@@ -166,17 +166,17 @@ TEST(Shortfalls, SayWhenAdaptiveCannotDoBoth) {
     Outcome outcome{.end = 20 * second,
                     .checkpoints = {{.start = 0, .sync_start = second, .end = 4 * second}}};
     outcome.latency.add(25'000'000);
-    EXPECT_THAT(shortfalls(options, outcome), IsEmpty());
+    EXPECT_THAT(account_of(options, outcome).warnings, IsEmpty());
 
     outcome.checkpoints.push_back({.start = 16 * second});
     outcome.last_progress = 0.9;
-    EXPECT_THAT(shortfalls(options, outcome), IsEmpty());
+    EXPECT_THAT(account_of(options, outcome).warnings, IsEmpty());
     outcome.last_progress = 0.5;
-    EXPECT_THAT(shortfalls(options, outcome), ElementsAre(HasSubstr("1 of 2 checkpoints")));
+    EXPECT_THAT(account_of(options, outcome).warnings, ElementsAre(HasSubstr("1 of 2 checkpoints")));
 
     outcome.checkpoints.pop_back();
     outcome.latency.add(90'000'000);
-    EXPECT_THAT(shortfalls(options, outcome), ElementsAre(HasSubstr("p99 was 90 ms")));
+    EXPECT_THAT(account_of(options, outcome).warnings, ElementsAre(HasSubstr("p99 was 90 ms")));
 }
 
 TEST(CheckpointLog, KeepsOnlyTheCheckpointThatOutlastsTheWarmUp) {

@@ -1,6 +1,6 @@
-#include "analysis/report/advice.h"
-
 #include <gmock/gmock.h>
+
+#include "analysis/report/conclusions.h"
 
 namespace wbt {
 namespace {
@@ -10,16 +10,15 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
-using Settings = std::map<std::string, std::string>;
 
 const std::string table = "/pg/base/5/16397";
 const std::string move_wal = "move pg_wal to a disk of its own";
 
-OriginRef by_role(Cause cause, const char* detail, const char* role, const std::string& path = table) {
+OriginRef by_role(Cause cause, Detail detail, const char* role, const std::string& path = table) {
     return share(Origin{cause, detail, share(Process{7, "postgres", "", role}), path});
 }
 
-OriginRef by_program(Cause cause, const char* detail, const char* comm) {
+OriginRef by_program(Cause cause, Detail detail, const char* comm) {
     return share(Origin{cause, detail, share(Process{8, comm}), "/pg/other"});
 }
 
@@ -28,27 +27,29 @@ Report stalled_by(const OriginRef& origin, Settings settings = {}) {
     settings.merge(Settings{{"postgres.data_directory", "/pg"}, {"postgres.version", "15"}});
     const Part part{.origin = origin, .ms = 1000};
     const SiteRef commit =
-        share(Site{share(Process{9, "postgres", "", "backend"}), 9, "fdatasync", "/pg/pg_wal/01"});
-    return {.metadata =
-                {.traced = true,
-                 .file_systems = {{.mount_point = "/pg", .options = "rw", .source = "/dev/sda", .disks = 1}},
-                 .settings = settings},
-            .stalled_ms = 1000,
-            .stalled_blame = {part},
-            .stall_count = 1,
-            .stalls = {{.duration_ms = 1000, .site = commit, .blame = {part}}}};
+        share(Site{share(Process{9, "postgres", "", "backend"}), 9, CallName::fdatasync, "/pg/pg_wal/01"});
+    Report report{
+        .metadata =
+            {.traced = true,
+             .file_systems = {{.mount_point = "/pg", .options = "rw", .source = "/dev/sda", .disks = 1}}},
+        .stalled_ms = 1000,
+        .stalled_blame = {part},
+        .stall_count = 1,
+        .stalls = {{.duration_ms = 1000, .site = commit, .blame = {part}}}};
+    take_settings(settings, report.metadata);
+    return report;
 }
 
 std::vector<std::string> actions(Report report) {
-    add_advice(report);
+    conclude(report, {});
     std::vector<std::string> all;
     for (const Advice& piece : report.advice) all.push_back(piece.action);
     return all;
 }
 
 TEST(Advice, CitesTheBlameAndTheSetting) {
-    Report report = stalled_by(by_role(Cause::kernel_writeback, "background", "backend"));
-    add_advice(report);
+    Report report = stalled_by(by_role(Cause::kernel_writeback, Detail::background, "backend"));
+    conclude(report, {});
     EXPECT_EQ(report.advice.at(0).action, "backend_flush_after=256kB");
     EXPECT_EQ(
         report.advice[0].evidence,
@@ -58,19 +59,19 @@ TEST(Advice, CitesTheBlameAndTheSetting) {
 }
 
 TEST(Advice, NeverAdvisesWhatIsSetOrCannotWork) {
-    const OriginRef backends = by_role(Cause::kernel_writeback, "background", "backend");
+    const OriginRef backends = by_role(Cause::kernel_writeback, Detail::background, "backend");
     for (const Settings& settings :
          {Settings{{"postgres.backend_flush_after", "32"}}, Settings{{"postgres.backend_flush_after", "1MB"}},
           Settings{{"postgres.fsync", "OFF"}}, Settings{{"postgres.version", "9.5"}}}) {
         EXPECT_THAT(actions(stalled_by(backends, settings)), Not(Contains("backend_flush_after=256kB")));
     }
     Report unread = stalled_by(backends);
-    unread.metadata.limitations = {"postgresql.conf was not found"};
+    unread.metadata.servers["postgres"].settings_known = false;
     EXPECT_THAT(actions(unread), ElementsAre(move_wal));
 }
 
 TEST(Advice, MovesTheLogOnlyWhenItSharesTheDisk) {
-    Report report = stalled_by(by_role(Cause::app_flush, "sync_file_range", "checkpointer"),
+    Report report = stalled_by(by_role(Cause::app_flush, Detail::sync_file_range, "checkpointer"),
                                {{"postgres.link.pg_wal", "/wal/15"}});
     report.metadata.file_systems.push_back({.mount_point = "/wal", .disks = 1});
     EXPECT_THAT(actions(report), ElementsAre(move_wal));
@@ -80,7 +81,8 @@ TEST(Advice, MovesTheLogOnlyWhenItSharesTheDisk) {
 
 TEST(Advice, FollowsWhyCheckpointsStarted) {
     const auto after = [](const char* reason, Settings settings) {
-        Report report = stalled_by(by_role(Cause::app_flush, "sync_file_range", "checkpointer"), settings);
+        Report report =
+            stalled_by(by_role(Cause::app_flush, Detail::sync_file_range, "checkpointer"), settings);
         report.checkpoints = {{.reason = reason, .commit_stall_ms = 1000}};
         return actions(report).at(0);
     };
@@ -92,35 +94,36 @@ TEST(Advice, FollowsWhyCheckpointsStarted) {
 }
 
 TEST(Advice, AddsUpBackendsAndIgnoresSmallOrOwnShares) {
-    Report report = stalled_by(by_role(Cause::app_flush, "fsync", "checkpointer"),
+    Report report = stalled_by(by_role(Cause::app_flush, Detail::fsync, "checkpointer"),
                                {{"postgres.checkpoint_flush_after", "0"}});
     report.stalls.clear();
     report.stalled_blame[0].own = true;
-    report.stalled_blame.push_back({.origin = by_program(Cause::app_flush, "fsync", "dd"), .ms = 60});
+    report.stalled_blame.push_back({.origin = by_program(Cause::app_flush, Detail::fsync, "dd"), .ms = 60});
     EXPECT_THAT(actions(report), IsEmpty());
     for (std::uint32_t pid = 100; pid < 150; ++pid) {
         const ProcessRef backend = share(Process{pid, "postgres", "", "backend"});
         report.stalled_blame.push_back(
-            {.origin = share(Origin{Cause::kernel_writeback, "periodic", backend, table}), .ms = 10});
+            {.origin = share(Origin{Cause::kernel_writeback, Detail::periodic, backend, table}), .ms = 10});
     }
     EXPECT_THAT(actions(report), ElementsAre("backend_flush_after=256kB"));
 }
 
 TEST(Advice, SizesTheBackgroundThresholdToTheDisk) {
-    Report report = stalled_by(share(Origin{Cause::kernel_writeback, "background"}),
+    Report report = stalled_by(share(Origin{Cause::kernel_writeback, Detail::background}),
                                {{"vm.dirty_background_bytes", "0"}, {"vm.dirty_background_ratio", "10"}});
     report.stalls.clear();
     report.intervals = {
         {.end_s = 1, .disk_bytes = {0, 200 * mib}, .dirty = DirtyMemory{0, gib, 0, gib, 2 * gib}}};
-    add_advice(report);
+    conclude(report, {});
     EXPECT_EQ(report.advice.at(0).action, "vm.dirty_background_bytes=16777216");
     EXPECT_THAT(report.advice[0].evidence, HasSubstr("vm.dirty_background_ratio=10 lets 1 GiB get dirty"));
     report.intervals[0].dirty->background_threshold = 16 * mib;
+    report.peaks = {};
     EXPECT_THAT(actions(report), IsEmpty());
 }
 
 TEST(Advice, RemovesOnlyMountOptionsThatAreThere) {
-    Report report = stalled_by(share(Origin{Cause::other_io, "discard"}));
+    Report report = stalled_by(share(Origin{Cause::other_io, Detail::discard}));
     report.stalls.clear();
     report.metadata.file_systems[0].options = "rw,nodiscard";
     EXPECT_THAT(actions(report), IsEmpty());
@@ -130,7 +133,7 @@ TEST(Advice, RemovesOnlyMountOptionsThatAreThere) {
 
 TEST(Advice, GivesTheDriverItsNextPacing) {
     const auto after = [](const char* pacing) {
-        Report report = stalled_by(by_program(Cause::app_flush, "fsync", "wbt-checkpoint"),
+        Report report = stalled_by(by_program(Cause::app_flush, Detail::fsync, "wbt-checkpoint"),
                                    {{"load.pacing", pacing}, {"load.comm", "wbt-clients"}});
         report.stalls.clear();
         return actions(report);
@@ -140,13 +143,14 @@ TEST(Advice, GivesTheDriverItsNextPacing) {
 }
 
 TEST(Advice, HasNoneForTheUnexplained) {
-    EXPECT_THAT(actions(stalled_by(share(Origin{Cause::unexplained, "lost_events"}))), IsEmpty());
+    EXPECT_THAT(actions(stalled_by(share(Origin{Cause::unexplained, Detail::lost_events}))), IsEmpty());
 }
 
 TEST(Advice, FromLogsAloneFollowsThePhases) {
-    Report report{.intervals = {{.spike = true, .phase = "write"}}, .checkpoints = {{.reason = "wal"}}};
+    Report report{.intervals = {{.spike = true, .phase = CheckpointPhase::write}},
+                  .checkpoints = {{.reason = "wal"}}};
     EXPECT_THAT(actions(report), ElementsAre("raise max_wal_size"));
-    report.intervals[0].phase = "";
+    report.intervals[0].phase = CheckpointPhase::none;
     EXPECT_THAT(actions(report), IsEmpty());
 }
 

@@ -14,10 +14,10 @@ using testing::Not;
 class Builder : public Scene, public testing::Test {
   protected:
     Builder() {
-        metadata.settings["vm.dirty_background_bytes"] = "0";
+        metadata.dirty.background_bytes = 0;
         warm_up();
         events.emplace_back(DirtyMemory{at(150), 2 * gib, 0, gib, 4 * gib});
-        burst(10200, 200, share(Origin{Cause::kernel_writeback, "background", culprit, "/big"}));
+        burst(10200, 200, share(Origin{Cause::kernel_writeback, Detail::background, culprit, "/big"}));
     }
 
     void add_load() {
@@ -72,7 +72,7 @@ TEST_F(Builder, ALossThatHidesTheWaitsClearsNobody) {
 
 TEST_F(Builder, ARoleSelectsItsProcesses) {
     const ProcessRef writer = share(Process{30, "postgres", "/", "background writer"});
-    sleep(10200, 12200, share(Site{writer, 30, "fsync", "/data", 1, true}), {"folio_wait_writeback"});
+    sleep(10200, 12200, share(Site{writer, 30, CallName::fsync, "/data", 1, true}), {"folio_wait_writeback"});
     EXPECT_EQ(report({.victims = {.comms = {"background writ"}}}).stall_count, 1U);
     EXPECT_EQ(report({.victims = {.comms = {"backend"}}}).stall_count, 0U);
 }

@@ -7,8 +7,8 @@
 namespace wbt {
 namespace {
 
-const OriginRef routine = share(Origin{Cause::app_flush, "fdatasync", share(Process{1, "postgres"})});
-const OriginRef writeback = share(Origin{Cause::kernel_writeback, "background"});
+const OriginRef routine = share(Origin{Cause::app_flush, Detail::fdatasync, share(Process{1, "postgres"})});
+const OriginRef writeback = share(Origin{Cause::kernel_writeback, Detail::background});
 
 // Ten seconds of 500 tps at 6 ms, with 1.5 s of routine waiting in each.
 class Spikes : public testing::Test {

@@ -87,9 +87,9 @@ TEST(SyncbenchVerdict, NoCountOverridesWhatRulesAFlushOut) {
 }
 
 TEST(SyncbenchTally, CountsWholeRequestsOfTheWindowsDisk) {
-    const OriginRef ours = share(Origin{Cause::app_flush, "fsync", share(Process{7})});
-    const OriginRef theirs = share(Origin{Cause::app_flush, "fsync", share(Process{8})});
-    const OriginRef journal = share(Origin{Cause::journal, "commit", share(Process{9})});
+    const OriginRef ours = share(Origin{Cause::app_flush, Detail::fsync, share(Process{7})});
+    const OriginRef theirs = share(Origin{Cause::app_flush, Detail::fsync, share(Process{8})});
+    const OriginRef journal = share(Origin{Cause::journal, Detail::commit, share(Process{9})});
     Tally tally;
     tally.set_own_pid(7);
     tally.begin(0, 1, 100);

@@ -39,7 +39,7 @@ std::string chunk_of(const std::vector<Event>& events) {
 
 // A header, three chunks of ten requests, and the end.
 std::vector<std::string> pieces() {
-    const OriginRef origin = share(Origin{Cause::app_flush, "fsync", share(Process{7, "db"}), "/data"});
+    const OriginRef origin = share(Origin{Cause::app_flush, Detail::fsync, share(Process{7, "db"}), "/data"});
     std::vector<std::string> all{trace_header({.kernel = "6.1", .disks = {{.name = "sda"}}})};
     for (Micros time = 0; all.size() < 4;) {
         std::vector<Event> events(10);
@@ -58,8 +58,9 @@ std::string joined(const std::vector<std::string>& parts) {
 
 TEST(TraceFile, GivesBackWhatWasWritten) {
     const ProcessRef odd = share(Process{42, "a\n\xff", "/db.service", "checkpointer", 77});
-    const SiteRef site = share(Site{odd, 43, "fdatasync", "/wal/\x1b", 5, true});
-    const OriginRef origin = share(Origin{Cause::journal, "commit", odd, "/f", true, share(Stack{{"main"}})});
+    const SiteRef site = share(Site{odd, 43, CallName::fdatasync, "/wal/\x1b", 5, true});
+    const OriginRef origin =
+        share(Origin{Cause::journal, Detail::commit, odd, "/f", true, share(Stack{{"main"}})});
     LoadSample sample{
         .time = 40, .duration = 9, .transactions = 2.5, .latency = {.mean = 0.0}, .skipped = 0, .line = "x"};
     sample.histogram.add(12345);
@@ -68,12 +69,12 @@ TEST(TraceFile, GivesBackWhatWasWritten) {
         Sleep{20, 5, 1, site, share(Stack{{"a", "", "b"}}), odd, 9, true, true, true, true},
         Call{30, 4, site, -5, 7, 1, 2, 3, true, true, true}, sample, ClockStep{50, -7}};
     const Metadata metadata{
-        .start = 5, .slower_than = 0, .victims = {{1, 2}}, .settings = {{"a", ""}, {"b", "c"}}};
+        .start = 5, .slower_than = 0, .victims = {{1, 2}}, .remarks = {{"a", ""}, {"b", "c"}}};
 
     const Opened opened = open_bytes(trace_header(metadata) + chunk_of(events) + trace_end());
     ASSERT_EQ(opened.events.size(), 5U);
     EXPECT_TRUE(opened.condition.complete);
-    EXPECT_EQ(opened.metadata.settings, metadata.settings);
+    EXPECT_EQ(opened.metadata.remarks, metadata.remarks);
     EXPECT_EQ(opened.metadata.slower_than, 0);
     EXPECT_EQ(std::get<Request>(opened.events[0]).origin->key, origin->key);
     EXPECT_EQ(std::get<Sleep>(opened.events[1]).site->key, site->key);

@@ -39,14 +39,14 @@ class Flight {
 
     void stall(double from, double to, std::uint32_t pid = 42, bool unfinished = false) {
         idle_until(to);
-        const SiteRef site = share(Site{share(Process{pid, "db"}), pid, "fdatasync", "/data/wal", 1, true});
+        const SiteRef site = share(Site{share(Process{pid, "db"}), pid, CallName::fdatasync, "/data/wal", 1, true});
         recorder.add(
             Sleep{.time = at(to), .duration = at(to) - at(from), .site = site, .unfinished = unfinished});
     }
 
     // Requests that do not compress.
     void busy_until(double seconds) {
-        const OriginRef origin = share(Origin{Cause::other_io, "read"});
+        const OriginRef origin = share(Origin{Cause::other_io, Detail::read});
         for (; now_ < at(seconds); now_ += 100) {
             recorder.add(
                 Request{.time = now_, .operation = Operation::read, .bytes = random_(), .origin = origin});
@@ -75,7 +75,7 @@ TEST(FlightRecorder, SavesTheTimeAroundAStall) {
 
     const Report report = *flight.captures[0].snapshot.analyse();
     EXPECT_TRUE(report.complete);
-    EXPECT_EQ(report.metadata.settings.at("watch.trigger"), "stall");
+    EXPECT_EQ(report.metadata.remarks.at("watch.trigger"), "stall");
     EXPECT_NEAR(report.duration_s, 60.5, 1);
     EXPECT_EQ(report.metadata.start % second, 0);
     EXPECT_NEAR(report.stalls.at(0).start_s + to_seconds(report.metadata.start - metadata.start), 100, 0.001);
@@ -226,17 +226,17 @@ TEST(WatchMetrics, LabelsAreBoundedAndHoldNoProcessOrFile) {
     Metrics metrics(metadata);
     const auto lines_after = [&](int first, int last) {
         for (int number = first; number < last; ++number) {
-            const std::string name = std::to_string(number);
-            const Origin origin{Cause::app_flush, name, share(Process{7, "secret"}), "/secret"};
+const std::string name = "secret" + std::to_string(number);
+            const Origin origin{Cause::app_flush, Detail::fsync, share(Process{7, name}), "/" + name};
             metrics.count_event(Request{.bytes = 1, .origin = share(origin)});
-            metrics.count_call(name, millisecond);
+            metrics.count_call(CallName::rename, millisecond);
         }
         return std::ranges::count(metrics.text(), '\n');
     };
     const auto lines = lines_after(0, 100);
     EXPECT_EQ(lines_after(100, 1000), lines);
     EXPECT_THAT(metrics.text(), Not(HasSubstr("secret")));
-    EXPECT_THAT(metrics.text(), HasSubstr(R"({cause="app_flush",detail="other",disk="sda"} 936)"));
+    EXPECT_THAT(metrics.text(), HasSubstr(R"({cause="app_flush",detail="fsync",disk="sda"} 1000)"));
 }
 
 }  // namespace

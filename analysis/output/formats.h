@@ -1,0 +1,35 @@
+// A report in each of its forms. Names stay text in all of them.
+#pragma once
+
+#include <functional>
+
+#include "analysis/base/json.h"
+#include "analysis/report/report.h"
+
+namespace wbt {
+
+WBT_NAMED_ENUM(Format, text, json, csv, html, perfetto)
+
+struct TextStyle {
+    std::size_t width = 100;
+    bool colour = false;
+};
+
+// In pieces: a day's intervals take hundreds of megabytes as one Json value.
+using Output = std::function<Result<void>(std::string_view)>;
+Result<void> write_report(const Report& report, Format format, const TextStyle& style, const Output& write);
+
+std::string render_text(const Report& report, const TextStyle& style);
+Result<void> write_json(const Report& report, const Output& write);  // docs/json.md describes the fields
+std::string render_csv(const Report& report);
+std::string render_html(const Report& report);      // one file that works offline
+std::string render_perfetto(const Report& report);  // protobuf; its clock starts at second 0 of the run
+
+// pgbench's fields first when the interval has a load, and the blame of a spike last. No newline.
+std::string progress_line(const Interval& interval, const TextStyle& style);
+
+// The file systems, their mount options and their disks.
+std::vector<std::string> storage_lines(const Metadata& metadata);
+Json file_systems_json(const Metadata& metadata);
+
+}  // namespace wbt

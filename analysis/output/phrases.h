@@ -1,0 +1,32 @@
+// The choices and phrases that several formats share.
+#pragma once
+
+#include <span>
+
+#include "analysis/output/formats.h"
+#include "analysis/report/words.h"
+
+namespace wbt {
+
+// At most `limit` of each. Episodes come worst first, and checkpoints in time order.
+std::vector<Episode> worst_episodes(const Report& report, std::size_t limit);
+std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit);
+
+Settings settings_of(const Report& report);
+
+// "kernel writeback (background)", or why no cause is named.
+std::string culprit_words(const Report& report, const Interval& spike);
+
+// "checkpoint sync phase" or "outside any checkpoint"; empty when the report knows of no checkpoints.
+std::string phase_words(const Report& report, const Interval& spike);
+
+// "871 s" or "871–873 s". Like pgbench, it calls an interval by its end.
+std::string time_words(const Report& report, const Episode& episode);
+
+// "a journal commit 80%, a free CPU 20%": where it waited for at least `least_share` of its time.
+std::string waits_words(const Stall& stall, double least_share);
+
+// The terminal's nearest to the cause's colour on the page.
+std::string in_colour(std::string_view text, Cause cause, const TextStyle& style);
+
+}  // namespace wbt

@@ -1,0 +1,94 @@
+#include "analysis/report/conclusions.h"
+
+#include <fmt/core.h>
+
+#include "analysis/base/text.h"
+#include "analysis/servers/profile.h"
+
+namespace wbt {
+namespace {
+
+void add_warnings(Report& report) {
+    if (report.lost_events > 0) {
+        report.warnings.push_back(fmt::format(
+            "{} events were lost; the waits that they touch are unexplained", report.lost_events));
+    }
+    double by_recorder = 0;
+    for (const Part& part : report.blame) {
+        const ProcessRef& process = part.origin->process;
+        if (process && process->pid == report.metadata.recorder_pid && !part.own) by_recorder += part.ms;
+    }
+    if (report.metadata.command != "syncbench" && by_recorder >= std::max(1.0, report.waited_ms / 100)) {
+        report.warnings.push_back(
+            fmt::format("wbtrace's own writes caused {} of the waiting; keep its output on another disk",
+                        format_ms(by_recorder)));
+    }
+}
+
+void add_stall_groups(Report& report) {
+    std::map<std::tuple<std::string_view, CallName, Cause, Detail, bool>, std::size_t> groups;
+    for (std::size_t index = 0; index < report.stalls.size(); ++index) {
+        const Stall& stall = report.stalls[index];
+        const Part top = stall.blame.empty() ? Part{share(Origin{})} : stall.blame[0];
+        const auto [group, is_new] = groups.try_emplace(
+            {stall.site->process->comm, stall.site->call, top.origin->cause, top.origin->detail, top.own},
+            groups.size());
+        if (is_new) report.stall_groups.push_back({index});
+        ++report.stall_groups[group->second].count;
+    }
+}
+
+void add_next_steps(Report& report) {
+    const bool has_spikes = !report.episodes.empty();
+    if (report.metadata.traced || report.metadata.command != "report" ||
+        (!has_spikes && !report.intervals.empty()))
+        return;
+    const auto profiles = all_profiles();
+    const std::string tool = report.load_source.substr(0, report.load_source.find(' '));
+    const auto loaded = std::ranges::find_if(profiles, [&](const Profile* one) {
+        return one->load_tool == tool || (tool.empty() && !one->load_tool.empty());
+    });
+    const Profile* server = loaded == profiles.end() ? nullptr : *loaded;
+    if (has_spikes && server && !report.metadata.checkpoints_known) {
+        report.next_steps.push_back(
+            {"To see which checkpoint phase each spike fell in, add the server's log with another --with."});
+    }
+    const std::string_view program = server ? server->load_tool : tool;
+    report.next_steps.push_back(
+        {fmt::format("To {}, record the load on the database's machine:",
+                     has_spikes ? "see who causes the spikes" : "find spikes and who causes them"),
+         fmt::format("sudo wbtrace record {} -- {}{} ...", server ? server->record_option : "--path DIR",
+                     program,
+                     program == "pgbench"    ? " -P 1"
+                     : program == "sysbench" ? " --report-interval=1"
+                                             : "")});
+}
+
+// A window's row counted as one transaction only so that a missing row would be a spike.
+void forget_throughput(Report& report) {
+    report.load.reset();
+    for (Interval& interval : report.intervals) {
+        if (interval.load && interval.load->transactions > 0) interval.load->duration = 0;
+    }
+}
+
+}  // namespace
+
+void conclude(Report& report, const LoadAccount& account) {
+    if (account.source) report.load_source = std::string(label_of(*account.source));
+    if (account.totals) report.load = account.totals;
+    if (account.totals && report.intervals.empty()) report.duration_s = account.totals->duration_s;
+    report.driver = account.driver;
+    for (const Interval& interval : report.intervals)
+        report.peaks.add(interval, interval.end_s - interval.start_s);
+    add_warnings(report);
+    report.warnings.insert(report.warnings.end(), account.warnings.begin(), account.warnings.end());
+    add_verdict(report);
+    add_advice(report);
+    if (account.source == LoadKind::fio_windows) forget_throughput(report);
+    add_episodes(report);
+    add_stall_groups(report);
+    add_next_steps(report);
+}
+
+}  // namespace wbt

@@ -1,0 +1,55 @@
+// The load driver, which stands in for a server. Its settings are the options of `wbtrace run`.
+#include "analysis/servers/profile.h"
+
+namespace wbt::driver {
+namespace {
+
+std::string option(const Server& server, const char* name) {
+    const auto found = server.settings.find(name);
+    return found == server.settings.end() ? "" : found->second;
+}
+
+class Driver : public Profile {
+  public:
+    Driver()
+        : Profile({.name = "load",
+                   .public_programs = "wbt-checkpoint wbt-clients",
+                   .public_values =
+                       "wbt-clients random sequential in-place new-files wal data all none recycled "
+                       "zeroed fallocated appended postgres rocksdb rocksdb-strict bounded adaptive "
+                       "auto default etcd bulk-load rewrite wait_before write wait_after"}) {}
+
+    Role role_of(const Server& server, const Process& process, std::string_view) const override {
+        if (server.settings.empty() || !process.comm.starts_with("wbt-")) return {};
+        return {process.comm == option(server, "comm") ? Job::clients : Job::checkpoints};
+    }
+
+    bool is_log(const Server& server, std::string_view path) const override {
+        return !server.settings.empty() && path.substr(path.rfind('/') + 1).starts_with("wal-");
+    }
+
+    std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {
+        if (!suspect.origin->process ||
+            !(suspect.is(Cause::kernel_writeback) || suspect.is(Cause::app_flush)))
+            return {};
+        const Job job = role_of(server, *suspect.origin->process, "").job;
+        if (job == Job::clients && suspect.is(Cause::kernel_writeback) &&
+            parse_size(option(server, "backend-flush-after")).value_or(1) == 0 &&
+            parse_size(option(server, "shared-buffers")).value_or(0) > 0) {
+            return {suspect.advise("--backend-flush-after 256kB", "the run had it off")};
+        }
+        const std::string pacing = option(server, "pacing");
+        if (job != Job::checkpoints || suspect.own() || pacing == "adaptive") return {};
+        return {suspect.advise(pacing == "bounded" ? "--pacing adaptive" : "--pacing bounded",
+                               "the run had --pacing " + pacing)};
+    }
+};
+
+}  // namespace
+
+const Profile& profile() {
+    static const Driver driver;
+    return driver;
+}
+
+}  // namespace wbt::driver

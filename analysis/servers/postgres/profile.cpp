@@ -1,0 +1,103 @@
+// PostgreSQL's processes, and what each is there for.
+#include "analysis/servers/postgres/profile.h"
+
+#include "analysis/base/scanner.h"
+#include "analysis/base/text.h"
+
+namespace wbt::postgres {
+namespace {
+
+// Titles up to version 10 are "writer process", "wal writer process" and so on.
+constexpr auto roles_by_title = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"checkpointer", "checkpointer"},
+    {"background writer", "background writer"},
+    {"writer process", "background writer"},
+    {"walwriter", "WAL writer"},
+    {"wal writer", "WAL writer"},
+    {"autovacuum", "autovacuum"},
+    {"parallel worker", "backend"},
+    {"startup", "startup"},
+    {"walreceiver", "WAL receiver"},
+    {"wal receiver", "WAL receiver"},
+    {"archiver", "archiver"},
+    {"logger", "logger"},
+    {"stats collector", "statistics collector"},
+    {"io worker", "I/O worker"},
+});
+
+}  // namespace
+
+const Profile& profile() {
+    static const Postgres postgres;
+    return postgres;
+}
+
+Postgres::Postgres()
+    : Profile({.name = "postgres",
+               .title = "PostgreSQL",
+               .programs = "postgres postmaster",
+               .record_option = "--postgres DATADIR",
+               .load_tool = "pgbench",
+               .public_programs = "postgres postmaster psql pg_dump pg_restore pg_basebackup pg_receivewal "
+                                  "pg_test_fsync pgbackrest",
+               .public_files = "postgresql pgsql pgdata postgresql.service postgresql.conf postmaster.pid "
+                               "pg_control pg_filenode.map pg_internal.init pg_stat pg_stat_tmp pg_replslot "
+                               "archive_status members offsets snapshots mappings replorigin_checkpoint",
+               .public_values = "try local remote_write remote_apply minimal replica logical pglz lz4 zstd "
+                                "sync worker io_uring time wal xlog immediate fast force wait shutdown "
+                                "end-of-recovery flush-all flush-unlogged",
+               .numbered_folders =
+                   "base global pg_wal pg_xlog pg_xact pg_clog pg_multixact pg_subtrans pg_commit_ts "
+                   "pg_tblspc pg_twophase pg_serial pg_notify pg_logical pgsql_tmp PG_"}) {}
+
+std::string role_in_title(std::string_view title) {
+    constexpr std::string_view program = "postgres: ";
+    if (!title.starts_with(program)) return {};
+    title.remove_prefix(program.size());
+    // cluster_name, and "bgworker" up to version 10.
+    if (const std::size_t colon = title.rfind(": "); colon != std::string_view::npos)
+        title.remove_prefix(colon + 2);
+    if (title.starts_with("walsender") || title.starts_with("wal sender")) return "WAL sender";
+    // "USER DATABASE HOST ACTIVITY" is tested first, since a user can be called "checkpointer".
+    const auto is_host = [](std::string_view word) {
+        return word == "[local]" ||
+               (word.ends_with(')') && !word.starts_with('(') && word.find('(') != std::string_view::npos);
+    };
+    if (std::ranges::any_of(split(title, ' '), is_host)) return "backend";
+    for (const auto& [start, role] : roles_by_title) {
+        if (title.starts_with(start)) return std::string(role);
+    }
+    return "background worker";
+}
+
+Role Postgres::role_of(const Server& server, const Process& process, std::string_view path) const {
+    const std::string_view role = process.role;
+    if (role == "backend") return {.job = Job::clients, .is_crowd = true};
+    if (role == "WAL writer") return {Job::clients};
+    if (role == "checkpointer") return {.job = Job::checkpoints, .flushes_routinely = true};
+    if (!role.empty()) return {.job = Job::other, .flushes_routinely = role == "background writer"};
+    if (!lists(programs, process.comm)) return {};
+    if (server.data_directory.empty()) return {Job::unknown};
+    // Only a backend ends so soon that the recorder cannot read its title.
+    return {file_at(server, path) ? Job::clients : Job::outsider};
+}
+
+// WALWriteLock is held in XLogWrite, which writes and syncs segments, and fills a new one when none is ready.
+// The checkpointer also prepares and recycles segments, with fsync and without the lock.
+bool Postgres::holds_log_lock(const Server& server, const Site& site) const {
+    using enum CallName;
+    if (site.call != write && site.call != fdatasync && site.call != fsync) return false;
+    const std::string_view role = site.process->role;
+    if (!is_log(server, site.path) || role_of(server, *site.process, site.path).job == Job::outsider)
+        return false;
+    if (role == "archiver" || role == "WAL receiver" || role == "startup" || role == "postmaster")
+        return false;
+    const std::string_view file = std::string_view(site.path).substr(site.path.rfind('/') + 1);
+    if (file.starts_with("xlogtemp.")) return role != "checkpointer" && role != "WAL sender";
+    if (file.size() != 24 || !made_of(file, "0123456789ABCDEF")) return false;
+    const auto method = server.settings.find("wal_sync_method");
+    return site.call != fsync || role != "checkpointer" ||
+           (method != server.settings.end() && method->second == "fsync");
+}
+
+}  // namespace wbt::postgres

@@ -1,0 +1,72 @@
+#include "analysis/servers/profile.h"
+
+#include "analysis/base/text.h"
+#include "analysis/servers/registry.h"
+
+namespace wbt {
+
+#define WBT_DECLARE(folder)   \
+    namespace folder {        \
+    const Profile& profile(); \
+    }
+WBT_SERVERS(WBT_DECLARE, WBT_DECLARE)
+
+std::span<const Profile* const> all_profiles() {
+#define WBT_LIST(folder) &folder::profile(),
+    static const std::array profiles{WBT_SERVERS(WBT_LIST, WBT_LIST)};
+    return profiles;
+}
+
+Servers::Servers(const Metadata& metadata) : metadata_(metadata) {
+    for (const Profile* profile : all_profiles()) {
+        if (metadata.servers.contains(std::string(profile->name)))
+            known_.emplace_back(profile, &described(*profile));
+    }
+    any_described_ = !known_.empty();
+    if (any_described_) return;
+    for (const Profile* profile : all_profiles()) known_.emplace_back(profile, &described(*profile));
+}
+
+const Server& Servers::described(const Profile& profile) const {
+    static const Server nothing;
+    const auto found = metadata_.servers.find(std::string(profile.name));
+    return found == metadata_.servers.end() ? nothing : found->second;
+}
+
+Role Servers::role_of(const Process& process, std::string_view path) const {
+    for (const auto& [profile, server] : known_) {
+        if (const Role role = profile->role_of(*server, process, path); role.job != Job::outsider)
+            return role;
+    }
+    return {};
+}
+
+bool Servers::serves_clients(const Site& site) const {
+    return !any_described_ || role_of(*site.process, site.path).job == Job::clients;
+}
+
+bool Servers::is_log(std::string_view path) const {
+    return std::ranges::any_of(known_, [&](const auto& one) { return one.first->is_log(*one.second, path); });
+}
+
+bool Servers::holds_log_lock(const Site& site) const {
+    return std::ranges::any_of(known_, [&](const auto& one) {
+        return one.second->counts_log_waits && one.first->holds_log_lock(*one.second, site);
+    });
+}
+
+std::optional<ServerFile> Servers::file_at(std::string_view path) const {
+    for (const auto& [profile, server] : known_) {
+        if (auto file = profile->file_at(*server, path)) return file;
+    }
+    return std::nullopt;
+}
+
+std::string Servers::file_label(std::string_view path) const {
+    if (const auto file = file_at(path)) return file->label;
+    const std::string_view rest =
+        metadata_.file_systems.size() == 1 ? below(path, metadata_.file_systems[0].path) : "";
+    return std::string(rest.empty() ? path : rest);
+}
+
+}  // namespace wbt

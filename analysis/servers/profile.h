@@ -1,0 +1,99 @@
+// All that the analysis knows of one kind of server. docs/contributing.md says how to add one.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "analysis/import/import.h"
+#include "analysis/servers/evidence.h"
+
+namespace wbt {
+
+enum class Job : std::uint8_t { outsider, unknown, clients, checkpoints, other };
+
+struct Role {
+    Job job = Job::outsider;         // `unknown` for the process of a server that the trace does not describe
+    bool is_crowd = false;           // many processes have it, and are spoken of together
+    bool flushes_routinely = false;  // nobody minds that it waits for its own flush
+};
+
+struct ServerFile {
+    std::string name;      // as the server calls it: "base/5/16397.1"
+    std::string kind;      // "relation", "free space map", ...
+    std::string relation;  // the table or index; empty when unknown
+    std::string label;     // for people: "base/5/16397.1 (orders)"
+};
+
+// Takes the checkpoints from a server's log.
+class LogReader {
+  public:
+    virtual ~LogReader() = default;
+    // False when the line is not from this server. `indented` says that a tab came before it.
+    virtual bool read(std::string_view line, bool indented, const std::string& file) = 0;
+    // These two mend lines that a mail program folded.
+    virtual bool lacks_its_end(std::string_view line) const = 0;
+    virtual bool starts_a_record(std::string_view line) const = 0;
+    virtual void end_file(const std::string& file, Logs& logs) = 0;
+    virtual Result<void> finish(Logs& logs) = 0;
+};
+
+// Lists are blank-separated.
+struct ProfileWords {
+    std::string_view name;           // its key in Metadata::servers
+    std::string_view title;          // "PostgreSQL"; empty without a log to read
+    std::string_view programs;       // the names by which its processes are recognised
+    std::string_view record_option;  // makes `record` describe it
+    std::string_view load_tool;
+    // What --redact leaves, because every installation has it.
+    std::string_view public_programs, public_files, public_values;
+    std::string_view numbered_folders;  // less any number of their own; below them is_numbered_file() counts
+};
+
+// A `server` is what the trace says about it, which is nothing when the recorder did not describe it.
+class Profile : public ProfileWords {
+  public:
+    explicit Profile(const ProfileWords& words) : ProfileWords(words) {}
+    virtual ~Profile() = default;
+
+    // `path` is the file that the process is working on, and may be empty.
+    virtual Role role_of(const Server& server, const Process& process, std::string_view path) const = 0;
+    virtual bool is_log(const Server& server, std::string_view path) const = 0;
+    // Best first.
+    virtual std::vector<Advice> advise(const Server& server, const Report& report,
+                                       const Suspect& suspect) const = 0;
+
+    virtual std::vector<Advice> advise_without_trace(const Report&) const { return {}; }
+    virtual std::optional<ServerFile> file_at(const Server&, std::string_view /*path*/) const { return {}; }
+    virtual bool holds_log_lock(const Server&, const Site&) const { return false; }
+    virtual bool is_numbered_file(std::string_view /*name*/) const { return false; }
+    virtual std::unique_ptr<LogReader> log_reader(const ImportOptions&) const { return nullptr; }
+};
+
+std::span<const Profile* const> all_profiles();
+
+// The servers of one trace, whose metadata must outlive this. Where the recorder described any, those alone
+// count; otherwise each profile goes by names.
+class Servers {
+  public:
+    explicit Servers(const Metadata& metadata);
+
+    Role role_of(const Process& process, std::string_view path) const;
+    // Without a described server, everybody may.
+    bool serves_clients(const Site& site) const;
+    bool is_log(std::string_view path) const;
+    bool holds_log_lock(const Site& site) const;
+    std::optional<ServerFile> file_at(std::string_view path) const;
+
+    // For people. A file of no server is relative to the only traced path. Not yet made printable.
+    std::string file_label(std::string_view path) const;
+
+    // Empty when the trace does not describe it.
+    const Server& described(const Profile& profile) const;
+
+  private:
+    const Metadata& metadata_;
+    std::vector<std::pair<const Profile*, const Server*>> known_;
+    bool any_described_;
+};
+
+}  // namespace wbt

@@ -1,0 +1,28 @@
+// Finds a server on this machine, for `record`. What the findings mean is for its profile to say.
+#pragma once
+
+#include "userspace/record/recorder.h"
+
+namespace wbt {
+
+class Discovery {
+  public:
+    struct Option {
+        std::string name, value_name, help;
+        std::variant<std::string*, bool*> target;
+    };
+
+    virtual ~Discovery() = default;
+    virtual std::vector<Option> options() = 0;
+
+    // If its options ask for that, adds the server's paths, facts and roles. Starts no thread.
+    virtual Result<void> prepare(RecorderOptions& recorder) = 0;
+
+    // In between, `sink` gets the server's own events, on any thread.
+    virtual void start(const EventSink& sink) = 0;
+    virtual void stop() = 0;
+};
+
+std::vector<std::unique_ptr<Discovery>> all_discoveries();
+
+}  // namespace wbt

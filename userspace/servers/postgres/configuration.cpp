@@ -1,0 +1,161 @@
+#include "userspace/servers/postgres/configuration.h"
+
+#include <algorithm>
+#include <array>
+#include <iomanip>
+#include <set>
+#include <sstream>
+
+#include "analysis/base/text.h"
+#include "analysis/base/units.h"
+#include "userspace/sys/files.h"
+
+namespace wbt::postgres {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto wanted_names = std::to_array<std::string_view>({
+    "autovacuum",
+    "autovacuum_max_workers",
+    "autovacuum_vacuum_cost_delay",
+    "autovacuum_vacuum_cost_limit",
+    "backend_flush_after",
+    "bgwriter_delay",
+    "bgwriter_flush_after",
+    "bgwriter_lru_maxpages",
+    "bgwriter_lru_multiplier",
+    "checkpoint_completion_target",
+    "checkpoint_flush_after",
+    "checkpoint_segments",
+    "checkpoint_timeout",
+    "commit_delay",
+    "commit_siblings",
+    "data_sync_retry",
+    "debug_io_direct",
+    "fsync",
+    "full_page_writes",
+    "io_method",
+    "log_checkpoints",
+    "max_wal_size",
+    "min_wal_size",
+    "shared_buffers",
+    "synchronous_commit",
+    "vacuum_cost_delay",
+    "vacuum_cost_limit",
+    "wal_buffers",
+    "wal_compression",
+    "wal_init_zero",
+    "wal_level",
+    "wal_log_hints",
+    "wal_recycle",
+    "wal_sync_method",
+    "wal_writer_delay",
+    "wal_writer_flush_after",
+    "work_mem",
+});
+
+// The server's own limit. With it, a count of files ends includes that multiply.
+constexpr int deepest_include = 10;
+constexpr int most_files = 1000;
+
+std::string parse_value(std::string_view text) {
+    if (!text.starts_with('\'')) return std::string(text.substr(0, text.find_first_of(" \t#")));
+    std::string value;
+    for (std::size_t at = 1; at < text.size(); ++at) {
+        const bool escapes = text[at] == '\\' || text.substr(at).starts_with("''");
+        if (escapes && at + 1 < text.size()) {
+            ++at;
+        } else if (text[at] == '\'') {
+            break;
+        }
+        value += text[at];
+    }
+    return value;
+}
+
+class ConfigurationReader {
+  public:
+    bool read(const fs::path& file, int depth = 0) {
+        if (depth > deepest_include || ++files_ > most_files) return false;
+        const auto content = read_cluster_file(file);
+        if (!content) return false;
+        for (std::string_view line : split(*content, '\n')) {
+            line = trim(line);
+            const std::string name = to_lower(line.substr(0, line.find_first_of(" \t=")));
+            line = trim(line.substr(name.size()));
+            const std::string value = parse_value(trim(line.substr(line.starts_with('=') ? 1 : 0)));
+            if (name == "include" || name == "include_if_exists") {
+                read(file.parent_path() / value, depth + 1);
+            } else if (name == "include_dir") {
+                read_directory(file.parent_path() / value, depth + 1);
+            } else {
+                settings[name] = value;
+            }
+        }
+        return true;
+    }
+
+    Settings settings;
+
+  private:
+    void read_directory(const fs::path& directory, int depth) {
+        std::set<fs::path> files;
+        std::error_code error;
+        for (fs::directory_iterator at(directory, error), end; at != end; at.increment(error)) {
+            const fs::path& path = at->path();
+            if (path.extension() == ".conf" && !path.filename().string().starts_with('.')) files.insert(path);
+        }
+        for (const fs::path& file : files) read(file, depth);
+    }
+
+    int files_ = 0;
+};
+
+// postmaster.opts holds the program, then each argument in double quotes. -D comes back as "-D".
+Settings read_command_line(const fs::path& data_directory) {
+    std::istringstream stream(read_cluster_file(data_directory / "postmaster.opts").value_or(""));
+    Settings settings;
+    for (std::string word; stream >> std::quoted(word);) {
+        if (word == "-F") settings["fsync"] = "off";
+        const std::string option = word.substr(0, 2);
+        if (option != "-c" && option != "--" && option != "-D" && option != "-B") continue;
+        std::string value = word.substr(2);
+        if (value.empty()) stream >> std::quoted(value);
+        if (option == "-D" || option == "-B") {
+            settings[option == "-B" ? "shared_buffers" : option] = value;
+        } else if (const std::size_t equals = value.find('='); equals != std::string::npos) {
+            std::string name = to_lower(value.substr(0, equals));
+            std::ranges::replace(name, '-', '_');
+            settings[name] = value.substr(equals + 1);
+        }
+    }
+    return settings;
+}
+
+}  // namespace
+
+std::optional<std::string> read_cluster_file(const fs::path& path) {
+    std::error_code error;
+    const std::uintmax_t size = fs::file_size(path, error);  // fails for all but regular files
+    if (error || size > mib) return std::nullopt;
+    return size == 0 ? "" : read_kernel_file(path);
+}
+
+std::optional<Settings> read_configuration(const fs::path& data_directory) {
+    Settings settings = read_command_line(data_directory);
+    ConfigurationReader files;
+    // -D can name a directory that holds only the configuration.
+    const bool found = settings.contains("config_file")
+                           ? files.read(data_directory / settings["config_file"].c_str())
+                           : files.read(data_directory / "postgresql.conf") ||
+                                 files.read(data_directory / settings["-D"].c_str() / "postgresql.conf");
+    if (!found) return std::nullopt;
+    files.read(data_directory / "postgresql.auto.conf");
+    settings.merge(files.settings);
+    std::erase_if(settings,
+                  [](const auto& entry) { return std::ranges::count(wanted_names, entry.first) == 0; });
+    return settings;
+}
+
+}  // namespace wbt::postgres

@@ -1,0 +1,71 @@
+// All that `--postgres DATADIR` adds to a recording.
+#include "userspace/servers/discovery.h"
+
+#include "userspace/servers/postgres/probes.h"
+
+namespace wbt::postgres {
+namespace {
+
+class ClusterDiscovery : public Discovery {
+  public:
+    std::vector<Option> options() override {
+        return {
+            {"--postgres", "DATADIR",
+             "Trace this cluster's disks, and name its processes, files and checkpoints", &data_directory_},
+            {"--no-psql", "", "With --postgres: do not connect to learn table names", &no_psql_},
+            {"--no-log-waits", "", "With --postgres: do not probe the server's lock waits", &no_log_waits_}};
+    }
+
+    Result<void> prepare(RecorderOptions& recorder) override {
+        if (data_directory_.empty()) {
+            if (no_psql_ || no_log_waits_)
+                return fail_usage("--no-psql and --no-log-waits need --postgres DATADIR");
+            return {};
+        }
+        WBT_TRY(cluster, describe_cluster(data_directory_));
+        std::vector<std::string>& limitations = recorder.limitations;
+        Server& server = recorder.servers["postgres"] = std::exchange(cluster.server, {});
+        recorder.paths.insert(recorder.paths.begin(), cluster.paths.begin(), cluster.paths.end());
+        limitations.insert(limitations.end(), cluster.limitations.begin(), cluster.limitations.end());
+        recorder.role_finders.emplace_back(
+            [cluster](const Process& process) { return cluster.role_of(process.pid); });
+
+        if (const auto named = no_psql_ ? Result<void>() : read_relation_names(cluster, server); !named)
+            limitations.push_back("files have no table names: " + named.error().message);
+        if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_)) {
+            probes_ = std::move(*probes);
+            recorder.checkpoints_known = true;
+            server.counts_log_waits = probes_->counts_log_waits();
+        } else {
+            limitations.push_back("checkpoints are not marked (" + probes.error().message +
+                                  "); add them later with: wbtrace report TRACE --with SERVER_LOG");
+        }
+        if (!server.counts_log_waits) {
+            limitations.emplace_back(
+                "backends that wait for another's log flush are not counted, so the waiting is log flush "
+                "time, not commit time");
+        }
+        return {};
+    }
+
+    void start(const EventSink& sink) override {
+        if (probes_) probes_->start(sink);
+    }
+
+    void stop() override {
+        if (probes_) probes_->stop();
+    }
+
+  private:
+    std::string data_directory_;
+    bool no_psql_ = false, no_log_waits_ = false;
+    std::unique_ptr<PostgresProbes> probes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Discovery> discovery() {
+    return std::make_unique<ClusterDiscovery>();
+}
+
+}  // namespace wbt::postgres
