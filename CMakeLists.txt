@@ -22,6 +22,8 @@ if(WBTRACE_QUICK)
 else()
   set(CMAKE_UNITY_BUILD ON)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  # GCC takes the joined files for headers, in which a private type would be a mistake.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   find_program(CCACHE ccache)
   if(CCACHE)
     # The base directory lets another checkout use the same results.

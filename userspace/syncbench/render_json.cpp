@@ -26,18 +26,18 @@ Json timing_json(const Timing& timing) {
 }
 
 Json groups_of(const Plan& plan, std::size_t test) {
-    Json groups = Json::array();
+    Json its_groups = Json::array();
     for (const Section& section : plan.sections) {
-        if (std::ranges::count(section.tests, test) > 0) groups.push_back(section.group);
+        if (std::ranges::count(section.tests, test) > 0) its_groups.push_back(section.group);
     }
-    return groups;
+    return its_groups;
 }
 
-Json row_json(const Row& row, const std::string& path, const Json& groups) {
+Json row_json(const Row& row, const std::string& path, const Json& its_groups) {
     const Test& test = row.test;
     Json json{{"id", test.id()},
               {"path", path},
-              {"groups", groups},
+              {"groups", its_groups},
               {"name", name_of(test.method)},
               {"writes_per_op", test.writes_per_op},
               {"write_bytes", test.write_bytes},
