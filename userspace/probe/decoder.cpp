@@ -94,15 +94,16 @@ StackRef stack_of_sleeper(std::uint32_t tid) {
 
 }  // namespace
 
-Decoder::Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
-                 Sink sink)
-    : session_(session),
+Decoder::Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
+                 Sink sink, std::optional<KernelSymbols> symbols)
+    : source_(source),
       role_finders_(std::move(role_finders)),
       sink_(std::move(sink)),
-      paths_(file_systems) {}
+      paths_(file_systems),
+      kernel_symbols_(std::move(symbols)) {}
 
 bool Decoder::drain() {
-    const bool caught_up = session_.drain([this](std::span<const std::byte> record) { decode(record); });
+    const bool caught_up = source_.drain([this](std::span<const std::byte> record) { decode(record); });
     report_losses();
     return caught_up;
 }
@@ -112,7 +113,7 @@ void Decoder::decode(std::span<const std::byte> record) {
         case WBT_NAME: {
             const auto& name = as<wbt_name>(record);
             if (paths_.add(name, {reinterpret_cast<const char*>(&name + 1), name.length}))
-                session_.renew_names();
+                source_.renew_names();
             return;
         }
         case WBT_REQUEST:
@@ -145,7 +146,7 @@ void Decoder::report_losses() {
     constexpr std::array<const char*, WBT_LOSS_KINDS> names{"ring_full", "thread_table_full"};
     // In pieces, so that the analysis learns of a long loss before it judges the waits inside it.
     constexpr Micros piece = 20 * millisecond;
-    const auto losses = session_.take_losses();
+    const auto losses = source_.take_losses();
     for (std::size_t kind = 0; kind < losses.size(); ++kind) {
         if (losses[kind].count == 0) continue;
         Micros from = micros(losses[kind].first_at) - 1;
@@ -157,7 +158,7 @@ void Decoder::report_losses() {
 
 void Decoder::sight_unfinished(Micros now, Micros age) {
     bool any = false;
-    for (wbt_sleep record : session_.sleeps_in_progress()) {
+    for (wbt_sleep record : source_.sleeps_in_progress()) {
         if (now - micros(record.slept_at) < age || (record.bracketed != 0 && record.place.disks == 0))
             continue;
         record.time = now * 1000;
@@ -173,7 +174,7 @@ void Decoder::sight_unfinished(Micros now, Micros age) {
         return std::pair(request.operation != WBT_OP_FLUSH, request.at);
     };
     std::map<std::uint32_t, wbt_issued> oldest;
-    for (const wbt_issued& request : session_.requests_in_progress()) {
+    for (const wbt_issued& request : source_.requests_in_progress()) {
         wbt_issued& known = oldest.try_emplace(request.disk, request).first->second;
         if (rank(request) < rank(known)) known = request;
     }
@@ -294,7 +295,7 @@ StackRef Decoder::stack_of(std::span<const __u64> frames) {
 StackRef Decoder::user_stack_of(const Process& process, std::uint32_t id) {
     return cached(stacks_, hash_words(process.key, std::array<__u64, 1>{id}), [&] {
         Stack stack;
-        for (const std::uint64_t address : session_.user_stack(id)) {
+        for (const std::uint64_t address : source_.user_stack(id)) {
             stack.frames.push_back(user_symbols_.function_at(process, address - 1));
         }
         // Without frame pointers the walk runs on into data.

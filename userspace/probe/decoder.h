@@ -19,10 +19,10 @@ class Decoder {
     using RoleFinders = std::vector<std::function<std::string(const Process&)>>;
     using Sink = std::function<void(Event&&)>;
 
-    Decoder(Session& session, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
-            Sink sink);
+    Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
+            Sink sink, std::optional<KernelSymbols> symbols = std::nullopt);
 
-    // Gives the sink what the ring holds, and the losses. The result is Session::drain's.
+    // Gives the sink what the ring holds, and the losses. The result is RecordSource::drain's.
     bool drain();
 
     // Gives the sink a sighting of each sleep older than `age`, and then of each disk's oldest request.
@@ -50,7 +50,7 @@ class Decoder {
     StackRef user_stack_of(const Process& process, std::uint32_t id);
     const KernelSymbols& kernel_symbols();
 
-    Session& session_;
+    RecordSource& source_;
     RoleFinders role_finders_;
     Sink sink_;
     PathTable paths_;

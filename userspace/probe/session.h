@@ -28,12 +28,27 @@ struct SessionOptions {
 Result<void> check_privileges();
 Result<void> check_btf();
 
-class Session {
+// What the decoder needs of the kernel side, so that its tests need no root.
+class RecordSource {
   public:
     using RecordSink = std::function<void(std::span<const std::byte>)>;
+    virtual ~RecordSource() = default;
 
+    // False when it stopped at a record whose writer was preempted: older events may then still come.
+    virtual bool drain(const RecordSink& sink) = 0;
+    // The counts since the previous call.
+    virtual std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses() = 0;
+    virtual std::vector<wbt_sleep> sleeps_in_progress() const = 0;
+    virtual std::vector<wbt_issued> requests_in_progress() const = 0;
+    virtual std::vector<std::uint64_t> user_stack(std::uint32_t id) const = 0;
+    // Makes the kernel side send each name again before its next use.
+    virtual void renew_names() = 0;
+};
+
+class Session final : public RecordSource {
+  public:
     static Result<std::unique_ptr<Session>> open(const Storage& storage, const SessionOptions& options);
-    ~Session();
+    ~Session() override;
 
     // As events show it: in a container that is not what getpid() says.
     std::uint32_t own_pid() const { return own_pid_; }
@@ -41,20 +56,15 @@ class Session {
     // One line for each hook that the kernel lacks.
     const std::vector<std::string>& limitations() const { return limitations_; }
 
-    // False when it stopped at a record whose writer was preempted: older events may then still come.
-    bool drain(const RecordSink& sink);
-
-    // The counts since the previous call.
-    std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses();
     // How often, machine-wide, the kernel is known to have passed over one of the programs.
     std::uint64_t take_skipped_hooks();
 
-    std::vector<wbt_sleep> sleeps_in_progress() const;
-    std::vector<wbt_issued> requests_in_progress() const;
-    std::vector<std::uint64_t> user_stack(std::uint32_t id) const;
-
-    // Makes the kernel side send each name again before its next use.
-    void renew_names();
+    bool drain(const RecordSink& sink) override;
+    std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses() override;
+    std::vector<wbt_sleep> sleeps_in_progress() const override;
+    std::vector<wbt_issued> requests_in_progress() const override;
+    std::vector<std::uint64_t> user_stack(std::uint32_t id) const override;
+    void renew_names() override;
 
   private:
     Session() = default;
