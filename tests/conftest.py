@@ -14,6 +14,8 @@ def pytest_runtest_setup(item):
 
 def pytest_sessionfinish(session):
     """In CI a test that ran nowhere is a failure."""
+    if hasattr(session.config, "workerinput"):
+        return
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and os.environ.get("WBTRACE_NO_SKIPS"):
         print(f"\n{len(skipped)} tests were skipped, which WBTRACE_NO_SKIPS forbids")

@@ -10,7 +10,6 @@ constexpr int deepest_loop = 3;
 
 // Beneath a loop device, its own traffic shows as the backing file's, the journal's, or nobody's.
 bool is_foreign(const Origin& origin, const Disk& loop) {
-    if (origin.cause == Cause::device) return true;
     return !origin.path.empty() && origin.path != loop.backing_file;
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace wbt {
 
@@ -24,6 +25,13 @@ Json or_null(const std::optional<T>& value) {
 
 inline Json or_null(const std::string& text) {
     return text.empty() ? Json(nullptr) : Json(text);
+}
+
+template <class Item, class Convert>
+Json list_of(const std::vector<Item>& items, Convert convert) {
+    Json list = Json::array();
+    for (const Item& item : items) list.push_back(convert(item));
+    return list;
 }
 
 // ASCII only, so that no name can steer the terminal that shows the document.

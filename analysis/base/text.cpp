@@ -48,6 +48,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return pieces;
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 bool lists(std::string_view words, std::string_view word) {
     if (word.empty() || word.find(' ') != std::string_view::npos) return false;
     for (std::size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <cstddef>
+#include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,25 @@ std::string to_lower(std::string_view text);
 
 // The non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+// 0 when the text does not start with one.
+template <class T>
+T leading_number(std::string_view text, int base = 10) {
+    T number = 0;
+    std::from_chars(text.begin(), text.end(), number, base);
+    return number;
+}
+
+// Nothing unless all of the text is the number.
+template <class T>
+std::optional<T> number_in(std::string_view text) {
+    T number = 0;
+    const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+    return error == std::errc{} && rest == text.end() ? std::optional(number) : std::nullopt;
+}
+
+// "1 stall", "3 stalls".
+std::string counted(std::uint64_t count, std::string_view noun);
 
 // Whether `word` is among the blank-separated `words`.
 bool lists(std::string_view words, std::string_view word);

@@ -14,22 +14,22 @@ namespace wbt {
 namespace {
 
 struct Unit {
-    std::string_view spellings;  // lower case, each between spaces
+    std::string_view spellings;  // lower case; the first of the units also stands for none
     double factor;
 };
 
 constexpr std::array duration_units{
-    Unit{" us usec ", 1},
-    Unit{" ms msec ", 1e3},
-    Unit{"  s sec secs second seconds ", 1e6},
-    Unit{" m min mins minute minutes ", 60e6},
-    Unit{" h hr hour hours ", 3600e6},
-    Unit{" d day days ", 86400e6},
+    Unit{"s sec secs second seconds", 1e6},
+    Unit{"us usec", 1},
+    Unit{"ms msec", 1e3},
+    Unit{"m min mins minute minutes", 60e6},
+    Unit{"h hr hour hours", 3600e6},
+    Unit{"d day days", 86400e6},
 };
 
 constexpr std::array size_units{
-    Unit{"  b bytes ", 1},      Unit{" k kb kib ", 0x1p10}, Unit{" m mb mib ", 0x1p20},
-    Unit{" g gb gib ", 0x1p30}, Unit{" t tb tib ", 0x1p40},
+    Unit{"b bytes", 1},       Unit{"k kb kib", 0x1p10}, Unit{"m mb mib", 0x1p20},
+    Unit{"g gb gib", 0x1p30}, Unit{"t tb tib", 0x1p40},
 };
 
 std::optional<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
@@ -39,10 +39,10 @@ std::optional<std::int64_t> parse_quantity(std::string_view text, std::span<cons
     double number = 0;
     const auto [rest, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
     if (error != std::errc{} || !(number >= 0)) return std::nullopt;
-    const std::string spelling = " " + to_lower(trim({rest, text.end()})) + " ";
-    if (spelling.find(' ', 1) + 1 != spelling.size()) return std::nullopt;
+    const std::string spelling = to_lower(trim({rest, text.end()}));
     for (const Unit& unit : units) {
-        if (unit.spellings.find(spelling) != std::string_view::npos && number * unit.factor <= largest) {
+        if ((spelling.empty() ? &unit == units.data() : lists(unit.spellings, spelling)) &&
+            number * unit.factor <= largest) {
             return std::llround(number * unit.factor);
         }
     }

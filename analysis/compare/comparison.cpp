@@ -6,7 +6,6 @@
 #include <set>
 
 #include "analysis/compare/metrics.h"
-#include "analysis/compare/reason.h"
 
 namespace wbt::compare {
 namespace {

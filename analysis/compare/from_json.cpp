@@ -90,15 +90,6 @@ void add_intervals(const Document& report, Run& run) {
     }
 }
 
-void add_disk_facts(const Document& owner, Run& run) {
-    for (const Document& disk : field(owner, "disks")) {
-        run.add_fact("disk", text(disk, "name"));
-        for (const char* key : {"model", "scheduler", "write_cache", "fua", "rotational"}) {
-            run.add_fact(std::string("disk ") + key, text(disk, key));
-        }
-    }
-}
-
 // `machine` is a report's "run", or all of syncbench's document.
 void add_facts(const Document& machine, Run& run) {
     for (const char* key : {"kernel", "hostname", "under_checkpoint"}) run.add_fact(key, text(machine, key));
@@ -107,9 +98,12 @@ void add_facts(const Document& machine, Run& run) {
         run.add_fact("file system", text(system, "type"));
         run.add_fact("mount options", text(system, "options"));
         run.add_fact("device", text(system, "source"));
-        add_disk_facts(system, run);
     }
-    add_disk_facts(machine, run);
+    for (const Document& disk : field(machine, "disks")) {
+        run.add_fact("disk", text(disk, "name"));
+        for (const std::string key : {"model", "scheduler", "write_cache", "fua", "rotational"})
+            run.add_fact("disk " + key, text(disk, key));
+    }
     if (!text(machine, "kernel").empty()) run.add_fact("traced", text(machine, "traced"));
     if (field(machine, "traced") == true)
         run.add_fact("stall threshold, ms", text(machine, "slower_than_ms"));

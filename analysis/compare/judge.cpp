@@ -1,7 +1,6 @@
 #include "analysis/compare/judge.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "analysis/stats/welch.h"

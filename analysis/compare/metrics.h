@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <optional>
 #include "analysis/compare/comparison.h"
 
 namespace wbt::compare {
@@ -25,5 +26,8 @@ class WaitingUnit {
 
 // 0 for a name that is absent.
 double figure_or_zero(const Figures& figures, const std::string& name);
+
+// Says which cause moved, from metrics that are already judged. Empty unless both sides were traced.
+std::optional<Reason> find_reason(const Comparison& comparison);
 
 }  // namespace wbt::compare

@@ -1,4 +1,4 @@
-#include "analysis/compare/reason.h"
+#include "analysis/compare/metrics.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,6 @@
 
 #include "analysis/attribution/wait_kind.h"
 #include "analysis/base/units.h"
-#include "analysis/compare/metrics.h"
 #include "analysis/trace/entities.h"
 
 namespace wbt::compare {
@@ -64,12 +63,13 @@ std::string wait_in_words(const std::string& name) {
     const auto kind = enum_named<WaitKind>(name);
     // The kernel's own term, for the readers of a patch.
     if (kind == WaitKind::page_under_writeback) return "waiting on pages under writeback";
-    return fmt::format("{}{}", kind == WaitKind::running ? "" : "waiting for ", kind ? traits_of(*kind).label : name);
+    return fmt::format("{}{}", kind == WaitKind::running ? "" : "waiting for ",
+                       kind ? traits_of(*kind).label : name);
 }
 
 std::string cause_in_words(const std::string& name) {
- const auto cause = enum_named<Cause>(name);
- return std::string(cause ? label_of(*cause) : name);
+    const auto cause = enum_named<Cause>(name);
+    return std::string(cause ? label_of(*cause) : name);
 }
 
 std::string movement(const Metric& metric, const WaitingUnit& unit) {
@@ -106,10 +106,10 @@ std::optional<Reason> find_reason(const Comparison& comparison) {
     const Metric* kind = largest_mover(comparison, "wait.");
     if (cause == nullptr && kind == nullptr) {
         const bool changed = comparison.verdict == Verdict::better || comparison.verdict == Verdict::worse;
-        return Reason{.sentence = changed
-                                      ? "No cause of waiting on the file system moved that way by more than "
-                                        "the margin."
-                                      : "No cause of waiting moved by more than the margin."};
+        return Reason{
+            .sentence = changed
+                            ? "No cause of waiting on the file system moved that way by more than the margin."
+                            : "No cause of waiting moved by more than the margin."};
     }
     const WaitingUnit unit(comparison.before, comparison.after);
     Reason reason{

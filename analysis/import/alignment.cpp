@@ -83,14 +83,12 @@ Result<std::optional<Micros>> origin_of(const LoadRun& run, const LogOptions& op
         return start;
     }
     if (trace == nullptr && !has_phases) return std::nullopt;
-    return fail_usage(
-        fmt::format(
-            "{} counts time from the load's start and does not say when that was, so it cannot be set "
-            "against the {}",
-            run.file, trace ? "trace" : "server's log"),
-        fmt::format("add --load-start '2025-03-04 10:15:42 UTC'{}; pgbench --progress-timestamp and fio "
-                    "--log_unix_epoch=1 make that needless",
-                    trace ? ", or --load-start +0s if it began with the trace" : ""));
+    return fail_usage(fmt::format("{} counts time from the load's start and does not say when that was, so "
+                                  "it cannot be set against the {}",
+                                  run.file, trace ? "trace" : "server's log"),
+                      fmt::format("add --load-start '2025-03-04 10:15:42 UTC'{}; pgbench "
+                                  "--progress-timestamp and fio --log_unix_epoch=1 make that needless",
+                                  trace ? ", or --load-start +0s if it began with the trace" : ""));
 }
 
 Result<void> phases_to_unix(Logs& logs, const std::string& zone, Micros near) {
@@ -150,8 +148,7 @@ Result<void> place_phases(Logs& logs, const LogOptions& options, Micros start, M
     if (!timeline.has_server_log) {
         logs.warnings.push_back(
             fmt::format("the server's log is not used: its checkpoints run from {} to {} UTC, and the run "
-                        "began at {} UTC; "
-                        "if it is the right log, check --log-timezone and --load-start",
+                        "began at {} UTC; if it is the right log, check --log-timezone and --load-start",
                         format_date(first), format_date(last), format_date(start)));
         return {};
     }

@@ -1,9 +1,6 @@
-#include "analysis/import/fio_log.h"
-
-#include <fmt/core.h>
+#include "analysis/import/row_logs.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/base/scanner.h"
 

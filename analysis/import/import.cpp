@@ -9,9 +9,8 @@
 #include <set>
 
 #include "analysis/base/scanner.h"
-#include "analysis/import/fio_log.h"
-#include "analysis/import/load_output.h"
-#include "analysis/import/pgbench_log.h"
+#include "analysis/import/progress_line.h"
+#include "analysis/import/row_logs.h"
 #include "analysis/servers/profile.h"
 #include "analysis/trace/reader.h"
 

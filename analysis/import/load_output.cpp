@@ -1,4 +1,4 @@
-#include "analysis/import/load_output.h"
+#include "analysis/import/progress_line.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
-#include "analysis/import/series.h"
+#include "analysis/import/rows.h"
 
 namespace wbt {
 namespace {

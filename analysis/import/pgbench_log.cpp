@@ -1,4 +1,4 @@
-#include "analysis/import/pgbench_log.h"
+#include "analysis/import/row_logs.h"
 
 #include <algorithm>
 #include <cmath>

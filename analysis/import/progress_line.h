@@ -5,6 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include <map>
+#include <set>
+#include <vector>
 #include "analysis/import/import.h"
 
 namespace wbt {
@@ -39,5 +42,35 @@ bool starts_progress_line(std::string_view line);
 
 // Whether it is a progress line that lacks its end, as when a mail program folded it.
 bool is_cut_progress_line(std::string_view line);
+
+// What pgbench and sysbench print to a terminal: progress lines, and pgbench's summary.
+class LoadOutputReader {
+  public:
+    // False when the line is none of these tools'.
+    bool read(std::string_view line, const std::string& file);
+    void finish(Logs& logs);
+
+  private:
+    struct Row {
+        ProgressLine line;
+        bool after_other_text = false;
+    };
+    struct Run {
+        std::string file;
+        std::map<Micros, Row> rows;
+        std::map<std::string, std::string> facts;
+        bool closed = false;  // a summary followed its rows
+    };
+
+    void add_progress(ProgressLine line, const std::string& file);
+    bool add_fact(std::string_view line, const std::string& file);
+    static bool repeats(const Run& part, const Run& whole);
+    static LoadRun to_load_run(const Run& run);
+
+    ProgressParser parser_;
+    std::vector<Run> runs_;
+    std::set<std::string_view> caveats_;
+    bool saw_other_text_ = false;
+};
 
 }  // namespace wbt

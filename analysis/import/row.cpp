@@ -1,8 +1,7 @@
-#include "analysis/import/row.h"
+#include "analysis/import/rows.h"
 
 #include <algorithm>
 #include <charconv>
-#include <optional>
 
 #include "analysis/base/scanner.h"
 

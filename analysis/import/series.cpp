@@ -1,4 +1,4 @@
-#include "analysis/import/series.h"
+#include "analysis/import/rows.h"
 
 #include <fmt/core.h>
 

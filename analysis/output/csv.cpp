@@ -88,13 +88,12 @@ void add_causes(Row& row, const Interval& interval, bool traced) {
 }
 
 void add_interval(Row row, const Interval& interval, bool traced) {
-    const double length_s = interval.end_s - interval.start_s;
     const DirtyMemory memory = interval.dirty.value_or(DirtyMemory{});
     row.number("start_s", interval.start_s);
     row.number("end_s", interval.end_s);
     row.number("tps", interval.tps());
     add_latency(row, "latency_", interval.load ? interval.load->latency : Latency{});
-    row.number("syncs_per_s", when(traced, static_cast<double>(interval.syncs) / length_s));
+    row.number("syncs_per_s", when(traced && interval.length_s() > 0, interval.syncs_per_s()));
     add_latency(row, "sync_", interval.sync_ms);
     row.number("spike", interval.spike ? 1 : 0);
     row.text("checkpoint_phase", name_of(interval.phase));

@@ -17,7 +17,6 @@ struct TextStyle {
 
 // In pieces: a day's intervals take hundreds of megabytes as one Json value.
 using Output = std::function<Result<void>(std::string_view)>;
-Result<void> write_report(const Report& report, Format format, const TextStyle& style, const Output& write);
 
 std::string render_text(const Report& report, const TextStyle& style);
 Result<void> write_json(const Report& report, const Output& write);  // docs/json.md describes the fields
@@ -25,11 +24,20 @@ std::string render_csv(const Report& report);
 std::string render_html(const Report& report);      // one file that works offline
 std::string render_perfetto(const Report& report);  // protobuf; its clock starts at second 0 of the run
 
+inline Result<void> write_report(const Report& report, Format format, const TextStyle& style,
+                                 const Output& write) {
+    if (format == Format::json) return write_json(report, write);
+    if (format == Format::csv) return write(render_csv(report));
+    if (format == Format::html) return write(render_html(report));
+    return write(format == Format::perfetto ? render_perfetto(report) : render_text(report, style));
+}
+
 // pgbench's fields first when the interval has a load, and the blame of a spike last. No newline.
 std::string progress_line(const Interval& interval, const TextStyle& style);
 
 // The file systems, their mount options and their disks.
 std::vector<std::string> storage_lines(const Metadata& metadata);
 Json file_systems_json(const Metadata& metadata);
+Json disk_json(const Disk& disk);
 
 }  // namespace wbt

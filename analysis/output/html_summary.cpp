@@ -96,9 +96,8 @@ std::string blame_html(const Report& report, const PerCause<double>& by_cause,
     const double whole_ms = std::accumulate(by_cause.begin(), by_cause.end(), 0.0);
     if (whole_ms <= 0) return {};
     std::string html = html_cause_bar(by_cause) + "<ul class=\"blame\">\n";
-    for (const std::size_t index : largest_first(by_cause)) {
-        if (by_cause[index] < whole_ms / 100) break;
-        const auto cause = static_cast<Cause>(index);
+    for (const Cause cause : largest_first(by_cause)) {
+        if (by_cause[cause] < whole_ms / 100) break;
         const auto largest =
             std::ranges::find(parts, cause, [](const Part& part) { return part.origin->cause; });
         std::string example;
@@ -106,10 +105,10 @@ std::string blame_html(const Report& report, const PerCause<double>& by_cause,
             const std::string& detail = name_of(largest->origin->detail);
             const std::string source = source_words(report.metadata, *largest);
             example = detail + (detail.empty() || source.empty() ? "" : ": ") + source;
-            if (!example.empty() && largest->ms < 0.9 * by_cause[index]) example += ", among others";
+            if (!example.empty() && largest->ms < 0.9 * by_cause[cause]) example += ", among others";
         }
         html += fmt::format("<li><b>{}</b><span>{}{} <span class=\"muted\">{}</span></span></li>\n",
-                            html_text(percent_words(by_cause[index], whole_ms)), html_swatch(cause),
+                            html_text(percent_words(by_cause[cause], whole_ms)), html_swatch(cause),
                             label_of(cause), html_text(example));
     }
     return html + "</ul>\n";
@@ -142,13 +141,11 @@ std::string html_swatch(Cause cause) {
 std::string html_cause_bar(const PerCause<double>& ms) {
     const double whole_ms = std::accumulate(ms.begin(), ms.end(), 0.0);
     std::string html = "<div class=\"bar\">";
-    for (std::size_t step = 1; step <= cause_count; ++step) {
-        const std::size_t index = step % cause_count;  // unexplained comes last
-        if (ms[index] <= whole_ms / 500) continue;
-        const auto cause = static_cast<Cause>(index);
+    for (const Cause cause : shown_causes) {
+        if (ms[cause] <= whole_ms / 500) continue;
         html += fmt::format("<i style=\"flex:{:.1f};background:var(--{})\" title=\"{} {}\"></i>",
-                            100 * ms[index] / whole_ms, name_of(cause), label_of(cause),
-                            html_text(percent_words(ms[index], whole_ms)));
+                            100 * ms[cause] / whole_ms, name_of(cause), label_of(cause),
+                            html_text(percent_words(ms[cause], whole_ms)));
     }
     return html + "</div>";
 }

@@ -1,7 +1,5 @@
 #include "analysis/output/html_parts.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -37,7 +35,7 @@ double to_the_ms(double seconds) {
 }
 
 double length_s(const Interval& interval) {
-    return std::max(interval.end_s - interval.start_s, 1e-3);
+    return std::max(interval.length_s(), 1e-3);
 }
 
 Reading mean_of(Column column, const Gauge& gauge) {

@@ -4,7 +4,7 @@
 #include "analysis/output/phrases.h"
 #include "analysis/report/parts.h"
 #include "analysis/servers/profile.h"
-#include "analysis/trace/cgroup_owner.h"
+#include "analysis/trace/entities.h"
 
 namespace wbt {
 namespace {
@@ -15,13 +15,6 @@ double seconds(double value) {
 
 Json figure(const std::optional<double>& value) {
     return value ? Json(rounded(*value)) : Json(nullptr);
-}
-
-template <class Item, class Convert>
-Json list_of(const std::vector<Item>& items, Convert convert) {
-    Json list = Json::array();
-    for (const Item& item : items) list.push_back(convert(item));
-    return list;
 }
 
 Json latency_json(const Latency& latency) {
@@ -39,11 +32,8 @@ Json histogram_json(const Histogram& histogram) {
 template <class T>
 Json by_cause_json(const PerCause<T>& values) {
     Json object = Json::object();
-    for (std::size_t cause = 1; cause <= cause_count; ++cause) {
-        const T value = values[cause % cause_count];
-        object[name_of(static_cast<Cause>(cause % cause_count))] =
-            std::is_integral_v<T> ? Json(value) : Json(rounded(value));
-    }
+    for (const Cause cause : shown_causes)
+        object[name_of(cause)] = std::is_integral_v<T> ? Json(values[cause]) : Json(rounded(values[cause]));
     return object;
 }
 
@@ -123,15 +113,13 @@ Json stall_json(const Metadata& metadata, const Stall& stall) {
 
 Json interval_json(const Metadata& metadata, const Interval& interval) {
     const auto& load = interval.load;
-    const double length_s = interval.end_s - interval.start_s;
     const auto if_traced = [&](Json value) { return metadata.traced ? std::move(value) : Json(nullptr); };
     Json object{{"start_s", seconds(interval.start_s)},
                 {"end_s", seconds(interval.end_s)},
                 {"tps", figure(interval.tps())},
                 {"latency_ms", load ? latency_json(load->latency) : Json(nullptr)},
                 {"oldest_waiting_ms", figure(load ? load->oldest_waiting_ms : std::nullopt)},
-                {"syncs_per_s",
-                 if_traced(length_s > 0 ? rounded(static_cast<double>(interval.syncs) / length_s) : 0)},
+                {"syncs_per_s", if_traced(rounded(interval.syncs_per_s()))},
                 {"sync_ms", if_traced(latency_json(interval.sync_ms))},
                 {"spike", interval.spike},
                 {"culprit", interval.culprit ? part_json(metadata, *interval.culprit) : Json(nullptr)},
@@ -222,16 +210,6 @@ Json episode_json(const Report& report, const Episode& episode) {
             {"load_s", figure(episode.load_s)}};
 }
 
-Json disk_json(const Disk& disk) {
-    return {{"name", disk.name},
-            {"model", or_null(disk.model)},
-            {"scheduler", or_null(disk.scheduler)},
-            {"write_cache", disk.write_cache},
-            {"fua", disk.fua},
-            {"rotational", disk.rotational},
-            {"backing_file", or_null(disk.backing_file)}};
-}
-
 Json traffic_json(const DiskTotals& disk) {
     return {
         {"name", disk.name},         {"reads", disk.reads},           {"writes", disk.writes},
@@ -317,6 +295,16 @@ Json all_but_intervals(const Report& report) {
 }
 
 }  // namespace
+
+Json disk_json(const Disk& disk) {
+    return {{"name", disk.name},
+            {"model", or_null(disk.model)},
+            {"scheduler", or_null(disk.scheduler)},
+            {"write_cache", disk.write_cache},
+            {"fua", disk.fua},
+            {"rotational", disk.rotational},
+            {"backing_file", or_null(disk.backing_file)}};
+}
 
 Json file_systems_json(const Metadata& metadata) {
     return list_of(metadata.file_systems, [&](const FileSystem& system) {

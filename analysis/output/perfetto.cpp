@@ -45,7 +45,7 @@ class CounterGroup {
 
 template <class T>
 double per_second(T amount, const Interval& interval) {
-    return static_cast<double>(amount) / std::max(interval.end_s - interval.start_s, 1e-3);
+    return static_cast<double>(amount) / std::max(interval.length_s(), 1e-3);
 }
 
 void add_load(PerfettoWriter& writer, const Report& report) {

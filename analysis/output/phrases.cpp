@@ -61,7 +61,7 @@ std::string waits_words(const Stall& stall, double least_share) {
 std::string in_colour(std::string_view text, Cause cause, const TextStyle& style) {
     constexpr PerCause<int> palette{244, 166, 32, 36, 74, 175, 178, 220};
     if (!style.colour || cause == Cause::cpu) return std::string(text);
-    return fmt::format("\x1b[38;5;{}m{}\x1b[0m", palette[static_cast<std::size_t>(cause)], text);
+    return fmt::format("\x1b[38;5;{}m{}\x1b[0m", palette[cause], text);
 }
 
 }  // namespace wbt

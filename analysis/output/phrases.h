@@ -1,8 +1,6 @@
 // The choices and phrases that several formats share.
 #pragma once
 
-#include <span>
-
 #include "analysis/output/formats.h"
 #include "analysis/report/words.h"
 

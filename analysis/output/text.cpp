@@ -9,7 +9,7 @@
 #include "analysis/output/phrases.h"
 #include "analysis/output/text_table.h"
 #include "analysis/servers/profile.h"
-#include "analysis/trace/cgroup_owner.h"
+#include "analysis/trace/entities.h"
 
 namespace wbt {
 namespace {
@@ -94,11 +94,9 @@ class TextWriter {
                 {std::string(label), cell(stalled, report_.stalled_ms), cell(waited, report_.waited_ms)});
         };
         double rest_stalled = 0, rest_waited = 0;
-        for (std::size_t step = 1; step <= cause_count; ++step) {
-            const std::size_t index = step % cause_count;
-            const auto cause = static_cast<Cause>(index);
-            const double stalled = report_.stalled_by_cause[index];
-            const double waited = report_.waited_by_cause[index];
+        for (const Cause cause : shown_causes) {
+            const double stalled = report_.stalled_by_cause[cause];
+            const double waited = report_.waited_by_cause[cause];
             if (cause == Cause::kernel_writeback || cause == Cause::app_flush ||
                 stalled > least_share_shown * report_.stalled_ms ||
                 waited > least_share_shown * report_.waited_ms) {

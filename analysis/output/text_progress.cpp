@@ -30,9 +30,8 @@ std::string load_figures(const Interval& interval) {
 }
 
 std::string sync_figures(const Interval& interval) {
-    const double length_s = interval.end_s - interval.start_s;
-    std::string line = fmt::format("progress: {:.1f} s, {:.1f} syncs/s", interval.end_s,
-                                   length_s > 0 ? static_cast<double>(interval.syncs) / length_s : 0);
+    std::string line =
+        fmt::format("progress: {:.1f} s, {:.1f} syncs/s", interval.end_s, interval.syncs_per_s());
     if (interval.sync_ms.mean)
         line += fmt::format(", lat {:.3f} ms{}", *interval.sync_ms.mean, tail_figures(interval.sync_ms));
     if (interval.ongoing_ms >= 50) return line + ", stalled for " + format_ms(interval.ongoing_ms);

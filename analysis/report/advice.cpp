@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "analysis/report/conclusions.h"
-#include "analysis/report/general_advice.h"
 #include "analysis/report/words.h"
 
 namespace wbt {
@@ -72,7 +71,8 @@ class Lineup {
     std::string work_words(const Origin& origin) const {
         if (!origin.process) return cause_words(origin);
         const Process& process = *origin.process;
-        const std::string who = process.role.empty() ? std::string(process.comm) : role_of(origin).is_crowd ? process.role + "s"
+        const std::string who = process.role.empty()       ? std::string(process.comm)
+                                : role_of(origin).is_crowd ? process.role + "s"
                                                            : "the " + process.role;
         if (origin.cause == Cause::kernel_writeback)
             return fmt::format("kernel writeback of what {} wrote", who);

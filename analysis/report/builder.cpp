@@ -106,7 +106,7 @@ class ReportBuilder::State : public WaitListener {
         if (in_range(request.time)) count_request(report_.disks[request.disk], request);
         OpenInterval* interval = intervals_.at(request.time);
         if (interval == nullptr || request.operation >= Operation::discard) return;
-        interval->facts.disk_bytes[static_cast<std::size_t>(request.origin->cause)] += request.bytes;
+        interval->facts.disk_bytes[request.origin->cause] += request.bytes;
         interval->facts.flushes += request.operation == Operation::flush;
     }
 

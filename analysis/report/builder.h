@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include <vector>
+#include "analysis/import/alignment.h"
 #include "analysis/import/import.h"
 #include "analysis/report/report.h"
 #include "analysis/trace/reader.h"
@@ -48,5 +50,10 @@ class ReportBuilder {
 };
 
 Result<Report> report_of_trace(const std::string& path, const ReportOptions& options = {});
+
+// One report from other tools' logs and, unless `trace_path` is empty, a trace. A load or checkpoints from
+// the logs take the place of the trace's own.
+Result<Report> report_with_logs(const std::string& trace_path, const std::vector<std::string>& log_paths,
+                                const LogOptions& log_options, const ReportOptions& options);
 
 }  // namespace wbt

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/base/text.h"
-#include "analysis/servers/profile.h"
-
 namespace wbt {
 namespace {
 
@@ -79,8 +76,7 @@ void conclude(Report& report, const LoadAccount& account) {
     if (account.totals) report.load = account.totals;
     if (account.totals && report.intervals.empty()) report.duration_s = account.totals->duration_s;
     report.driver = account.driver;
-    for (const Interval& interval : report.intervals)
-        report.peaks.add(interval, interval.end_s - interval.start_s);
+    for (const Interval& interval : report.intervals) report.peaks.add(interval, interval.length_s());
     add_warnings(report);
     report.warnings.insert(report.warnings.end(), account.warnings.begin(), account.warnings.end());
     add_verdict(report);

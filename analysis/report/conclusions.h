@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/report/builder.h"
+#include "analysis/servers/profile.h"
 
 namespace wbt {
 
@@ -11,5 +12,8 @@ void conclude(Report& report, const LoadAccount& account);
 void add_verdict(Report& report);
 void add_advice(Report& report);  // the stalls' too; docs/reports.md lists the rules
 void add_episodes(Report& report);
+
+// What holds whatever the server: on how a program writes, then on the kernel, mounts, limits and disks.
+std::vector<Advice> general_advice(const Report& report, const Suspect& suspect);
 
 }  // namespace wbt

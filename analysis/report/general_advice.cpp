@@ -1,4 +1,4 @@
-#include "analysis/report/general_advice.h"
+#include "analysis/report/conclusions.h"
 
 #include <fmt/core.h>
 

@@ -42,8 +42,7 @@ void merge(OpenInterval& into, const OpenInterval& later) {
 void Peaks::add(const Interval& interval, double seconds) {
     const auto bytes = std::accumulate(interval.disk_bytes.begin(), interval.disk_bytes.end(), 0.0);
     bytes_per_s = std::max(bytes_per_s, bytes / std::max(seconds, 1.0));
-    writeback_bytes =
-        std::max(writeback_bytes, interval.disk_bytes[static_cast<std::size_t>(Cause::kernel_writeback)]);
+    writeback_bytes = std::max(writeback_bytes, interval.disk_bytes[Cause::kernel_writeback]);
     if (interval.dirty && (!dirtiest || interval.dirty->dirty > dirtiest->dirty)) dirtiest = interval.dirty;
 }
 

@@ -1,7 +1,6 @@
 #include "analysis/report/parts.h"
 
 #include <functional>
-#include <numeric>
 
 namespace wbt {
 
@@ -25,14 +24,13 @@ std::vector<WaitShare> wait_shares_of(const WaitTimes& waits) {
 
 PerCause<double> sum_by_cause(const std::vector<Part>& parts) {
     PerCause<double> ms{};
-    for (const Part& part : parts) ms[static_cast<std::size_t>(part.origin->cause)] += part.ms;
+    for (const Part& part : parts) ms[part.origin->cause] += part.ms;
     return ms;
 }
 
-PerCause<std::size_t> largest_first(const PerCause<double>& by_cause) {
-    PerCause<std::size_t> order{};
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t cause) { return by_cause[cause]; });
+std::array<Cause, cause_count> largest_first(const PerCause<double>& by_cause) {
+    auto order = shown_causes;
+    std::ranges::sort(order, {}, [&](Cause cause) { return std::pair(-by_cause[cause], cause); });
     return order;
 }
 

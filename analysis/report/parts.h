@@ -11,7 +11,7 @@ std::vector<Part> parts_of(const ShareList& micros);
 std::vector<WaitShare> wait_shares_of(const WaitTimes& waits);
 
 PerCause<double> sum_by_cause(const std::vector<Part>& parts);
-PerCause<std::size_t> largest_first(const PerCause<double>& by_cause);
+std::array<Cause, cause_count> largest_first(const PerCause<double>& by_cause);
 
 // Empty for an empty histogram.
 Latency latency_of(const Histogram& histogram);

@@ -75,6 +75,8 @@ struct Interval {
     std::uint64_t flushes = 0;
     std::optional<DirtyMemory> dirty;
 
+    double length_s() const { return end_s - start_s; }
+    double syncs_per_s() const { return length_s() > 0 ? static_cast<double>(syncs) / length_s() : 0; }
     std::optional<double> tps() const {
         if (!load || load->duration <= 0) return std::nullopt;
         return load->transactions / to_seconds(load->duration);

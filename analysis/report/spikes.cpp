@@ -117,7 +117,7 @@ bool waiting_spikes(const Interval& interval, const Baseline& baseline, double s
             const Cause cause = part.origin->cause;
             ms += cause == Cause::kernel_writeback || (!part.own && cause != Cause::journal) ? part.ms : 0;
         }
-        return ms / std::max(each.end_s - each.start_s, 1.0);
+        return ms / std::max(each.length_s(), 1.0);
     };
     return held_up(interval) >
            of_mean.factor * baseline.of(held_up).value_or(0) + waiting_share * to_ms(second);
@@ -145,15 +145,15 @@ void name_culprit(Interval& interval, std::vector<Part> parts) {
     for (const Part& part : parts) total += part.ms, own += own_flush(part) ? part.ms : 0;
     if (total <= 0) return;
     const PerCause<double> by_cause = sum_by_cause(parts);
-    const auto top = static_cast<Cause>(std::ranges::max_element(by_cause) - by_cause.begin());
-    if (by_cause[static_cast<std::size_t>(top)] - own > stall_share * total) std::erase_if(parts, own_flush);
+    const Cause top = largest_first(by_cause)[0];
+    if (by_cause[top] - own > stall_share * total) std::erase_if(parts, own_flush);
     const auto culprit = std::ranges::find(parts, top, [](const Part& part) { return part.origin->cause; });
     if (culprit == parts.end()) return;
     const auto unweighted = std::ranges::find_if(interval.blame, [&](const Part& part) {
         return part.origin->key == culprit->origin->key && part.own == culprit->own;
     });
     interval.culprit = unweighted == interval.blame.end() ? *culprit : *unweighted;
-    interval.culprit_share = by_cause[static_cast<std::size_t>(top)] / total;
+    interval.culprit_share = by_cause[top] / total;
 }
 
 // Transactions that queued up during a stall finish late after it, and later still for as long as it goes on.

@@ -26,23 +26,20 @@ std::string in_sentence(std::string_view subject) {
 }
 
 std::string shares_sentence(const PerCause<double>& by_cause, double total_ms, const std::string& whole) {
-    const PerCause<std::size_t> order = largest_first(by_cause);
-    const auto percent = [&](std::size_t cause) { return 100 * by_cause[cause] / total_ms; };
+    const auto order = largest_first(by_cause);
+    const auto percent = [&](Cause cause) { return 100 * by_cause[cause] / total_ms; };
     std::string sentence =
-        static_cast<Cause>(order[0]) == Cause::unexplained
+        order[0] == Cause::unexplained
             ? fmt::format("The trace does not explain {:.0f}% of {}", percent(order[0]), whole)
             : fmt::format("{} caused {:.0f}% of {}", subjects[order[0]], percent(order[0]), whole);
-    if (const auto next = static_cast<Cause>(order[1]); percent(order[1]) >= 15) {
-        sentence +=
-            next == Cause::unexplained
-                ? fmt::format("; {:.0f}% is unexplained", percent(order[1]))
-                : fmt::format("; {} caused {:.0f}%", in_sentence(subjects[order[1]]), percent(order[1]));
+    if (const Cause next = order[1]; percent(next) >= 15) {
+        sentence += next == Cause::unexplained
+                        ? fmt::format("; {:.0f}% is unexplained", percent(next))
+                        : fmt::format("; {} caused {:.0f}%", in_sentence(subjects[next]), percent(next));
     }
     sentence += ".";
-    const auto writeback = static_cast<std::size_t>(Cause::kernel_writeback);
-    if (percent(writeback) < 5 && percent(static_cast<std::size_t>(Cause::unexplained)) < 20) {
+    if (percent(Cause::kernel_writeback) < 5 && percent(Cause::unexplained) < 20)
         sentence += " Kernel writeback is not the cause.";
-    }
     return sentence;
 }
 
@@ -106,7 +103,7 @@ std::string verdict_of(const Report& report) {
 
 void add_verdict(Report& report) {
     // Throttling can cost seconds in pauses that are each too short to be a stall.
-    const auto writeback = static_cast<std::size_t>(Cause::kernel_writeback);
+    constexpr Cause writeback = Cause::kernel_writeback;
     const double throttled_ms = report.waited_by_cause[writeback] - report.stalled_by_cause[writeback];
     report.short_waits_prevail = report.stall_count == 0 || throttled_ms > std::max(report.stalled_ms, 100.0);
     report.verdict = verdict_of(report);

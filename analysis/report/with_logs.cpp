@@ -1,4 +1,4 @@
-#include "analysis/report/with_logs.h"
+#include "analysis/report/builder.h"
 
 #include <fmt/core.h>
 

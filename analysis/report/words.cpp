@@ -43,9 +43,9 @@ std::string call_words(const Metadata& metadata, const Site& site) {
 }
 
 std::string_view commit_cost_words(const Metadata& metadata) {
-    const bool counted =
+    const bool all_counted =
         std::ranges::any_of(metadata.servers, [](const auto& one) { return one.second.counts_log_waits; });
-    return counted ? "commit waits" : "log flush time";
+    return all_counted ? "commit waits" : "log flush time";
 }
 
 std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpoint) {
@@ -71,10 +71,6 @@ std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpo
 std::string percent_words(double part, double whole) {
     const double percent = whole > 0 ? 100 * part / whole : 0;
     return percent > 0 && percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", percent);
-}
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string count_words(double count) {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "analysis/base/text.h"
 #include "analysis/report/report.h"
 
 namespace wbt {
@@ -31,8 +32,5 @@ std::string percent_words(double part, double whole);
 
 // "8,196", or "2.5" for a small number.
 std::string count_words(double count);
-
-// "1 stall", "3 stalls".
-std::string counted(std::uint64_t count, std::string_view noun);
 
 }  // namespace wbt

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "analysis/import/import.h"
-#include "analysis/servers/evidence.h"
+#include "analysis/report/report.h"
 
 namespace wbt {
 
@@ -15,6 +15,27 @@ struct Role {
     Job job = Job::outsider;         // `unknown` for the process of a server that the trace does not describe
     bool is_crowd = false;           // many processes have it, and are spoken of together
     bool flushes_routinely = false;  // nobody minds that it waits for its own flush
+};
+
+// What the rules of advice work from: work of one kind that took a large share of some waiting: the parts of
+// one cause, detail and program.
+struct Suspect {
+    const Origin* origin = nullptr;  // of its largest part
+    double ms = 0;
+    double others_ms = 0;       // how much of that fell on processes other than its own
+    double delayed_log_ms = 0;  // how much of that fell on syncs of a server's log
+    std::string charge;         // "kernel writeback (background) of ... was 64% of the stalled time"
+
+    bool own() const { return others_ms < ms / 20; }
+    bool is(Cause cause) const { return origin->cause == cause; }
+    bool is(Cause cause, Detail detail) const { return is(cause) && origin->detail == detail; }
+    std::string_view role() const { return origin->process ? origin->process->role : std::string_view(); }
+    std::string_view comm() const { return origin->process ? origin->process->comm : std::string_view(); }
+
+    // The action, with the charge and the grounds as its evidence.
+    Advice advise(std::string action, const std::string& grounds = "") const {
+        return {std::move(action), grounds.empty() ? charge : charge + "; " + grounds};
+    }
 };
 
 struct ServerFile {
@@ -58,7 +79,7 @@ class Profile : public ProfileWords {
     // `path` is the file that the process is working on, and may be empty.
     virtual Role role_of(const Server& server, const Process& process, std::string_view path) const = 0;
     virtual bool is_log(const Server& server, std::string_view path) const = 0;
-    // Best first.
+    // Best first. It never advises what the trace shows to be set already.
     virtual std::vector<Advice> advise(const Server& server, const Report& report,
                                        const Suspect& suspect) const = 0;
 

@@ -1,6 +1,5 @@
-#include "analysis/trace/decode.h"
+#include "analysis/trace/framing.h"
 
-#include <cmath>
 #include <protozero/pbf_reader.hpp>
 #include <tuple>
 

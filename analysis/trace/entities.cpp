@@ -1,6 +1,8 @@
 #include "analysis/trace/entities.h"
 
 #include <functional>
+#include "analysis/base/scanner.h"
+#include "analysis/base/text.h"
 
 namespace wbt {
 namespace {
@@ -48,6 +50,24 @@ SiteRef share(Site site) {
     site.key = combine(4, site.process, site.tid, static_cast<std::uint64_t>(site.call), site.path,
                        site.disks, site.victim);
     return std::make_shared<const Site>(std::move(site));
+}
+
+CgroupOwner owner_of_cgroup(std::string_view path) {
+    constexpr std::size_t id_length = 64;
+    constexpr std::string_view lxc_prefix = "lxc.payload.";
+    CgroupOwner owner;
+    for (std::string_view name : split(path, '/')) {
+        if (name.ends_with(".service") || name.ends_with(".scope")) owner.unit = name;
+        if (name.starts_with(lxc_prefix)) owner.container = name.substr(lxc_prefix.size());
+        // "ID" under the cgroupfs driver; "docker-ID.scope", "cri-containerd-ID.scope" and so on under
+        // systemd.
+        if (name.ends_with(".scope")) name = name.substr(0, name.rfind('.'));
+        const std::string_view id = name.substr(name.rfind('-') + 1);
+        if (id.size() == id_length && made_of(id, "0123456789abcdef")) {
+            owner.container = id.substr(0, 12);
+        }
+    }
+    return owner;
 }
 
 }  // namespace wbt

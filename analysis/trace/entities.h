@@ -6,6 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include <string>
+#include <string_view>
 #include "analysis/base/privacy.h"
 #include "analysis/trace/vocabulary.h"
 
@@ -64,5 +66,14 @@ ProcessRef share(Process process);
 StackRef share(Stack stack);
 OriginRef share(Origin origin);
 SiteRef share(Site site);
+
+// Empty where the path does not tell.
+struct CgroupOwner {
+    std::string unit;       // "postgresql@15-main.service"
+    std::string container;  // the first 12 digits of its id, or an LXC container's name
+};
+
+// Reads the way that systemd and the container runtimes name their cgroups.
+CgroupOwner owner_of_cgroup(std::string_view path);
 
 }  // namespace wbt

@@ -1,7 +1,5 @@
 #include "analysis/trace/metadata.h"
 
-#include <charconv>
-
 #include "analysis/base/text.h"
 
 namespace wbt {
@@ -80,8 +78,7 @@ void take_settings(const Settings& settings, Metadata& metadata) {
         const auto entry = rest.extract(name);
         if (!entry) return;
         const std::string& value = entry.mapped();
-        if constexpr (std::same_as<T, Tunable>)
-            std::from_chars(value.data(), value.data() + value.size(), member.emplace());
+        if constexpr (std::same_as<T, Tunable>) member = number_in<std::int64_t>(value);
         if constexpr (std::same_as<T, bool>) member = (value == flag.word) == flag.listed_when;
         if constexpr (std::same_as<T, Detail>) member = enum_named<Detail>(value).value_or(Detail::other);
         if constexpr (std::derived_from<T, std::string>) member = value;

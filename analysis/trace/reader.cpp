@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/trace/decode.h"
+#include "analysis/base/text.h"
 #include "analysis/trace/framing.h"
 
 namespace wbt {
@@ -78,9 +78,8 @@ TraceCondition TraceReader::read(const EventSink& sink) {
 
     TraceCondition condition{.complete = ended && damaged == 0};
     if (damaged > 0) {
-        condition.warnings.push_back(
-            fmt::format("the trace is damaged in {} place{}; the events there are missing", damaged,
-                        damaged == 1 ? "" : "s"));
+        condition.warnings.push_back("the trace is damaged in " + counted(damaged, "place") +
+                                     "; the events there are missing");
     }
     if (clock - metadata_.start > longest_trace) {
         condition.warnings.emplace_back(
@@ -88,8 +87,7 @@ TraceCondition TraceReader::read(const EventSink& sink) {
     } else if (!ended) {
         condition.warnings.push_back(
             fmt::format("the trace is incomplete: it stops at {:.1f} s without an end mark (the recorder was "
-                        "killed or is "
-                        "still running, or the file was cut)",
+                        "killed or is still running, or the file was cut)",
                         to_seconds(std::max<Micros>(clock - metadata_.start, 0))));
     }
     return condition;

@@ -13,7 +13,16 @@ WBT_NAMED_ENUM(Cause, unexplained, kernel_writeback, app_flush, journal, other_i
 constexpr std::size_t cause_count = 9;
 
 template <class T>
-using PerCause = std::array<T, cause_count>;
+struct PerCause : std::array<T, cause_count> {
+    using std::array<T, cause_count>::operator[];
+    T& operator[](Cause cause) { return this->data()[static_cast<std::size_t>(cause)]; }
+    const T& operator[](Cause cause) const { return this->data()[static_cast<std::size_t>(cause)]; }
+};
+
+// In the order in which they are shown.
+inline constexpr std::array shown_causes{Cause::kernel_writeback, Cause::app_flush, Cause::journal, Cause::other_io,
+                                  Cause::io_limit,         Cause::device,    Cause::lock,    Cause::cpu,
+                                  Cause::unexplained};
 
 inline std::string_view label_of(Cause cause) {
     constexpr PerCause<std::string_view> labels{"unexplained",
@@ -25,7 +34,7 @@ inline std::string_view label_of(Cause cause) {
                                                 "device",
                                                 "lock",
                                                 "CPU"};
-    return labels[static_cast<std::size_t>(cause)];
+    return labels[cause];
 }
 
 // In the order of wbt_call. A kernel thread is in `none`, and the sync calls come last.

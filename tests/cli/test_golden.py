@@ -2,12 +2,13 @@
 
 import difflib
 import itertools
+import json
 
 import pytest
 from accuracy.plant import score
 from golden import COMMANDS, EXPECTED, NAMES, PLANTED, TRACES, output, trace
 from golden.contents import private_names
-from rig import report_of
+from rig import report_of, wbtrace
 
 
 def assert_as_expected(file, **environment):
@@ -60,3 +61,13 @@ def test_the_trace_names_nothing_of_the_machine_that_recorded_it(name):
 def test_every_file_is_in_use():
     assert {path.stem for path in TRACES.glob("*.wbt")} == set(NAMES)
     assert {path.name for path in EXPECTED.iterdir()} == set(COMMANDS)
+
+
+@pytest.mark.parametrize("name", ["postgres", "run-unpaced", "watch-save", "fsync.raid1.6.1"])
+def test_compare_reads_a_trace_and_its_json_alike(name, tmp_path):
+    saved = tmp_path / "report.json"
+    wbtrace("report", trace(name), "--format", "json", "-o", saved)
+    from_trace, from_json = (json.loads(wbtrace("compare", "--before", file, "--after", trace("run-paced"), "--format", "json").stdout)
+                             for file in (trace(name), saved))
+    assert from_trace["metrics"] and from_trace["differences"]
+    assert from_trace | {"before": None} == from_json | {"before": None}

@@ -113,10 +113,7 @@ Result<compare::Comparison> run_experiment(const AbOptions& options) {
             bar.clear();
             print_note(line);
         }};
-    WBT_TRY(rounds, experiment::Experiment::open(plan, *runner, directory, observer));
-    print_note("keeping every run in " + directory);
-    WBT_CHECK(rounds.run());
-    return rounds.comparison(options.verdict.margin_percent);
+    return experiment::conduct(plan, *runner, directory, observer, options.verdict.margin_percent);
 }
 
 void declare_sides(Command& command, experiment::Plan& plan) {

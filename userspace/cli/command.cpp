@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <deque>
 
 #include "analysis/base/text.h"
@@ -14,9 +13,7 @@ namespace {
 
 template <class T>
 Result<T> parse_number(std::string_view word, T least, T most, std::string_view kind) {
-    T value{};
-    const auto [rest, error] = std::from_chars(word.begin(), word.end(), value);
-    if (error == std::errc{} && rest == word.end() && value >= least && value <= most) return value;
+    if (const auto value = number_in<T>(word); value >= least && value <= most) return *value;
     return fail_usage(fmt::format("'{}' is not a {} from {} to {}", word, kind, least, most));
 }
 

@@ -6,8 +6,6 @@
 #include <span>
 
 #include "analysis/base/text.h"
-#include "userspace/load/presets.h"
-#include "userspace/load/spelling.h"
 
 namespace wbt {
 namespace {

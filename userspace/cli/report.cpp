@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "analysis/redaction/redact.h"
-#include "analysis/report/with_logs.h"
+#include "analysis/report/builder.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/sys/files.h"

@@ -6,7 +6,7 @@
 #include "userspace/cli/load_options.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/load/measurement.h"
-#include "userspace/load/spelling.h"
+#include "userspace/load/options.h"
 #include "userspace/record/recorder.h"
 #include "userspace/sys/signals.h"
 

@@ -10,8 +10,7 @@
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/syncbench/conclusions.h"
-#include "userspace/syncbench/render.h"
-#include "userspace/syncbench/session.h"
+#include "userspace/syncbench/results.h"
 #include "userspace/sys/machine.h"
 #include "userspace/sys/signals.h"
 
@@ -75,8 +74,7 @@ PlanOptions plan_options_of(const Arguments& arguments) {
 Result<Results> run_with_progress(const Arguments& arguments, const Plan& plan, const Metadata& metadata) {
     const Micros duration = arguments.duration.value_or((arguments.pg_layout() ? 5 : 4) * second);
     const std::size_t tests = plan.tests.size() * metadata.file_systems.size();
-    print_note(fmt::format("{} test{} of {}: about {}", tests, tests == 1 ? "" : "s",
-                           format_ms(to_ms(duration)),
+    print_note(fmt::format("{} of {}: about {}", counted(tests, "test"), format_ms(to_ms(duration)),
                            format_ms(static_cast<double>(tests) * to_ms(duration))));
     ProgressBar bar;
     const auto show_progress = [&](double fraction, std::uint32_t repeat, const Test& test) {

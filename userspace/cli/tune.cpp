@@ -1,4 +1,3 @@
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <memory>
@@ -6,8 +5,8 @@
 #include "userspace/cli/command.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
+#include "userspace/sys/machine.h"
 #include "userspace/sys/signals.h"
-#include "userspace/sys/storage.h"
 #include "userspace/tune/summary.h"
 
 namespace wbt {
@@ -29,18 +28,12 @@ Result<void> check(const TuneOptions& options) {
     return {};
 }
 
-Result<Metadata> describe_machine(const std::string& path) {
-    WBT_TRY(storage, describe_storage({path}));
-    utsname system{};
-    uname(&system);
-    return Metadata{.kernel = system.release, .file_systems = storage.file_systems, .disks = storage.disks};
-}
-
 Result<int> run_tune(const TuneArguments& arguments) {
     const TuneOptions& options = arguments.options;
     WBT_CHECK(check(options));
     catch_stop_signals();
-    WBT_TRY(machine, describe_machine(options.path));
+    WBT_TRY(storage, describe_storage({options.path}));
+    const Metadata machine = describe_machine(storage);
     print_subject(machine);
     ProgressBar bar;
     WBT_TRY(result, run_trials(options, std::bind_front(&ProgressBar::show, &bar)));

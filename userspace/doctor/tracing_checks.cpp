@@ -1,6 +1,6 @@
 #include "userspace/doctor/checks.h"
 #include "userspace/probe/session.h"
-#include "userspace/symbols/kernel_symbols.h"
+#include "userspace/symbols/symbols.h"
 
 namespace wbt::doctor {
 namespace {

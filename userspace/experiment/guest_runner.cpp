@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "userspace/experiment/run_script.h"
+#include "analysis/base/text.h"
 #include "userspace/experiment/runner.h"
 #include "userspace/sys/files.h"
 #include "userspace/vm/guest.h"
@@ -59,9 +59,9 @@ class GuestRunner : public Runner {
     std::string setup() const override {
         const GuestPlan& guest = plan_.guest;
         std::string text = fmt::format(
-            "Each run boots a QEMU guest ({}, {} CPU{}, {}) with {}{} on {}.",
-            accelerator_ == vm::Accelerator::kvm ? "KVM" : "emulated, no KVM", guest.cpus,
-            guest.cpus == 1 ? "" : "s", format_bytes(guest.memory_bytes), guest.file_system,
+            "Each run boots a QEMU guest ({}, {}, {}) with {}{} on {}.",
+            accelerator_ == vm::Accelerator::kvm ? "KVM" : "emulated, no KVM", counted(guest.cpus, "CPU"),
+            format_bytes(guest.memory_bytes), guest.file_system,
             guest.mount_options.empty() ? "" : " (" + guest.mount_options + ")", disk_text(guest));
         if (!guest.sysctls.empty()) text += fmt::format(" Sysctls: {}.", fmt::join(guest.sysctls, ", "));
         return text;

@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "userspace/experiment/run_script.h"
 #include "userspace/experiment/runner.h"
 #include "userspace/sys/child_process.h"
 #include "userspace/sys/clock.h"

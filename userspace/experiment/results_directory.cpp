@@ -8,7 +8,7 @@
 #include <random>
 
 #include "analysis/base/json.h"
-#include "userspace/experiment/run_script.h"
+#include "userspace/experiment/runner.h"
 #include "userspace/sys/user.h"
 
 namespace wbt::experiment {

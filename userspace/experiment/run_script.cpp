@@ -1,4 +1,4 @@
-#include "userspace/experiment/run_script.h"
+#include "userspace/experiment/runner.h"
 
 #include <fmt/core.h>
 

@@ -1,11 +1,11 @@
-#include "userspace/load/checkpointer.h"
+#include "userspace/load/processes.h"
 
 #include <algorithm>
 
 #include "userspace/load/buffer_pool.h"
 #include "userspace/load/checkpoint_writer.h"
-#include "userspace/load/random.h"
-#include "userspace/load/window_control.h"
+#include "userspace/load/pacer.h"
+#include "userspace/load/workload.h"
 #include "userspace/sys/clock.h"
 
 namespace wbt::load {

@@ -1,11 +1,11 @@
-#include "userspace/load/clients.h"
+#include "userspace/load/processes.h"
 
 #include <thread>
 #include <vector>
 
 #include "userspace/load/buffer_pool.h"
 #include "userspace/load/pacer.h"
-#include "userspace/load/wal_segments.h"
+#include "userspace/load/wal.h"
 #include "userspace/load/workload.h"
 #include "userspace/sys/clock.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "userspace/load/random.h"
+#include "userspace/load/workload.h"
 
 namespace wbt::load {
 namespace {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include <string>
+#include <vector>
 #include "analysis/base/result.h"
 #include "analysis/base/units.h"
 
@@ -119,5 +121,21 @@ struct LoadOptions {
 
 // Refuses values and combinations that cannot work, as wrong usage.
 Result<void> validate(const LoadOptions& options);
+
+struct Preset {
+    std::string_view name;
+    LoadOptions options;
+};
+
+// The first is "default".
+std::vector<Preset> load_presets();
+
+// Values as a user would type them, with nothing rounded: "256kB", which postgresql.conf accepts too.
+std::string spell_size(std::uint64_t bytes);
+std::string spell_duration(Micros time);
+
+// "write", "WAIT_BEFORE|WRITE", "none", or the number. "auto" forces nothing.
+Result<std::optional<unsigned>> parse_sync_flags(std::string_view text);
+std::string spell_sync_flags(std::optional<unsigned> flags);
 
 }  // namespace wbt::load

@@ -1,4 +1,4 @@
-#include "userspace/load/outcome.h"
+#include "userspace/load/measurement.h"
 
 #include <fmt/core.h>
 
@@ -41,8 +41,7 @@ std::optional<std::string> pacing_shortfall(const CheckpointOptions& options, co
     if (overdue == 0 && held_target_latency(options, outcome)) return std::nullopt;
     return fmt::format(
         "This disk could not both hold the target latency of {} and finish checkpoints on time: p99 was {}, "
-        "and "
-        "{}. Try a higher --target-latency{}.",
+        "and {}. Try a higher --target-latency{}.",
         format_ms(to_ms(options.target_latency)), format_ms(outcome.latency.quantile_ms(0.99)),
         overdue > 0 ? lateness : "no checkpoint was late",
         overdue > 0 ? ", a longer --checkpoint-interval or a lower --rate" : "");
@@ -66,8 +65,7 @@ LoadAccount account_of(const LoadOptions& options, const Outcome& outcome) {
     if (options.clients.rate > 0 && outcome.backlog > second) {
         account.warnings.push_back(
             fmt::format("The clients were {} behind their schedule at the end, and transactions that had not "
-                        "begun are not "
-                        "counted. If that lag grew all along, the disk cannot carry --rate {}.",
+                        "begun are not counted. If that lag grew all along, the disk cannot carry --rate {}.",
                         format_ms(to_ms(outcome.backlog)), options.clients.rate));
     }
     return account;

@@ -1,4 +1,4 @@
-#include "userspace/load/presets.h"
+#include "userspace/load/options.h"
 
 namespace wbt::load {
 namespace {

@@ -7,8 +7,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "userspace/load/checkpointer.h"
-#include "userspace/load/clients.h"
 #include "userspace/sys/clock.h"
 
 namespace wbt::load {

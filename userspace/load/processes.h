@@ -5,7 +5,6 @@
 #include <sys/types.h>
 
 #include <memory>
-#include <vector>
 
 #include "userspace/load/options.h"
 #include "userspace/load/shared_state.h"
@@ -62,5 +61,17 @@ class Processes {
     Child clients_{clients_comm}, checkpointer_{checkpointer_comm};
     bool abandoned_ = false;
 };
+
+// The work of the process wbt-clients: a thread for each client, until the load ends or is stopped.
+Result<void> run_clients(const LoadOptions& options, const Workspace& workspace, const SharedMemory& memory);
+
+// How far a checkpoint is ahead of its schedule, by PostgreSQL's IsCheckpointOnSchedule: its progress
+// (0 to 1), scaled by the completion target, must lead both the time and the log volume used.
+// Negative when it is behind either.
+Micros checkpoint_lead(const LoadOptions& options, double progress, Micros elapsed, std::uint64_t log_bytes);
+
+// The work of the process wbt-checkpoint, until the load ends or is stopped.
+Result<void> run_checkpointer(const LoadOptions& options, const Workspace& workspace,
+                              const SharedMemory& memory);
 
 }  // namespace wbt::load

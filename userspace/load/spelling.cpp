@@ -1,10 +1,9 @@
-#include "userspace/load/spelling.h"
+#include "userspace/load/options.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <span>
 
 #include "analysis/base/text.h"

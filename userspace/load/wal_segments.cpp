@@ -1,4 +1,4 @@
-#include "userspace/load/wal_segments.h"
+#include "userspace/load/wal.h"
 
 #include <fcntl.h>
 

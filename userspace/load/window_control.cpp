@@ -1,4 +1,4 @@
-#include "userspace/load/window_control.h"
+#include "userspace/load/pacer.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "userspace/probe/calls.h"
+#include "userspace/probe/hooks.h"
 
 #include <sys/syscall.h>
 

@@ -9,8 +9,7 @@
 #include "analysis/trace/event.h"
 #include "userspace/probe/paths.h"
 #include "userspace/probe/session.h"
-#include "userspace/symbols/kernel_symbols.h"
-#include "userspace/symbols/user_symbols.h"
+#include "userspace/symbols/symbols.h"
 
 namespace wbt {
 

@@ -16,7 +16,6 @@
 
 #include "analysis/base/text.h"
 #include "tracer.skel.h"
-#include "userspace/probe/calls.h"
 #include "userspace/probe/hooks.h"
 
 namespace wbt {

@@ -21,21 +21,19 @@ constexpr Micros arrival_delay = 50 * millisecond;
 constexpr Micros sighting_period = 100 * millisecond;
 constexpr std::size_t most_undelivered_events = 65536;
 
-}  // namespace
-
-class Recorder::State {
+class ThreadedRecorder final : public Recorder {
   public:
-    Result<void> open(RecorderOptions options) {
+    Result<void> prepare(RecorderOptions options) {
         WBT_TRY(storage, describe_storage(options.paths));
-        metadata = describe_machine(storage);
-        metadata.command = options.command;
-        metadata.traced = options.trace_kernel;
-        metadata.calls_hooked = options.trace_kernel && options.hook_calls;
-        metadata.slower_than = options.slower_than;
-        metadata.victims = options.victims;
-        metadata.servers = std::move(options.servers);
-        metadata.checkpoints_known = options.checkpoints_known;
-        metadata.limitations.assign(options.limitations.begin(), options.limitations.end());
+        metadata_ = describe_machine(storage);
+        metadata_.command = options.command;
+        metadata_.traced = options.trace_kernel;
+        metadata_.calls_hooked = options.trace_kernel && options.hook_calls;
+        metadata_.slower_than = options.slower_than;
+        metadata_.victims = options.victims;
+        metadata_.servers = std::move(options.servers);
+        metadata_.checkpoints_known = options.checkpoints_known;
+        metadata_.limitations.assign(options.limitations.begin(), options.limitations.end());
         if (options.trace_kernel) WBT_CHECK(open_session(storage, options));
         if (!options.output.empty()) {
             WBT_TRY(file, create_output_file(options.output));
@@ -45,12 +43,14 @@ class Recorder::State {
         return {};
     }
 
-    ~State() {
+    ~ThreadedRecorder() override {
         std::ignore = stop();
         if (unused_output_) unlink(output_name_.c_str());
     }
 
-    void start(const std::function<EventSink(const Metadata&)>& make_sink) {
+    const Metadata& metadata() const override { return metadata_; }
+
+    Result<void> start(const std::function<EventSink(const Metadata&)>& make_sink) override try {
         if (session_) {
             // Of what came before the start, only the names matter.
             decoder_->drain();
@@ -58,24 +58,27 @@ class Recorder::State {
             // So that no page of ours has to be read back from the disk that we watch stall.
             mlockall(MCL_CURRENT | MCL_ONFAULT);
         }
-        metadata.start = delivered_until_ = trace_now();
-        metadata.start_unix = unix_now();
-        wall_clock_ = WallClockWatch(metadata.start_unix - metadata.start);
-        sorter_.emplace(metadata.start);
-        if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata);
+        metadata_.start = delivered_until_ = trace_now();
+        metadata_.start_unix = unix_now();
+        wall_clock_ = WallClockWatch(metadata_.start_unix - metadata_.start);
+        sorter_.emplace(metadata_.start);
+        if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata_);
         deliverer_.emplace(most_undelivered_events,
-                           [sink = make_sink(metadata)](const EventBatch& batch) { batch.for_each(sink); });
+                           [sink = make_sink(metadata_)](const EventBatch& batch) { batch.for_each(sink); });
         thread_ = std::thread([this] { run(); });
+        return {};
+    } catch (const std::system_error& error) {
+        return fail_errno(error.code().value(), "cannot start the recorder's threads");
     }
 
-    void submit(Event event) {
+    void submit(Event event) override {
         const std::lock_guard lock(mutex_);
         submitted_.push_back(std::move(event));
     }
 
-    bool broken() const { return file_ && file_->failed(); }
+    bool broken() const override { return file_ && file_->failed(); }
 
-    Result<void> stop() {
+    Result<void> stop() override {
         if (!thread_.joinable()) return {};
         std::unique_lock lock(mutex_);
         stopping_ = true;
@@ -88,23 +91,20 @@ class Recorder::State {
         return file_ ? file_->close() : Result<void>();
     }
 
-    Metadata metadata;
-
   private:
     Result<void> open_session(const Storage& storage, const RecorderOptions& options) {
         WBT_CHECK(require_block_devices(storage));
         WBT_TRY(session, Session::open(storage, {options.hook_calls, options.user_stacks}));
         session_ = std::move(session);
-        metadata.recorder_pid = session_->own_pid();
+        metadata_.recorder_pid = session_->own_pid();
         decoder_.emplace(*session_, storage.file_systems, options.role_finders, [this](Event&& event) {
             if (sorter_) sorter_->add(std::move(event));
         });
-        for (const std::string& line : session_->limitations()) metadata.limitations.push_back(line);
+        for (const std::string& line : session_->limitations()) metadata_.limitations.push_back(line);
         if (!KernelSymbols::visible()) {
-            metadata.limitations.emplace_back(
+            metadata_.limitations.emplace_back(
                 "kernel addresses are hidden (kernel.kptr_restrict, or no CAP_SYSLOG): where a task waited "
-                "is "
-                "unknown, and locks, dirty throttling and I/O limits are not recognised");
+                "is unknown, and locks, dirty throttling and I/O limits are not recognised");
         }
         return {};
     }
@@ -130,7 +130,7 @@ class Recorder::State {
         if (!decoder_->drain()) return false;
         if (last || now >= next_sighting_) {
             next_sighting_ = now + sighting_period;
-            decoder_->sight_unfinished(now, last ? metadata.slower_than : sighting_period / 2);
+            decoder_->sight_unfinished(now, last ? metadata_.slower_than : sighting_period / 2);
         }
         if (last || now >= next_gauge_) {
             next_gauge_ = now + second / 2;
@@ -157,6 +157,7 @@ class Recorder::State {
         if (taken) delivered_until_ = until;
     }
 
+    Metadata metadata_;
     std::unique_ptr<Session> session_;
     std::optional<Decoder> decoder_;
     std::optional<Sorter> sorter_;
@@ -177,38 +178,12 @@ class Recorder::State {
     std::thread thread_;
 };
 
+}  // namespace
+
 Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options) {
-    auto state = std::make_unique<State>();
-    WBT_CHECK(state->open(std::move(options)));
-    return std::unique_ptr<Recorder>(new Recorder(std::move(state)));
-}
-
-Recorder::Recorder(std::unique_ptr<State> state) : state_(std::move(state)) {}
-Recorder::~Recorder() = default;
-
-const Metadata& Recorder::metadata() const {
-    return state_->metadata;
-}
-
-Result<void> Recorder::start(const std::function<EventSink(const Metadata&)>& make_sink) {
-    try {
-        state_->start(make_sink);
-    } catch (const std::system_error& error) {
-        return fail_errno(error.code().value(), "cannot start the recorder's threads");
-    }
-    return {};
-}
-
-void Recorder::submit(Event event) {
-    state_->submit(std::move(event));
-}
-
-bool Recorder::broken() const {
-    return state_->broken();
-}
-
-Result<void> Recorder::stop() {
-    return state_->stop();
+    auto recorder = std::make_unique<ThreadedRecorder>();
+    WBT_CHECK(recorder->prepare(std::move(options)));
+    return recorder;
 }
 
 }  // namespace wbt

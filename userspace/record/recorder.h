@@ -37,28 +37,23 @@ class Recorder {
     static Result<std::unique_ptr<Recorder>> open(RecorderOptions options);
 
     // Removes the trace file if the recording never started.
-    ~Recorder();
+    virtual ~Recorder() = default;
 
     // Its `start` and `start_unix` are set by start().
-    const Metadata& metadata() const;
+    virtual const Metadata& metadata() const = 0;
 
     // Starts the clock. `make_sink` is called once, before this returns. Its sink then gets every event
     // in time order on the recorder's thread, about 0.1 s late, with a Tick at least every 0.1 s.
-    Result<void> start(const std::function<EventSink(const Metadata&)>& make_sink);
+    virtual Result<void> start(const std::function<EventSink(const Metadata&)>& make_sink) = 0;
 
     // Adds an event from any thread. Its time should be under 50 ms old, or it is moved up.
-    void submit(Event event);
+    virtual void submit(Event event) = 0;
 
     // True once the recording cannot go on; stop() then says why.
-    bool broken() const;
+    virtual bool broken() const = 0;
 
     // Delivers the remaining events and ends the trace file.
-    Result<void> stop();
-
-  private:
-    class State;
-    explicit Recorder(std::unique_ptr<State> state);
-    std::unique_ptr<State> state_;
+    virtual Result<void> stop() = 0;
 };
 
 }  // namespace wbt

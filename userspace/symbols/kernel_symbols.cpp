@@ -1,4 +1,4 @@
-#include "userspace/symbols/kernel_symbols.h"
+#include "userspace/symbols/symbols.h"
 
 #include <algorithm>
 #include <charconv>

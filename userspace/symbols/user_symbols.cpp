@@ -1,4 +1,4 @@
-#include "userspace/symbols/user_symbols.h"
+#include "userspace/symbols/symbols.h"
 
 #include <bcc/bcc_syms.h>
 #include <fmt/core.h>

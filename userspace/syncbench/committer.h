@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "analysis/base/result.h"
 #include "userspace/syncbench/plan.h"
 #include "userspace/syncbench/results.h"
@@ -67,5 +68,14 @@ class Committer {
     std::unique_ptr<io_uring, CloseRing> ring_;
     std::minstd_rand random_;
 };
+
+// Called just before the first operation and just after the last.
+struct Bracket {
+    std::function<void()> begin, end;
+};
+
+// Runs the test's committers for `duration`, and for at least one operation each. It ends early when the
+// file has no more room or a stop is asked for.
+Result<Timing> measure(const Test& test, const Target& target, Micros duration, const Bracket& bracket);
 
 }  // namespace wbt::syncbench

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "analysis/stats/welch.h"
-#include "userspace/syncbench/durability.h"
 
 namespace wbt::syncbench {
 namespace {
@@ -38,8 +37,8 @@ std::string explain(const Recommendation& advice, const Row& chosen, const std::
         fmt::format("{} is the fastest method{}", name, advice.verified ? " that flushes" : "");
     if (rate_of(fastest) > real_difference * rate_of(&chosen)) {
         text = fmt::format(
-            "{} was {:.0f}% faster than {}, but the repeats vary too much to rely on that (try "
-            "a longer --duration)",
+            "{} was {:.0f}% faster than {}, but the repeats vary too much to rely on that (try a longer "
+            "--duration)",
             name_of(fastest->test.method), 100 * (rate_of(fastest) / rate_of(&chosen) - 1), name);
     } else if (!ties.empty()) {
         text = fmt::format("There is no real difference between {} and {}", name, fmt::join(ties, " or "));
@@ -137,9 +136,8 @@ std::optional<std::string> faster_than_a_platter(const std::vector<Row>& rows,
     if (fastest <= real_difference * turns_per_s) return std::nullopt;
     return fmt::format(
         "{} says that it rotates, yet it synced {:.0f} times a second, and a platter turns 120 times a "
-        "second "
-        "at 7200 rpm (250 at 15,000). Unless it turns that fast, a cache is answering: make sure that it "
-        "survives a power cut. Virtual disks often say that they rotate when they do not.",
+        "second at 7200 rpm (250 at 15,000). Unless it turns that fast, a cache is answering: make sure that "
+        "it survives a power cut. Virtual disks often say that they rotate when they do not.",
         disks[0].name, fastest);
 }
 

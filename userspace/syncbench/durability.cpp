@@ -1,4 +1,4 @@
-#include "userspace/syncbench/durability.h"
+#include "userspace/syncbench/conclusions.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "userspace/syncbench/measure.h"
+#include "userspace/syncbench/committer.h"
 
 #include <fmt/core.h>
 #include <sched.h>

@@ -2,7 +2,7 @@
 
 #include "analysis/output/formats.h"
 #include "userspace/syncbench/conclusions.h"
-#include "userspace/syncbench/render.h"
+#include "userspace/syncbench/results.h"
 
 namespace wbt::syncbench {
 namespace {
@@ -55,48 +55,31 @@ Json row_json(const Row& row, const std::string& path, const Json& its_groups) {
     json["other_flushes"] = row.work ? Json(row.work->other_barriers) : Json(nullptr);
     json["durability"] = name_of(row.verdict.durability);
     json["durability_reason"] = or_null(row.verdict.reason);
-    json["repeats"] = Json::array();
-    for (const Timing& repeat : row.repeats) json["repeats"].push_back(timing_json(repeat));
+    json["repeats"] = list_of(row.repeats, timing_json);
     return json;
 }
 
 Json recommendation_json(const Recommendation& advice) {
-    Json as_fast = Json::array();
-    for (const Method method : advice.as_fast) as_fast.push_back(name_of(method));
     return {{"method", name_or_null(advice.method)},
             {"setting", or_null(advice.setting())},
             {"verified", advice.verified},
-            {"as_fast", as_fast},
+            {"as_fast", list_of(advice.as_fast, name_or_null)},
             {"text", advice.text}};
 }
 
 Json crossover_json(const Crossover& crossover) {
-    Json sizes = Json::array();
-    for (const Crossover::Point& point : crossover.points) {
-        sizes.push_back({{"write_bytes", point.write_bytes}, {"faster", name_or_null(point.faster)}});
-    }
+    const Json sizes = list_of(crossover.points, [](const Crossover::Point& point) {
+        return Json{{"write_bytes", point.write_bytes}, {"faster", name_or_null(point.faster)}};
+    });
     return {
         {"direct", crossover.direct}, {"crosses_at_bytes", or_null(crossover.crosses_at)}, {"sizes", sizes}};
-}
-
-Json disks_json(const std::vector<Disk>& disks) {
-    Json list = Json::array();
-    for (const Disk& disk : disks) {
-        list.push_back({{"name", disk.name},
-                        {"model", or_null(disk.model)},
-                        {"write_cache", disk.write_cache},
-                        {"fua", disk.fua},
-                        {"rotational", disk.rotational}});
-    }
-    return list;
 }
 
 Json conclusions_json(const Conclusions& conclusions) {
     Json json;
     json["recommendation"] =
         conclusions.recommendation ? recommendation_json(*conclusions.recommendation) : Json(nullptr);
-    json["crossovers"] = Json::array();
-    for (const Crossover& found : conclusions.crossovers) json["crossovers"].push_back(crossover_json(found));
+    json["crossovers"] = list_of(conclusions.crossovers, crossover_json);
     json["warnings"] = conclusions.warnings;
     return json;
 }
@@ -113,7 +96,7 @@ std::string render_json(const Results& results) {
                   {"complete", results.complete},
                   {"note", limit_of_proof},
                   {"file_systems", file_systems_json(results.metadata)},
-                  {"disks", disks_json(results.metadata.disks)},
+                  {"disks", list_of(results.metadata.disks, disk_json)},
                   {"methods", Json::array()}};
     for (std::size_t path = 0; path < results.rows.size(); ++path) {
         document["file_systems"][path].update(conclusions_json(conclude(results, path)));

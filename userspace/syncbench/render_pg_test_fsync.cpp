@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "userspace/syncbench/render.h"
+#include "userspace/syncbench/results.h"
 
 namespace wbt::syncbench {
 namespace {

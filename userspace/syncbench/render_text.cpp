@@ -5,7 +5,7 @@
 #include "analysis/base/text.h"
 #include "analysis/output/text_table.h"
 #include "userspace/syncbench/conclusions.h"
-#include "userspace/syncbench/render.h"
+#include "userspace/syncbench/results.h"
 
 namespace wbt::syncbench {
 namespace {

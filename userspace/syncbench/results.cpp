@@ -1,6 +1,5 @@
 #include "userspace/syncbench/results.h"
 
-#include <array>
 #include <cmath>
 
 #include "analysis/stats/welch.h"

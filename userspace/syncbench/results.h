@@ -1,4 +1,4 @@
-// What a run of syncbench measured.
+// A run of syncbench: how to make it, what it measured, and the forms of that.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <cstddef>
+#include <functional>
 #include "analysis/base/named_enum.h"
 #include "analysis/stats/histogram.h"
 #include "analysis/trace/event.h"
@@ -71,7 +73,29 @@ struct Results {
     std::vector<std::vector<Row>> rows;  // for each of Metadata::file_systems, parallel to Plan::tests
 };
 
+// Runs a plan on each path, with the trace and the checkpointer beside it.
+struct SessionOptions {
+    Micros duration_per_test = 0;  // over all its repeats
+    std::uint32_t repeats = 5;
+    bool trace = true;
+    bool under_checkpoint = false;
+    std::function<void(double fraction, std::uint32_t repeat, const Test& test)> on_progress;
+    std::function<void(const Error& why)> on_untraced;
+};
+
+// Each round runs every test on every path once, so that a disk whose speed drifts treats them alike.
+// After a stop signal it returns what it has.
+Result<Results> run_session(const Plan& plan, const Metadata& metadata, const SessionOptions& options);
+
 // Leaves out each percentile that too few operations stand behind.
 Latency supported_latency(const Histogram& histogram);
+
+// `width` is for the sentences. The tables take 100 columns.
+std::string render_text(const Results& results, std::size_t width);
+
+std::string render_json(const Results& results);
+
+// The first path's rows, as scripts that read pg_test_fsync's output expect them.
+std::string render_pg_test_fsync(const Results& results);
 
 }  // namespace wbt::syncbench

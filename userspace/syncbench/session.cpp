@@ -1,11 +1,11 @@
-#include "userspace/syncbench/session.h"
+#include "userspace/syncbench/results.h"
 
 #include <fmt/core.h>
 
-#include "userspace/load/background_checkpointer.h"
+#include "userspace/load/processes.h"
 #include "userspace/record/recorder.h"
-#include "userspace/syncbench/durability.h"
-#include "userspace/syncbench/measure.h"
+#include "userspace/syncbench/committer.h"
+#include "userspace/syncbench/conclusions.h"
 #include "userspace/syncbench/tally.h"
 #include "userspace/syncbench/test_files.h"
 #include "userspace/sys/clock.h"
@@ -13,6 +13,27 @@
 
 namespace wbt::syncbench {
 namespace {
+
+struct Checkpointer {
+    std::unique_ptr<load::Workspace> workspace;
+    std::unique_ptr<load::Processes> processes;  // they end before their files go
+};
+
+// The load driver's checkpointer on its own. It rewrites its data and fsyncs it, again and again.
+Result<Checkpointer> start_checkpointer(const std::string& path) {
+    const load::LoadOptions options{.clients = {.count = 0},
+                                    .data = {.size = 64 * mib},
+                                    .checkpoint = {.interval = 10 * millisecond,
+                                                   .completion_target = 0,
+                                                   .pacing = load::Pacing::none,
+                                                   .least_dirty_share = 1,
+                                                   .first_after = 0}};
+    WBT_TRY(workspace, load::Workspace::create(path, options.disk_bytes()));
+    WBT_CHECK(workspace->fill(options));
+    WBT_TRY(processes, load::Processes::prepare(options, *workspace));
+    processes->begin(trace_now());
+    return Checkpointer{std::move(workspace), std::move(processes)};
+}
 
 class Session {
   public:
@@ -34,7 +55,7 @@ class Session {
             results_.untraced_because = "there is no trace: " + started.error().message;
         }
         WBT_CHECK(run_rounds());
-        for (const auto& checkpointer : checkpointers_) WBT_CHECK(checkpointer->stop());
+        for (const auto& checkpointer : checkpointers_) WBT_CHECK(checkpointer.processes->stop());
         if (recorder_) WBT_CHECK(recorder_->stop());
         results_.complete = stop_signal() == 0;
         judge_rows();
@@ -54,7 +75,7 @@ class Session {
         }
         if (!options_.under_checkpoint) return {};
         for (const FileSystem& system : file_systems()) {
-            WBT_TRY(checkpointer, BackgroundCheckpointer::start(system.path));
+            WBT_TRY(checkpointer, start_checkpointer(system.path));
             checkpointers_.push_back(std::move(checkpointer));
         }
         return {};
@@ -144,7 +165,7 @@ class Session {
     const SessionOptions& options_;
     Results results_;
     std::vector<std::unique_ptr<TestFiles>> files_;
-    std::vector<std::unique_ptr<BackgroundCheckpointer>> checkpointers_;
+    std::vector<Checkpointer> checkpointers_;
     Tally tally_;
     std::unique_ptr<Recorder> recorder_;  // after the tally, which its thread feeds
 };

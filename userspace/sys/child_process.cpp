@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -119,6 +120,21 @@ int ChildProcess::stop(int signal, Micros grace) {
     while (!status_ && trace_now() < deadline) wait_for(deadline - trace_now());
     status_ = status_.value_or(128 + SIGKILL);
     return *status_;
+}
+
+Result<Ended> run_to_end(ChildOptions options, std::string_view input, Micros deadline) {
+    const auto memory_file = [] { return UniqueFd(memfd_create("wbtrace", MFD_CLOEXEC)); };
+    const UniqueFd in = memory_file(), out = memory_file(), errors = memory_file();
+    if (!in || !out || !errors) return fail_errno(errno, "cannot create a file in memory");
+    WBT_CHECK(write_all(in.get(), input, "a file in memory"));
+    lseek(in.get(), 0, SEEK_SET);
+    std::tie(options.stdin_fd, options.stdout_fd, options.stderr_fd) =
+        std::tuple(in.get(), out.get(), errors.get());
+    WBT_TRY(child, ChildProcess::start(options));
+    std::optional<int> status;
+    while (!status && trace_now() < deadline)
+        status = child.wait_for(std::min(deadline - trace_now(), second));
+    return Ended{status, read_from(out, 0), read_from(errors, 0)};
 }
 
 }  // namespace wbt

@@ -44,4 +44,12 @@ class ChildProcess {
     std::optional<int> status_;
 };
 
+struct Ended {
+    std::optional<int> status;  // empty when it was killed at the deadline
+    std::string output, errors;
+};
+
+// Its streams are files in memory.
+Result<Ended> run_to_end(ChildOptions options, std::string_view input = {}, Micros deadline = INT64_MAX);
+
 }  // namespace wbt

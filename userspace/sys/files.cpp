@@ -21,6 +21,13 @@ std::optional<std::string> read_kernel_file(const std::string& path) {
     return std::string(trim(content.view()));
 }
 
+std::string read_from(const UniqueFd& file, off_t offset) {
+    std::string content, block(1 << 16, '\0');
+    for (ssize_t got = 0; (got = pread(file.get(), block.data(), block.size(), offset)) > 0; offset += got)
+        content.append(block, 0, got);
+    return content;
+}
+
 Result<UniqueFd> create_output_file(const std::string& path) {
     const open_how how{O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600,
                        geteuid() == 0 ? RESOLVE_NO_SYMLINKS : 0U};

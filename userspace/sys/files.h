@@ -33,6 +33,9 @@ class UniqueFd {
 // The content of a file in /proc or /sys, less the white space around it.
 std::optional<std::string> read_kernel_file(const std::string& path);
 
+// All that follows `offset`.
+std::string read_from(const UniqueFd& file, off_t offset);
+
 // Creates a file that must not exist yet, private to the user who called sudo. As root it follows no symlink.
 Result<UniqueFd> create_output_file(const std::string& path);
 

@@ -3,7 +3,6 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "analysis/base/text.h"
 #include "userspace/sys/files.h"
@@ -11,25 +10,19 @@
 namespace wbt {
 namespace {
 
-std::uint64_t number_in(std::string_view text, int base = 10) {
-    std::uint64_t number = 0;
-    std::from_chars(text.begin(), text.end(), number, base);
-    return number;
-}
-
 // The kernel writes a space, tab, newline or backslash as three octal digits.
 std::string unescape(std::string_view text) {
     std::string plain;
     for (std::size_t at = 0; at < text.size(); ++at) {
         const bool escaped = text[at] == '\\' && at + 3 < text.size();
-        plain += escaped ? static_cast<char>(number_in(text.substr(at + 1, 3), 8)) : text[at];
+        plain += escaped ? static_cast<char>(leading_number<unsigned>(text.substr(at + 1, 3), 8)) : text[at];
         if (escaped) at += 3;
     }
     return plain;
 }
 
 dev_t parse_device_number(std::string_view text) {
-    return makedev(number_in(text), number_in(text.substr(text.find(':') + 1)));
+    return makedev(leading_number<unsigned>(text), leading_number<unsigned>(text.substr(text.find(':') + 1)));
 }
 
 }  // namespace
@@ -44,8 +37,9 @@ std::vector<Mount> parse_mountinfo(std::string_view text) {
         for (const std::string_view option : split(dash[3], ',')) {
             if (option != "rw" && !mount_option(options, option)) options.append(",").append(option);
         }
-        mounts.push_back({number_in(words[0]), parse_device_number(words[2]), unescape(words[3]),
-                          unescape(words[4]), std::string(dash[1]), unescape(dash[2]), options});
+        mounts.push_back({leading_number<std::uint64_t>(words[0]), parse_device_number(words[2]),
+                          unescape(words[3]), unescape(words[4]), std::string(dash[1]), unescape(dash[2]),
+                          options});
     }
     return mounts;
 }

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "analysis/base/text.h"
 #include "userspace/sys/files.h"
 
 namespace wbt {

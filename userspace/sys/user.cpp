@@ -5,20 +5,15 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <climits>
 #include <cstdlib>
+#include "analysis/base/text.h"
 
 namespace wbt {
 namespace {
 
 std::optional<unsigned> parse_id(const char* text) {
-    if (text == nullptr) return std::nullopt;
-    const std::string_view digits(text);
-    unsigned id = 0;
-    const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), id);
-    if (error != std::errc{} || rest != digits.end()) return std::nullopt;
-    return id;
+    return number_in<unsigned>(text == nullptr ? "" : text);
 }
 
 User user_of(const passwd& entry) {

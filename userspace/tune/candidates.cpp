@@ -1,9 +1,6 @@
 #include "userspace/tune/candidates.h"
 
 #include <algorithm>
-#include <functional>
-
-#include "userspace/load/spelling.h"
 
 namespace wbt::tune {
 namespace {

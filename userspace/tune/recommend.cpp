@@ -1,11 +1,11 @@
-#include "userspace/tune/recommend.h"
+#include "userspace/tune/summary.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "userspace/load/spelling.h"
+#include "userspace/load/options.h"
 
 namespace wbt::tune {
 namespace {

@@ -111,10 +111,9 @@ std::string summary_text(const Summary& summary, std::size_t width) {
     const TuneResult& result = summary.result;
     std::string text = wrap(
         "",
-        fmt::format(
-            "Checkpoints of {} beside {} commits a second, {} round{}. Each figure is the median round's.",
-            format_bytes(std::llround(result.measured.front().bytes())), summary.options.rate, result.rounds,
-            result.rounds == 1 ? "" : "s"),
+        fmt::format("Checkpoints of {} beside {} commits a second, {}. Each figure is the median round's.",
+                    format_bytes(std::llround(result.measured.front().bytes())), summary.options.rate,
+                    counted(result.rounds, "round")),
         width);
     text += "\n" + table(result.measured, width) + settings_text(summary.recommendations, width) + "\n";
     for (const std::string& warning : summary.warnings) text += wrap("warning: ", warning, width);
@@ -122,8 +121,6 @@ std::string summary_text(const Summary& summary, std::size_t width) {
 }
 
 std::string summary_json(const Summary& summary) {
-    Json trials = Json::array();
-    for (const Measured& measured : summary.result.measured) trials.push_back(trial_json(measured));
     Json recommendations = Json::array();
     for (const Recommendation& advice : summary.recommendations) {
         recommendations.push_back({{"system", advice.system},
@@ -142,7 +139,7 @@ std::string summary_json(const Summary& summary) {
                       {"clients", summary.options.clients},
                       {"rate", summary.options.rate},
                       {"target_latency_ms", to_ms(summary.options.target_latency)},
-                      {"trials", trials},
+                      {"trials", list_of(summary.result.measured, trial_json)},
                       {"recommendations", recommendations},
                       {"warnings", summary.warnings}}) +
            "\n";

@@ -3,11 +3,26 @@
 #include <string>
 #include <vector>
 
+#include <cstdint>
+#include <optional>
 #include "analysis/trace/metadata.h"
-#include "userspace/tune/recommend.h"
-#include "userspace/tune/tuner.h"
+#include "userspace/tune/candidates.h"
 
 namespace wbt::tune {
+
+// Turns the trials into settings. Every recommendation quotes the figures that it rests on.
+struct Recommendation {
+    std::string system;  // "postgresql.conf", "rocksdb", "sysctl", "wbtrace run"
+    std::string setting;
+    std::string value;
+    std::string evidence;
+    std::string trial;  // the name of the candidate whose figures the evidence quotes first
+};
+
+// `background_threshold` is how much dirty memory the kernel now lets gather before it writes any.
+// A system whose candidates were not all measured gets no recommendation.
+std::vector<Recommendation> recommend(const std::vector<Measured>& measured, Micros target_latency,
+                                      std::optional<std::uint64_t> background_threshold);
 
 struct Summary {
     Metadata machine;

@@ -1,4 +1,4 @@
-#include "userspace/tune/tuner.h"
+#include "userspace/tune/candidates.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "userspace/load/measurement.h"
-#include "userspace/load/random.h"
+#include "userspace/load/workload.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/signals.h"
 

@@ -10,7 +10,6 @@
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/signals.h"
-#include "userspace/vm/qemu.h"
 
 namespace wbt::vm {
 namespace {
@@ -24,12 +23,8 @@ class GrowingFile {
     int fd() const { return file_.get(); }
 
     std::string news() {
-        std::string text;
-        std::array<char, 16 * kib> block{};
-        for (ssize_t got = 0; (got = pread(file_.get(), block.data(), block.size(), offset_)) > 0;) {
-            text.append(block.data(), got);
-            offset_ += got;
-        }
+        std::string text = read_from(file_, offset_);
+        offset_ += std::ssize(text);
         return text;
     }
 
@@ -99,19 +94,10 @@ Result<GuestResult> run_guest(const BootFiles& boot, const GuestJob& job) {
 }
 
 std::string_view describe(GuestEnd end) {
-    switch (end) {
-        case GuestEnd::finished:
-            return "the guest finished";
-        case GuestEnd::panicked:
-            return "the guest's kernel panicked";
-        case GuestEnd::hung:
-            return "the guest hung, or needed more than its time limit";
-        case GuestEnd::stopped_early:
-            return "the guest stopped before its work was done";
-        case GuestEnd::interrupted:
-            break;
-    }
-    return "the guest was interrupted";
+    constexpr std::array words{"the guest finished", "the guest's kernel panicked",
+                               "the guest hung, or needed more than its time limit",
+                               "the guest stopped before its work was done", "the guest was interrupted"};
+    return words.at(static_cast<std::size_t>(end));
 }
 
 bool boots_with_kvm(const BootFiles& boot) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <filesystem>
 #include "analysis/base/result.h"
 #include "analysis/base/units.h"
 #include "userspace/vm/boot_files.h"
@@ -56,5 +57,22 @@ std::string_view describe(GuestEnd end);
 
 // Boots the kernel to find out: /dev/kvm can exist, and even open, where no guest runs.
 bool boots_with_kvm(const BootFiles& boot);
+
+// The files of one boot. The guest can write to `job` only.
+struct BootPlaces {
+    std::filesystem::path root;
+
+    std::filesystem::path job() const { return root / "job"; }
+    std::filesystem::path console() const { return root / "console"; }
+    std::filesystem::path qemu_log() const { return root / "qemu"; }
+    std::filesystem::path disk(std::size_t index) const { return root / ("disk" + std::to_string(index)); }
+};
+
+Result<void> create_disk(const GuestDisk& disk, const std::filesystem::path& image);
+
+// It leaves the files "stdout", "stderr" and, last, "status" in BootPlaces::job.
+std::string job_script(const BootFiles& boot, const GuestJob& job);
+
+std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job, const BootPlaces& places);
 
 }  // namespace wbt::vm

@@ -1,10 +1,8 @@
 #include "userspace/vm/host_tools.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "analysis/base/text.h"
@@ -12,27 +10,6 @@
 #include "userspace/sys/files.h"
 
 namespace wbt::vm {
-namespace {
-
-Result<UniqueFd> memory_file(std::string_view content = {}) {
-    UniqueFd file(memfd_create("wbtrace", MFD_CLOEXEC));
-    if (!file) return fail_errno(errno, "cannot create a file in memory");
-    WBT_CHECK(write_all(file.get(), content, "a file in memory"));
-    lseek(file.get(), 0, SEEK_SET);
-    return file;
-}
-
-std::string content_of(const UniqueFd& file) {
-    std::string content;
-    std::array<char, 64 * kib> block{};
-    for (ssize_t got = 0;
-         (got = pread(file.get(), block.data(), block.size(), static_cast<off_t>(content.size()))) > 0;) {
-        content.append(block.data(), got);
-    }
-    return content;
-}
-
-}  // namespace
 
 Result<std::string> find_program(const std::string& name, const std::string& package) {
     const char* path = std::getenv("PATH");
@@ -46,19 +23,9 @@ Result<std::string> find_program(const std::string& name, const std::string& pac
 
 Result<std::string> output_of(const std::vector<std::string>& argv, std::string_view input,
                               const std::string& directory) {
-    WBT_TRY(in, memory_file(input));
-    WBT_TRY(out, memory_file());
-    WBT_TRY(errors, memory_file());
-    WBT_TRY(child, ChildProcess::start({.argv = argv,
-                                        .stdin_fd = in.get(),
-                                        .stdout_fd = out.get(),
-                                        .stderr_fd = errors.get(),
-                                        .directory = directory,
-                                        .dies_with_us = true}));
-    std::optional<int> status;
-    while (!status) status = child.wait_for(second);
-    if (*status != 0) return fail(fmt::format("{} failed: {}", argv[0], trim(content_of(errors))));
-    return content_of(out);
+    WBT_TRY(ended, run_to_end({.argv = argv, .directory = directory, .dies_with_us = true}, input));
+    if (ended.status != 0) return fail(fmt::format("{} failed: {}", argv[0], trim(ended.errors)));
+    return std::move(ended.output);
 }
 
 std::string shell_quoted(std::string_view word) {

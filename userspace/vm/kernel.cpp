@@ -1,4 +1,4 @@
-#include "userspace/vm/kernel.h"
+#include "userspace/vm/boot_files.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "userspace/vm/qemu.h"
+#include "userspace/vm/guest.h"
 
 #include <fmt/core.h>
 

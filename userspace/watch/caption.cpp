@@ -1,4 +1,4 @@
-#include "userspace/watch/caption.h"
+#include "userspace/watch/saver.h"
 
 #include <fmt/core.h>
 

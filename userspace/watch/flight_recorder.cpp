@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "userspace/sys/clock.h"
-#include "userspace/watch/caption.h"
 
 namespace wbt::watch {
 

@@ -9,8 +9,6 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
-#include <charconv>
-
 #include "analysis/base/text.h"
 #include "analysis/report/parts.h"
 
@@ -41,15 +39,13 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
     ListenAddress address;
     const std::size_t colon = text.rfind(':');
     const std::string_view host = colon == std::string_view::npos ? "" : text.substr(0, colon);
-    const std::string_view digits = text.substr(colon + 1);
     if (!host.empty() && to_lower(host) != "localhost") address.host = host;
-    std::uint16_t port = 0;
-    const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), port);
-    if (error != std::errc{} || rest != digits.end() || !is_address(address.host)) {
+    const auto port = number_in<std::uint16_t>(text.substr(colon + 1));
+    if (!port || !is_address(address.host)) {
         return fail_usage(fmt::format("'{}' is not a port, or an IP address and a port", text),
                           "write it like 9757, 192.0.2.7:9757 or [::1]:9757");
     }
-    address.port = port;
+    address.port = *port;
     return address;
 }
 
@@ -187,7 +183,7 @@ void Metrics::count_stall(const Stall& stall) {
 void Metrics::count_interval(const Interval& interval, Micros history_span, std::uint64_t history_bytes) {
     for (const Part& part : interval.blame) {
         const Origin& origin = *part.origin;
-        state_->waited[static_cast<std::size_t>(origin.cause)]->Increment(part.ms / 1000);
+        state_->waited[origin.cause]->Increment(part.ms / 1000);
         if (origin.process && origin.process->pid == state_->own_pid)
             state_->self_blame.Increment(part.ms / 1000);
     }

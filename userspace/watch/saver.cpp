@@ -1,7 +1,5 @@
 #include "userspace/watch/saver.h"
 
-#include "userspace/watch/caption.h"
-
 namespace wbt::watch {
 
 Saver::Saver(Archive archive, std::uint64_t queue_bytes, Listener listener)

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include <string>
 #include "userspace/record/worker.h"
 #include "userspace/watch/archive.h"
 
@@ -48,5 +49,16 @@ class Saver {
     std::atomic<std::uint32_t> dropped_{0};
     Worker<Capture> worker_;  // last, so that it ends before the rest is destroyed
 };
+
+// Whether `stall` matters more than `other`. A process that waits for its own writes, as a checkpointer
+// does at every checkpoint, matters less than any that waits for something else.
+bool is_worse(const Stall& stall, const Stall& other);
+
+struct Caption {
+    std::string line;      // who stalled, for how long and because of whom; names are not escaped
+    bool routine = false;  // it was saved only for stalls on a process's own writes
+};
+
+Caption caption_of(const Capture& capture);
 
 }  // namespace wbt::watch

@@ -1,4 +1,4 @@
-#include "analysis/output/comparison/charts.h"
+#include "analysis/output/comparison/pieces.h"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include "analysis/output/comparison/charts.h"
 #include "analysis/output/comparison/formats.h"
-#include "analysis/output/comparison/wording.h"
+#include "analysis/output/comparison/pieces.h"
 #include "analysis/output/page.h"
 
 namespace wbt::compare {

@@ -1,7 +1,7 @@
 #include "analysis/base/json.h"
 
 #include "analysis/output/comparison/formats.h"
-#include "analysis/output/comparison/wording.h"
+#include "analysis/output/comparison/pieces.h"
 
 namespace wbt::compare {
 namespace {
@@ -28,9 +28,7 @@ Json metric_json(const Metric& metric) {
 }
 
 Json side_json(const std::vector<Run>& runs) {
-    Json files = Json::array();
-    for (const Run& run : runs) files.push_back(run.file);
-    return {{"runs", runs.size()}, {"files", files}};
+    return {{"runs", runs.size()}, {"files", list_of(runs, std::mem_fn(&Run::file))}};
 }
 
 Json reason_json(const Reason& reason) {
@@ -44,11 +42,9 @@ Json reason_json(const Reason& reason) {
 }  // namespace
 
 std::string comparison_json(const Comparison& comparison) {
-    Json metrics = Json::array(), differences = Json::array();
-    for (const Metric& metric : comparison.metrics) metrics.push_back(metric_json(metric));
-    for (const auto& [name, before, after] : comparison.differences) {
-        differences.push_back({{"name", name}, {"before", before}, {"after", after}});
-    }
+    const Json differences = list_of(comparison.differences, [](const Difference& one) {
+        return Json{{"name", one.name}, {"before", one.before}, {"after", one.after}};
+    });
     return dump_json({{"schema", json_schema},
                       {"verdict", name_of(comparison.verdict)},
                       {"summary", headline(comparison)},
@@ -58,7 +54,7 @@ std::string comparison_json(const Comparison& comparison) {
                       {"setup", or_null(comparison.setup)},
                       {"before", side_json(comparison.before)},
                       {"after", side_json(comparison.after)},
-                      {"metrics", metrics},
+                      {"metrics", list_of(comparison.metrics, metric_json)},
                       {"differences", differences},
                       {"warnings", comparison.warnings}}) +
            "\n";

@@ -2,7 +2,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/output/comparison/formats.h"
-#include "analysis/output/comparison/wording.h"
+#include "analysis/output/comparison/pieces.h"
 
 namespace wbt::compare {
 namespace {

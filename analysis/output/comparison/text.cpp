@@ -4,7 +4,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/output/comparison/formats.h"
-#include "analysis/output/comparison/wording.h"
+#include "analysis/output/comparison/pieces.h"
 #include "analysis/output/text_table.h"
 
 namespace wbt::compare {

@@ -1,9 +1,10 @@
-#include "analysis/output/comparison/wording.h"
+#include "analysis/output/comparison/pieces.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include "analysis/base/text.h"
 
 namespace wbt::compare {
 namespace {
@@ -31,10 +32,6 @@ std::string interval_text(const Judgement& judgement) {
     const auto [low, high] = *judgement.interval;
     if (judgement.by_ratio) return percent_digits(low, 99.95) + ".." + percent_digits(high, 99.95) + "%";
     return signed_text(low) + ".." + signed_text(high);
-}
-
-std::string runs_text(std::size_t count) {
-    return fmt::format("{} run{}", count, count == 1 ? "" : "s");
 }
 
 std::string outlook(const Comparison& comparison) {
@@ -83,9 +80,9 @@ std::vector<std::string> summary_paragraphs(const Comparison& comparison) {
     std::vector<std::string> paragraphs;
     if (comparison.reason) paragraphs.push_back(comparison.reason->sentence);
     if (comparison.verdict == Verdict::inconclusive) paragraphs.push_back(outlook(comparison));
-    paragraphs.push_back(fmt::format("{} before, {} after.{}{}", runs_text(comparison.before.size()),
-                                     runs_text(comparison.after.size()), comparison.setup.empty() ? "" : " ",
-                                     comparison.setup));
+    paragraphs.push_back(fmt::format("{} before, {} after.{}{}", counted(comparison.before.size(), "run"),
+                                     counted(comparison.after.size(), "run"),
+                                     comparison.setup.empty() ? "" : " ", comparison.setup));
     return paragraphs;
 }
 

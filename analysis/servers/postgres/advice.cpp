@@ -2,19 +2,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "analysis/base/text.h"
 #include "analysis/servers/postgres/profile.h"
 
 namespace wbt::postgres {
 namespace {
-
-std::optional<double> bare_number(std::string_view text) {
-    double number = 0;
-    const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
-    return error == std::errc{} && rest == text.end() ? std::optional(number) : std::nullopt;
-}
 
 // One of the server's settings. The trace holds only those that its files set.
 class Setting {
@@ -25,7 +18,7 @@ class Setting {
           text_(given_ ? server.settings.at(name_) : standard) {}
 
     const std::string& text() const { return text_; }
-    std::optional<double> number() const { return bare_number(text_); }
+    std::optional<double> number() const { return number_in<double>(text_); }
 
     // `unit` is what a bare number counts.
     std::optional<double> bytes(std::uint64_t unit) const {
@@ -76,7 +69,7 @@ class Rules {
           report_(report),
           suspect_(suspect),
           file_(profile().file_at(server, suspect.origin->path).value_or(ServerFile{})),
-          version_(bare_number(server.version).value_or(0)) {}
+          version_(number_in<double>(server.version).value_or(0)) {}
 
     std::vector<Advice> apply() && {
         if (server_.settings_known && version_ > 0 && !suspect_.role().empty()) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <tuple>
 
 #include "analysis/base/dates.h"
 #include "analysis/base/scanner.h"

@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "analysis/servers/postgres/profile.h"
-#include "userspace/servers/postgres/checkpoint_phases.h"
 #include "userspace/servers/postgres/cluster.h"
+#include "userspace/servers/postgres/probes.h"
 
 namespace wbt::postgres {
 namespace {

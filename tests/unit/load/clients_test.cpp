@@ -6,8 +6,7 @@
 #include <thread>
 
 #include "userspace/load/buffer_pool.h"
-#include "userspace/load/presets.h"
-#include "userspace/load/spelling.h"
+#include "userspace/load/options.h"
 #include "userspace/load/wal.h"
 #include "userspace/load/workload.h"
 

@@ -3,11 +3,10 @@
 
 #include <set>
 
-#include "userspace/load/checkpointer.h"
-#include "userspace/load/outcome.h"
+#include "userspace/load/measurement.h"
 #include "userspace/load/pacer.h"
-#include "userspace/load/random.h"
-#include "userspace/load/window_control.h"
+#include "userspace/load/processes.h"
+#include "userspace/load/workload.h"
 
 namespace wbt::load {
 namespace {

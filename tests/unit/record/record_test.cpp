@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "userspace/record/sorter.h"
-#include "userspace/symbols/kernel_symbols.h"
+#include "userspace/symbols/symbols.h"
 
 namespace wbt {
 namespace {

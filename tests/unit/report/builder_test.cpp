@@ -70,6 +70,34 @@ TEST_F(Builder, ALossThatHidesTheWaitsClearsNobody) {
     EXPECT_EQ(report().verdict, "Nothing was seen to wait on this file system, but events were lost.");
 }
 
+TEST_F(Builder, ANeighboursStallDoesNotExplainTheServersPause) {
+    add_load();
+    stall(10200, 12200);
+    EXPECT_TRUE(report().intervals.at(12).spike);
+    sleep(12200, 12900, commit, {"folio_wait_writeback"});
+    EXPECT_TRUE(report().intervals.at(12).culprit);
+    metadata.servers["postgres"].data_directory = "/pg";
+    EXPECT_FALSE(report().intervals.at(12).culprit);
+    EXPECT_EQ(report().intervals.at(12).felt_ms, 0);
+}
+
+TEST_F(Builder, WithoutALoadANeighboursStallKeepsItsCulprit) {
+    metadata.servers["postgres"].data_directory = "/pg";
+    stall(10200, 12200);
+    const Interval spike = report().intervals.at(11);
+    ASSERT_TRUE(spike.spike && spike.culprit);
+    EXPECT_EQ(spike.culprit->origin->cause, Cause::kernel_writeback);
+}
+
+TEST_F(Builder, GroupsLikeStalls) {
+    for (const double from : {10200, 10900, 11400}) stall(from, from + 400);
+    sleep(10200, 12200, share(Site{culprit, 20, CallName::write, "/big", 1, true}), {"blk_mq_get_tag"});
+    const std::vector<StallGroup> groups = report().stall_groups;
+    ASSERT_EQ(groups.size(), 2U);
+    EXPECT_EQ(std::tuple(groups[0].longest, groups[0].count, groups[1].longest, groups[1].count),
+              std::tuple(0U, 1U, 1U, 3U));
+}
+
 TEST_F(Builder, ARoleSelectsItsProcesses) {
     const ProcessRef writer = share(Process{30, "postgres", "/", "background writer"});
     sleep(10200, 12200, share(Site{writer, 30, CallName::fsync, "/data", 1, true}), {"folio_wait_writeback"});

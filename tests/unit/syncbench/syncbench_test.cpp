@@ -4,8 +4,7 @@
 #include <set>
 
 #include "userspace/syncbench/conclusions.h"
-#include "userspace/syncbench/durability.h"
-#include "userspace/syncbench/render.h"
+#include "userspace/syncbench/results.h"
 #include "userspace/syncbench/tally.h"
 
 namespace wbt::syncbench {

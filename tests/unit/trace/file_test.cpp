@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "analysis/trace/cgroup_owner.h"
+#include "analysis/trace/entities.h"
 #include "analysis/trace/framing.h"
 #include "analysis/trace/reader.h"
 #include "analysis/trace/writer.h"
@@ -133,6 +133,68 @@ TEST(TraceFile, PassesOverChunksAndEventsOfALaterVersion) {
     const Opened opened = open_bytes(joined(parts));
     EXPECT_TRUE(opened.condition.complete);
     EXPECT_EQ(time_of(opened.events.at(30)), 40001);
+}
+
+TEST(TraceFile, AValueOfALaterVersionCostsOnlyItself) {
+    const ProcessRef process = share(Process{7, "db"});
+    const OriginRef origin = share(Origin{static_cast<Cause>(42), Detail::fsync, process, "/data"});
+    const Opened opened =
+        open_bytes(trace_header({}) +
+                   chunk_of({Request{.time = 1, .operation = static_cast<Operation>(9), .origin = origin},
+                             Phase{2, static_cast<PhaseKind>(9)}, Phase{3, PhaseKind::sync_start}}) +
+                   trace_end());
+    EXPECT_TRUE(opened.condition.complete);
+    const auto& request = std::get<Request>(opened.events.at(0));
+    EXPECT_EQ(request.operation, Operation::other);
+    EXPECT_EQ(request.origin->key,
+              share(Origin{Cause::unexplained, Detail::unknown_origin, process, "/data"})->key);
+    EXPECT_EQ(opened.count<Phase>(), 1U);
+    EXPECT_EQ(time_of(opened.events.at(2)), 3);
+}
+
+TEST(TraceFile, AWordOrALargeNumberOfALaterVersionIsNotTakenForOurs) {
+    using namespace std::string_literals;
+    // Origins with the cause 257, and with the cause 2 and the detail "new"; then a flusher's round for each.
+    const std::string chunk =
+        "\xda\x3e\x03\x08\x81\x02\xda\x3e\x07\x08\x02\x12\x03new\x32\x02\x18\x01\x32\x02\x18\x02"s;
+    const Opened opened =
+        open_bytes(trace_header({}) + stored::frame_chunk(stored::ChunkKind::events, chunk) + trace_end());
+    EXPECT_TRUE(opened.condition.complete);
+    EXPECT_EQ(std::get<FlusherWork>(opened.events.at(0)).origin->cause, Cause::unexplained);
+    EXPECT_EQ(std::get<FlusherWork>(opened.events.at(1)).origin->key,
+              share(Origin{Cause::app_flush, Detail::other})->key);
+}
+
+TEST(TraceFile, SettingsKeepTheirStoredNames) {
+    const Settings stored{{"disk.sda.wbt_lat_usec", "-1"},
+                          {"disk.sdz.new", "1"},
+                          {"load.pacing", "none"},
+                          {"logs.checkpoints", "known"},
+                          {"machine.io_limit", "io.max"},
+                          {"postgres.data_directory", "/pg"},
+                          {"postgres.link.pg_wal", "/wal"},
+                          {"postgres.log_waits", "counted"},
+                          {"postgres.relation.base/5/1", "a.b"},
+                          {"postgres.work_mem", "1MB"},
+                          {"vm.dirty_bytes", "0"}};
+    Metadata written{.disks = {{.name = "sda"}}};
+    take_settings(stored, written);
+    const Metadata read = open_bytes(trace_header(written)).metadata;
+    EXPECT_EQ(stored_settings(read), stored);
+    const Server& server = read.servers.at("postgres");
+    EXPECT_EQ(server.settings, (Settings{{"work_mem", "1MB"}}));
+    EXPECT_EQ(server.links.at("pg_wal"), "/wal");
+    EXPECT_EQ(server.relations.at("base/5/1"), "a.b");
+    EXPECT_TRUE(server.counts_log_waits && server.settings_known && read.checkpoints_known);
+    EXPECT_EQ(std::tuple(read.disks[0].wbt_lat_usec, read.dirty.bytes, read.dirty.ratio, read.io_limit),
+              std::tuple(-1, 0, Tunable(), Detail::io_dot_max));
+}
+
+TEST(TraceFile, TheFirstReleasesLimitationMarksTheSettingsAsUnknown) {
+    const Metadata old{
+        .servers = {{"postgres", {.version = "15"}}},
+        .limitations = {"postgresql.conf was not found, so advice cannot cite the server's settings"}};
+    EXPECT_FALSE(open_bytes(trace_header(old)).metadata.servers.at("postgres").settings_known);
 }
 
 TEST(TraceFile, RefusesEventsThatTheAnalysisCouldNotTrust) {

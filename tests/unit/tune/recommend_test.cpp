@@ -1,4 +1,4 @@
-#include "userspace/tune/recommend.h"
+#include "userspace/tune/summary.h"
 
 #include <gmock/gmock.h>
 

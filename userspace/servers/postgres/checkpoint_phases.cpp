@@ -1,4 +1,4 @@
-#include "userspace/servers/postgres/checkpoint_phases.h"
+#include "userspace/servers/postgres/probes.h"
 
 #include <array>
 

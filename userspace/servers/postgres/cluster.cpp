@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <charconv>
 #include <set>
 
 #include "analysis/base/text.h"
@@ -14,13 +13,6 @@ namespace wbt::postgres {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <class T>
-T leading_number(std::string_view text) {
-    T number = 0;
-    std::from_chars(text.begin(), text.end(), number);
-    return number;
-}
 
 // Every process of a cluster works in its data directory. Unlike the number in postmaster.pid, that holds
 // across containers and restarts.

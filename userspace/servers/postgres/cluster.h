@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
+#include <filesystem>
 #include "analysis/base/result.h"
-#include "userspace/servers/postgres/configuration.h"
+#include "analysis/trace/metadata.h"
 
 namespace wbt::postgres {
 
@@ -33,5 +34,13 @@ Result<Cluster> describe_cluster(const std::string& data_directory);
 // Fills in `server.relations`. Runs psql as the data directory's owner, on the server's Unix socket, and
 // never asks for a password.
 Result<void> read_relation_names(const Cluster& cluster, Server& server);
+
+// A small regular file's content. The cluster's owner chooses these paths, and could name a pipe or a device.
+std::optional<std::string> read_cluster_file(const std::filesystem::path& path);
+
+// The settings that bear on writeback, as the server would take them from postgresql.conf, its includes,
+// postgresql.auto.conf and its command line. The others can hold passwords, and traces get passed around.
+// Nothing when there is no postgresql.conf.
+std::optional<Settings> read_configuration(const std::filesystem::path& data_directory);
 
 }  // namespace wbt::postgres

@@ -1,7 +1,6 @@
-#include "userspace/servers/postgres/configuration.h"
+#include "userspace/servers/postgres/cluster.h"
 
 #include <algorithm>
-#include <array>
 #include <iomanip>
 #include <set>
 #include <sstream>
@@ -15,45 +14,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto wanted_names = std::to_array<std::string_view>({
-    "autovacuum",
-    "autovacuum_max_workers",
-    "autovacuum_vacuum_cost_delay",
-    "autovacuum_vacuum_cost_limit",
-    "backend_flush_after",
-    "bgwriter_delay",
-    "bgwriter_flush_after",
-    "bgwriter_lru_maxpages",
-    "bgwriter_lru_multiplier",
-    "checkpoint_completion_target",
-    "checkpoint_flush_after",
-    "checkpoint_segments",
-    "checkpoint_timeout",
-    "commit_delay",
-    "commit_siblings",
-    "data_sync_retry",
-    "debug_io_direct",
-    "fsync",
-    "full_page_writes",
-    "io_method",
-    "log_checkpoints",
-    "max_wal_size",
-    "min_wal_size",
-    "shared_buffers",
-    "synchronous_commit",
-    "vacuum_cost_delay",
-    "vacuum_cost_limit",
-    "wal_buffers",
-    "wal_compression",
-    "wal_init_zero",
-    "wal_level",
-    "wal_log_hints",
-    "wal_recycle",
-    "wal_sync_method",
-    "wal_writer_delay",
-    "wal_writer_flush_after",
-    "work_mem",
-});
+constexpr std::string_view wanted_names =
+    "autovacuum autovacuum_max_workers autovacuum_vacuum_cost_delay autovacuum_vacuum_cost_limit "
+    "backend_flush_after bgwriter_delay bgwriter_flush_after bgwriter_lru_maxpages bgwriter_lru_multiplier "
+    "checkpoint_completion_target checkpoint_flush_after checkpoint_segments checkpoint_timeout commit_delay "
+    "commit_siblings data_sync_retry debug_io_direct fsync full_page_writes io_method log_checkpoints "
+    "max_wal_size min_wal_size shared_buffers synchronous_commit vacuum_cost_delay vacuum_cost_limit "
+    "wal_buffers wal_compression wal_init_zero wal_level wal_log_hints wal_recycle wal_sync_method "
+    "wal_writer_delay wal_writer_flush_after work_mem";
 
 // The server's own limit. With it, a count of files ends includes that multiply.
 constexpr int deepest_include = 10;
@@ -153,8 +121,7 @@ std::optional<Settings> read_configuration(const fs::path& data_directory) {
     if (!found) return std::nullopt;
     files.read(data_directory / "postgresql.auto.conf");
     settings.merge(files.settings);
-    std::erase_if(settings,
-                  [](const auto& entry) { return std::ranges::count(wanted_names, entry.first) == 0; });
+    std::erase_if(settings, [](const auto& entry) { return !lists(wanted_names, entry.first); });
     return settings;
 }
 

@@ -35,7 +35,7 @@ class ClusterDiscovery : public Discovery {
         if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_)) {
             probes_ = std::move(*probes);
             recorder.checkpoints_known = true;
-            server.counts_log_waits = probes_->counts_log_waits();
+            server.counts_log_waits = probes_->counts_log_waits;
         } else {
             limitations.push_back("checkpoints are not marked (" + probes.error().message +
                                   "); add them later with: wbtrace report TRACE --with SERVER_LOG");

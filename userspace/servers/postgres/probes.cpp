@@ -5,15 +5,12 @@
 #include <sys/uio.h>
 
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <map>
 #include <thread>
 #include <unordered_map>
 
 #include "analysis/base/text.h"
-#include "userspace/servers/postgres/checkpoint_phases.h"
-#include "userspace/servers/postgres/usdt_notes.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
 
@@ -45,21 +42,17 @@ std::string cgroup_of(std::uint32_t pid) {
 std::uint32_t birth_of(std::uint32_t pid) {
     const std::string stat = read_kernel_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    std::uint64_t ticks = 0;
-    if (fields.size() >= 20) std::from_chars(fields[19].begin(), fields[19].end(), ticks);
-    return static_cast<std::uint32_t>(ticks);
+    return fields.size() < 20 ? 0 : static_cast<std::uint32_t>(leading_number<std::uint64_t>(fields[19]));
 }
 
-}  // namespace
-
-class PostgresProbes::State {
+class AttachedProbes : public PostgresProbes {
   public:
-    explicit State(const Cluster& cluster)
+    explicit AttachedProbes(const Cluster& cluster)
         : cluster_(cluster),
           program_(fmt::format("/proc/{}/exe", *cluster.postmaster)),
           phases_(cluster.major_version) {}
 
-    Result<void> attach(bool lock_waits) {
+    Result<void> attach_all(bool lock_waits) {
         const auto done_offsets = probe_offsets(program_, "checkpoint__done");
         if (done_offsets.empty()) return fail("the server was built without --enable-dtrace");
         libbpf_set_print(nullptr);
@@ -86,7 +79,7 @@ class PostgresProbes::State {
         return {};
     }
 
-    void start(EventSink sink) {
+    void start(EventSink sink) override {
         sink_ = std::move(sink);
         started_ = trace_now();
         reader_ = std::jthread([this](const std::stop_token& stop) {
@@ -96,9 +89,7 @@ class PostgresProbes::State {
         });
     }
 
-    void stop() { reader_ = {}; }
-
-    bool counts_log_waits = false;
+    void stop() override { reader_ = {}; }
 
   private:
     Result<void> keep(bpf_link* link, const std::string& probe) {
@@ -130,7 +121,7 @@ class PostgresProbes::State {
     static int on_event(void* state, void* data, std::size_t) {
         postgres_event event{};
         std::memcpy(&event, data, sizeof event);
-        static_cast<State*>(state)->handle(event);
+        static_cast<AttachedProbes*>(state)->handle(event);
         return 0;
     }
 
@@ -192,27 +183,13 @@ class PostgresProbes::State {
     std::jthread reader_;  // last, so that it ends first
 };
 
-PostgresProbes::PostgresProbes(std::unique_ptr<State> state) : state_(std::move(state)) {}
-
-PostgresProbes::~PostgresProbes() = default;
+}  // namespace
 
 Result<std::unique_ptr<PostgresProbes>> PostgresProbes::attach(const Cluster& cluster, bool lock_waits) {
     if (!cluster.postmaster) return fail("the server is not running");
-    auto state = std::make_unique<State>(cluster);
-    WBT_CHECK(state->attach(lock_waits));
-    return std::unique_ptr<PostgresProbes>(new PostgresProbes(std::move(state)));
-}
-
-bool PostgresProbes::counts_log_waits() const {
-    return state_->counts_log_waits;
-}
-
-void PostgresProbes::stop() {
-    state_->stop();
-}
-
-void PostgresProbes::start(EventSink sink) {
-    state_->start(std::move(sink));
+    auto probes = std::make_unique<AttachedProbes>(cluster);
+    WBT_CHECK(probes->attach_all(lock_waits));
+    return probes;
 }
 
 }  // namespace wbt::postgres

@@ -1,8 +1,6 @@
 #include "userspace/servers/postgres/cluster.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include "analysis/base/text.h"
 #include "userspace/sys/child_process.h"
@@ -61,25 +59,14 @@ class Psql {
 
     // The rows, each ended by a zero byte.
     Result<std::string> ask(std::string_view database, const char* query) const {
-        const UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-        const UniqueFd rows(memfd_create("rows", MFD_CLOEXEC));
-        const UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
-        if (!nothing || !rows || !errors) return fail_errno(errno, "cannot run psql");
         ChildOptions options = options_;
         options.argv.emplace_back(query);
         // As an argument, a database's name could be read as a connection string.
         options.environment.push_back("PGDATABASE=" + std::string(database));
-        options.stdin_fd = nothing.get();
-        options.stdout_fd = rows.get();
-        options.stderr_fd = errors.get();
-        WBT_TRY(child, ChildProcess::start(options));
-        const auto status = child.wait_for(deadline_ - trace_now());
-        if (!status) return fail("the server did not answer psql in time");
-        const auto content = [](const UniqueFd& file) {
-            return read_kernel_file(fmt::format("/proc/self/fd/{}", file.get())).value_or("");
-        };
-        if (*status == 0) return content(rows);
-        const std::string complaint = content(errors);
+        WBT_TRY(ended, run_to_end(options, {}, deadline_));
+        if (!ended.status) return fail("the server did not answer psql in time");
+        if (ended.status == 0) return ended.output;
+        const std::string& complaint = ended.errors;
         // Redaction leaves out what follows the name.
         return fail((complaint.starts_with("psql: ") ? "" : "psql: ") +
                     complaint.substr(0, complaint.find('\n')));

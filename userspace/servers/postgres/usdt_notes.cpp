@@ -1,11 +1,9 @@
-#include "userspace/servers/postgres/usdt_notes.h"
+#include "userspace/servers/postgres/probes.h"
 
 #include <fcntl.h>
 #include <gelf.h>
 
 #include <cstring>
-#include <memory>
-#include <optional>
 
 #include "userspace/sys/files.h"
 

@@ -1,9 +1,10 @@
-// The words and figures that the text, Markdown and HTML forms of a comparison share.
+// The words, figures and pictures that the text, Markdown and HTML forms of a comparison share.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "analysis/base/units.h"
 #include "analysis/compare/comparison.h"
 
@@ -27,5 +28,16 @@ struct Row {
     std::string label, before, after, change, interval, verdict;
 };
 std::vector<Row> rows_of(const Comparison& comparison);
+
+// The pictures are SVG with both sides overlaid, and empty when a side has nothing to draw.
+// Each side's runs pooled with equal weight, on a logarithmic axis.
+std::string density_chart(const Comparison& comparison, Distribution Run::*distribution,
+                          std::string_view unit);
+
+// Latency by percentile, a line for each run.
+std::string percentile_chart(const Comparison& comparison);
+
+// A dot for each run, small enough for a table's cell.
+std::string run_dots(const Samples& samples);
 
 }  // namespace wbt::compare

@@ -1,4 +1,4 @@
-// Turns single latencies into one sample a second.
+// What the readers of logs with a row for each operation share.
 #pragma once
 
 #include <array>
@@ -8,9 +8,30 @@
 #include <optional>
 #include <vector>
 
+#include <string_view>
 #include "analysis/import/import.h"
 
 namespace wbt {
+
+// A line of numbers, as in pgbench's and fio's logs.
+struct NumberRow {
+    // The words that pgbench writes in place of a latency, and fio's hexadecimal priority.
+    static constexpr double skipped = -1, failed = -2, priority = -3;
+
+    std::array<double, 16> values;
+    std::size_t size = 0;
+    bool has_commas = false;
+
+    // False when the line holds anything else, or too many.
+    bool parse(std::string_view line);
+
+    double operator[](std::size_t column) const { return values[column]; }
+    std::int64_t integer(std::size_t column) const { return static_cast<std::int64_t>(values[column]); }
+    bool within(std::size_t column, double least, double limit) const {
+        return values[column] >= least && values[column] < limit;
+    }
+    bool is_unix_time(std::size_t column) const { return within(column, 1e8, 1e10); }
+};
 
 // A longer silence separates two runs.
 constexpr Micros longest_stall = 3600 * second;
@@ -23,6 +44,7 @@ Failure too_many_samples(const std::string& file);
 // The median distance between neighbours in a sorted list, repeats aside.
 std::optional<Micros> typical_step(const std::vector<Micros>& times);
 
+// Turns single latencies into one sample a second.
 class LatencySeries {
   public:
     // `end` is when the transaction ended. Any order will do; time order is fastest.

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <istream>
+#include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+#include "analysis/trace/entities.h"
 
 namespace wbt {
 
@@ -27,6 +31,16 @@ class KernelSymbols {
     };
     std::vector<Symbol> symbols_;
     std::string names_;
+};
+
+// Names the functions of running processes, with bcc.
+class UserSymbols {
+  public:
+    // "function", or "module+0xOFFSET", or "?" once the process has gone.
+    std::string function_at(const Process& process, std::uint64_t address);
+
+  private:
+    std::map<std::uint64_t, std::unique_ptr<void, std::function<void(void*)>>> caches_;
 };
 
 }  // namespace wbt
