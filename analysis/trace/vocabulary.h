@@ -20,9 +20,9 @@ struct PerCause : std::array<T, cause_count> {
 };
 
 // In the order in which they are shown.
-inline constexpr std::array shown_causes{Cause::kernel_writeback, Cause::app_flush, Cause::journal, Cause::other_io,
-                                  Cause::io_limit,         Cause::device,    Cause::lock,    Cause::cpu,
-                                  Cause::unexplained};
+inline constexpr std::array shown_causes{
+    Cause::kernel_writeback, Cause::app_flush, Cause::journal, Cause::other_io,   Cause::io_limit,
+    Cause::device,           Cause::lock,      Cause::cpu,     Cause::unexplained};
 
 inline std::string_view label_of(Cause cause) {
     constexpr PerCause<std::string_view> labels{"unexplained",

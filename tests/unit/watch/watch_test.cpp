@@ -39,7 +39,8 @@ class Flight {
 
     void stall(double from, double to, std::uint32_t pid = 42, bool unfinished = false) {
         idle_until(to);
-        const SiteRef site = share(Site{share(Process{pid, "db"}), pid, CallName::fdatasync, "/data/wal", 1, true});
+        const SiteRef site =
+            share(Site{share(Process{pid, "db"}), pid, CallName::fdatasync, "/data/wal", 1, true});
         recorder.add(
             Sleep{.time = at(to), .duration = at(to) - at(from), .site = site, .unfinished = unfinished});
     }
@@ -226,7 +227,7 @@ TEST(WatchMetrics, LabelsAreBoundedAndHoldNoProcessOrFile) {
     Metrics metrics(metadata);
     const auto lines_after = [&](int first, int last) {
         for (int number = first; number < last; ++number) {
-const std::string name = "secret" + std::to_string(number);
+            const std::string name = "secret" + std::to_string(number);
             const Origin origin{Cause::app_flush, Detail::fsync, share(Process{7, name}), "/" + name};
             metrics.count_event(Request{.bytes = 1, .origin = share(origin)});
             metrics.count_call(CallName::rename, millisecond);
