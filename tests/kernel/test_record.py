@@ -96,6 +96,23 @@ def test_flush_counts_agree_with_the_disks_own(fs):
     assert trace.report["disks"][0]["flushes"] == flushes > 20
 
 
+def test_a_flush_never_mixes_two_of_those_who_asked_for_it():
+    asker = """
+import os, sys, time
+name = sys.argv[1]
+with open("/proc/self/comm", "w") as comm: comm.write(name)
+file, end = os.open(name, os.O_RDONLY), time.monotonic() + 4
+while time.monotonic() < end: os.fsync(file)"""
+    names = [f"asker-{number}" for number in range(8)]
+    with MemoryDisk() as memory:
+        run("touch", *names, cwd=memory.path)
+        run("sync", "-f", memory.path)
+        report = record_script(memory.path, "".join(f"python3 -c '{asker}' {name} & " for name in names) + "wait")
+    named = {(part["pid"], part["comm"], Path(part["path"]).name) for part in report["blame"] if part["cause"] == "app_flush"}
+    assert report["disks"][0]["flushes"] > 1000
+    assert sorted((comm, file) for _, comm, file in named) == [(name, name) for name in names]
+
+
 def test_a_deleted_file_keeps_its_whole_path(disk):
     deep = "/".join(["d" * 200] * 8)
     report = record_script(disk.path, f"""
