@@ -63,11 +63,12 @@ def test_every_file_is_in_use():
     assert {path.name for path in EXPECTED.iterdir()} == set(COMMANDS)
 
 
-@pytest.mark.parametrize("name", ["postgres", "run-unpaced", "watch-save", "fsync.raid1.6.1"])
-def test_compare_reads_a_trace_and_its_json_alike(name, tmp_path):
+@pytest.mark.parametrize(("name", "other"), [("postgres", "swap.ext4.6.12"), ("run-unpaced", "run-paced"),
+                                             ("watch-save", "swap.ext4.6.12"), ("fsync.raid1.6.1", "run-paced")])
+def test_compare_reads_a_trace_and_its_json_alike(name, other, tmp_path):
     saved = tmp_path / "report.json"
     wbtrace("report", trace(name), "--format", "json", "-o", saved)
-    from_trace, from_json = (json.loads(wbtrace("compare", "--before", file, "--after", trace("run-paced"), "--format", "json").stdout)
+    from_trace, from_json = (json.loads(wbtrace("compare", "--before", file, "--after", trace(other), "--format", "json").stdout)
                              for file in (trace(name), saved))
     assert from_trace["metrics"] and from_trace["differences"]
     assert from_trace | {"before": None} == from_json | {"before": None}
