@@ -15,9 +15,9 @@ constexpr Micros completion_delay = millisecond;
 constexpr Micros limited_completion_delay = 25 * millisecond;
 // Throttling lasts as long as dirty pages do, and the flusher's bursts are this far apart.
 constexpr Micros throttle_lookback = 500 * millisecond;
-// Filling a new segment of a log under dirty throttling takes hundreds of sleeps.
-constexpr int most_sleeps_in_a_hold = 1024;
-constexpr Micros longest_gap_in_a_hold = second;
+// The holder of a log's lock runs between its sleeps, and a waiter needs a CPU before its wait is seen to
+// end.
+constexpr Micros hold_slack = second;
 
 double length_of(Span span) {
     return static_cast<double>(span.length());
@@ -59,14 +59,15 @@ const Site* Explainer::freezer_of(const Wait& wait) const {
 }
 
 void Explainer::forget_before(Micros time, Micros now) {
-    // A wait for the log is seen only as it ends, and may have begun with the holder's first sleep.
+    // A wait for the log is seen only as it ends. It may reach back as far as the holders were mostly asleep.
     if (const auto holds = history_.find(log_writer); holds != history_.end()) {
-        auto sleep = holds->second.rbegin();
-        for (int left = most_sleeps_in_a_hold;
-             left > 0 && sleep != holds->second.rend() && now - sleep->span.to < longest_gap_in_a_hold;
-             --left, ++sleep)
+        Micros slack = hold_slack;
+        for (auto sleep = holds->second.rbegin();
+             sleep != holds->second.rend() && (slack -= now - sleep->span.to) > 0; ++sleep) {
+            slack = std::min(slack + sleep->span.length(), hold_slack);
             now = sleep->span.from;
-        time = std::min(time, now - longest_gap_in_a_hold);
+        }
+        time = std::min(time, now - hold_slack);
     }
     disks_.forget_before(time);
     while (!losses_.empty() && losses_.front().to < time) losses_.pop_front();

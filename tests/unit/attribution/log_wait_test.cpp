@@ -42,8 +42,17 @@ TEST_F(LogWaits, AreTheLocksWhileNoHolderSleeps) {
 TEST_F(LogWaits, KeepTheirCauseThroughALongHoldOfManySleeps) {
     warm_up();
     burst(100, 2000, bulk);
-    for (double time = 100; time < 20100; time += 40) hold(time, time + 40);
+    for (double time = 100; time < 20100; time += 4) hold(time, time + 4);
     EXPECT_NEAR(share_of(wait(100, 20100), bulk), 1, 1e-9);
+}
+
+// Otherwise a log that is flushed now and then would keep minutes of everything in memory.
+TEST_F(LogWaits, KeepNoHistoryBehindHoldersThatAreMostlyAwake) {
+    warm_up();
+    burst(100, 100, bulk);
+    hold(100, 1100);
+    for (double time = 1300; time < 20100; time += 200) hold(time, time + 1);
+    EXPECT_EQ(share_of(wait(100, 20100), bulk), 0);
 }
 
 TEST_F(LogWaits, KeepTheirCauseWhenTheWaiterRunsLate) {
