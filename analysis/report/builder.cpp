@@ -162,13 +162,6 @@ class ReportBuilder::State : public WaitListener {
                         format_ms(to_ms(std::abs(step.step)))));
     }
 
-    // The load feels the waits of those who serve it and its own, not those of background writers or
-    // neighbours.
-    bool is_felt(const Site& site) const {
-        return servers_.serves_clients(site) || site.process->comm == "pgbench" ||
-               site.process->comm == "sysbench";
-    }
-
     bool holds_log_lock(const Site& site) const override { return servers_.holds_log_lock(site); }
 
     Micros boundary_after(Micros time) override {
@@ -179,9 +172,10 @@ class ReportBuilder::State : public WaitListener {
     void on_wait(const Site& site, Span span, const Blame& blame, Micros call_age) override {
         if (in_range(span.to)) totals_.add(site, blame);
         checkpoints_.add(site, span, blame);
-        OpenInterval* interval = intervals_.at(span.to);
-        if (interval != nullptr)
-            interval->add_wait(blame, call_age > report_.metadata.slower_than ? call_age : 0, is_felt(site));
+        if (OpenInterval* interval = intervals_.at(span.to)) {
+            interval->add_wait(blame, call_age > report_.metadata.slower_than ? call_age : 0,
+                               servers_.is_felt(site));
+        }
     }
 
     void on_call(const BlamedCall& call) override {
@@ -215,7 +209,7 @@ class ReportBuilder::State : public WaitListener {
         for (Micros time = call.span.from; time < call.span.to; time = intervals_.boundary_after(time)) {
             OpenInterval* interval = intervals_.at(time + 1);
             if (interval == nullptr) continue;
-            interval->add_wait(Blame(), call.span.length(), is_felt(*call.site));
+            interval->add_wait(Blame(), call.span.length(), servers_.is_felt(*call.site));
             if (interval->span.to < call.span.to || call.unfinished) {
                 interval->facts.ongoing_ms =
                     std::max(interval->facts.ongoing_ms, to_ms(interval->span.to - call.span.from));
@@ -251,7 +245,7 @@ class ReportBuilder::State : public WaitListener {
     void show(OpenInterval provisional) {
         const Micros end = provisional.span.to;
         attributor_.preview(provisional.span, [&](const Site& site, Span call, const Blame& blame) {
-            provisional.add_wait(blame, call.length(), is_felt(site));
+            provisional.add_wait(blame, call.length(), servers_.is_felt(site));
             provisional.facts.ongoing_ms = std::max(provisional.facts.ongoing_ms, to_ms(end - call.from));
         });
         // Seconds that were shown before a load's sample took them over are no baseline for it.

@@ -15,7 +15,7 @@ constexpr double still_open = std::numeric_limits<double>::infinity();
 bool CheckpointTracker::is_commit(const Site& site) const {
     const bool may_flush = site.call == CallName::write || is_sync_call(site.call);
     return (site.call == CallName::log_wait || (may_flush && servers_.is_log(site.path))) &&
-           servers_.serves_clients(site);
+           servers_.is_felt(site);
 }
 
 // Only for work on the server's data: its log counts as an outsider's.

@@ -129,7 +129,7 @@ std::optional<Advice> on_program(const Report& report, const Suspect& suspect) {
                        suspect.is(Cause::journal, Detail::ordered_data) ||
                        (suspect.is(Cause::app_flush) && suspect.origin->detail != Detail::o_sync);
     for (const Profile* profile : all_profiles()) {
-        if (!wrote || !lists(profile->programs, program)) continue;
+        if (!wrote || profile->record_option.empty() || !lists(profile->programs, program)) continue;
         if (!servers.described(*profile).version.empty()) return {};
         return suspect.advise(fmt::format("record again with {}", profile->record_option),
                               "the trace lacks the server's roles and settings");

@@ -79,7 +79,8 @@ class Profile : public ProfileWords {
     // `path` is the file that the process is working on, and may be empty.
     virtual Role role_of(const Server& server, const Process& process, std::string_view path) const = 0;
     virtual bool is_log(const Server& server, std::string_view path) const = 0;
-    // Best first. It never advises what the trace shows to be set already.
+    // Best first. It is asked about every suspect, its own processes or not, even where the server does not
+    // run. It never advises what the trace shows to be set already.
     virtual std::vector<Advice> advise(const Server& server, const Report& report,
                                        const Suspect& suspect) const = 0;
 
@@ -99,8 +100,9 @@ class Servers {
     explicit Servers(const Metadata& metadata);
 
     Role role_of(const Process& process, std::string_view path) const;
-    // Without a described server, everybody may.
-    bool serves_clients(const Site& site) const;
+    // A load feels its own waits and its servers', not those of background work or of neighbours. Without a
+    // described server, nobody is known to be a neighbour.
+    bool is_felt(const Site& site) const;
     bool is_log(std::string_view path) const;
     bool holds_log_lock(const Site& site) const;
     std::optional<ServerFile> file_at(std::string_view path) const;

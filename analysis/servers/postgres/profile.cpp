@@ -75,25 +75,29 @@ Role Postgres::role_of(const Server& server, const Process& process, std::string
     if (role == "backend") return {.job = Job::clients, .is_crowd = true};
     if (role == "WAL writer") return {Job::clients};
     if (role == "checkpointer") return {.job = Job::checkpoints, .flushes_routinely = true};
-    if (!role.empty()) return {.job = Job::other, .flushes_routinely = role == "background writer"};
+    if (role == "postmaster" || role == "WAL sender" || role == "background worker" ||
+        std::ranges::any_of(roles_by_title, [&](const auto& known) { return known.second == role; }))
+        return {.job = Job::other, .flushes_routinely = role == "background writer"};
     if (!lists(programs, process.comm)) return {};
     if (server.data_directory.empty()) return {Job::unknown};
     // Only a backend ends so soon that the recorder cannot read its title.
     return {file_at(server, path) ? Job::clients : Job::outsider};
 }
 
-// WALWriteLock is held in XLogWrite, which writes and syncs segments, and fills a new one when none is ready.
-// The checkpointer also prepares and recycles segments, with fsync and without the lock.
+// WALWriteLock is held in XLogWrite, which writes and syncs segments. When none is ready it fills a new one,
+// renames it and syncs the folder. The checkpointer prepares and recycles segments too, without the lock.
 bool Postgres::holds_log_lock(const Server& server, const Site& site) const {
     using enum CallName;
-    if (site.call != write && site.call != fdatasync && site.call != fsync) return false;
+    if (site.call != write && site.call != fdatasync && site.call != fsync && site.call != rename)
+        return false;
     const std::string_view role = site.process->role;
     if (!is_log(server, site.path) || role_of(server, *site.process, site.path).job == Job::outsider)
         return false;
     if (role == "archiver" || role == "WAL receiver" || role == "startup" || role == "postmaster")
         return false;
     const std::string_view file = std::string_view(site.path).substr(site.path.rfind('/') + 1);
-    if (file.starts_with("xlogtemp.")) return role != "checkpointer" && role != "WAL sender";
+    const bool is_folder = !is_log(server, site.path.substr(0, site.path.rfind('/')));
+    if (is_folder || file.starts_with("xlogtemp.")) return role != "checkpointer" && role != "WAL sender";
     if (file.size() != 24 || !made_of(file, "0123456789ABCDEF")) return false;
     const auto method = server.settings.find("wal_sync_method");
     return site.call != fsync || role != "checkpointer" ||

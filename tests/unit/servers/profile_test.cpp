@@ -27,18 +27,27 @@ TEST(Servers, KnowTheLogByTheClusterOrElseByItsName) {
     EXPECT_FALSE(Servers(run).is_log("/other/pg_wal/1"));
 }
 
-TEST(Servers, ANeighbourServesNoClientsOfADescribedServer) {
-    const auto serves = [](const Metadata& metadata, const char* comm, const char* role,
-                           const std::string& path) {
-        return Servers(metadata).serves_clients(site_of(comm, role, CallName::fsync, path));
+TEST(Servers, ANeighboursWaitsAreNotFelt) {
+    const auto felt = [](const Metadata& metadata, const char* comm, const char* role,
+                         const std::string& path) {
+        return Servers(metadata).is_felt(site_of(comm, role, CallName::fsync, path));
     };
-    EXPECT_TRUE(serves(cluster, "postgres", "backend", ""));
-    EXPECT_TRUE(serves(cluster, "postgres", "WAL writer", segment));
-    EXPECT_TRUE(serves(cluster, "postgres", "", segment));
-    EXPECT_FALSE(serves(cluster, "postgres", "checkpointer", segment));
-    EXPECT_FALSE(serves(cluster, "postgres", "", "/other/pg_wal/1"));
-    EXPECT_FALSE(serves(cluster, "dd", "", "/pg/dump"));
-    EXPECT_TRUE(serves({}, "dd", "", "/pg/dump"));
+    EXPECT_TRUE(felt(cluster, "postgres", "backend", ""));
+    EXPECT_TRUE(felt(cluster, "postgres", "WAL writer", segment));
+    EXPECT_TRUE(felt(cluster, "postgres", "", segment));
+    EXPECT_FALSE(felt(cluster, "postgres", "checkpointer", segment));
+    EXPECT_FALSE(felt(cluster, "postgres", "", "/other/pg_wal/1"));
+    EXPECT_FALSE(felt(cluster, "dd", "", "/pg/dump"));
+    EXPECT_FALSE(felt(cluster, "sysbench", "", "/pg/test_file.0"));
+    EXPECT_TRUE(felt(cluster, "pgbench", "", "/pg/pgbench_log.1"));
+    EXPECT_FALSE(
+        felt({.servers = {{"load", {.settings = {{"comm", "wbt-clients"}}}}}}, "pgbench", "", "/log"));
+    EXPECT_TRUE(felt({}, "dd", "", "/pg/dump"));
+    EXPECT_FALSE(felt({}, "postgres", "checkpointer", segment));
+}
+
+TEST(Servers, ClaimNoRoleOfAnother) {
+    EXPECT_EQ(Servers(cluster).role_of({1, "mysqld", "", "page cleaner"}, "").job, Job::outsider);
 }
 
 TEST(Servers, OnlyThoseInXLogWriteHoldTheLogsLock) {
@@ -50,8 +59,12 @@ TEST(Servers, OnlyThoseInXLogWriteHoldTheLogsLock) {
     for (const char* role : {"backend", "WAL writer", "autovacuum", "checkpointer", "background writer"}) {
         EXPECT_TRUE(holds(role, write, segment) && holds(role, fdatasync, segment)) << role;
     }
-    EXPECT_TRUE(holds("backend", fsync, "/wal/xlogtemp.7"));
-    EXPECT_FALSE(holds("checkpointer", fsync, "/wal/xlogtemp.7"));
+    for (const auto& [call, path] :
+         {std::pair{fsync, "/wal/xlogtemp.7"}, {rename, "/wal"}, {fsync, "/wal"}}) {
+        EXPECT_TRUE(holds("backend", call, path)) << path;
+        EXPECT_FALSE(holds("checkpointer", call, path)) << path;
+    }
+    EXPECT_FALSE(holds("backend", fsync, "/wal/archive_status"));
     EXPECT_FALSE(holds("checkpointer", fsync, segment));
     EXPECT_FALSE(holds("backend", read, segment));
     EXPECT_FALSE(holds("backend", stat, segment));
@@ -68,7 +81,7 @@ TEST(Servers, OnlyThoseInXLogWriteHoldTheLogsLock) {
 TEST(Servers, OneWithoutAProfileIsPassedOver) {
     const Metadata later{.servers = {{"newdb", {.data_directory = "/new"}}}};
     EXPECT_EQ(Servers(later).file_label("/new/log"), "/new/log");
-    EXPECT_TRUE(Servers(later).serves_clients(site_of("newdb", "worker", CallName::fsync, "/new/log")));
+    EXPECT_TRUE(Servers(later).is_felt(site_of("newdb", "worker", CallName::fsync, "/new/log")));
 }
 
 }  // namespace
