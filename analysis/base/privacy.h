@@ -9,10 +9,12 @@ namespace wbt {
 
 enum class Privacy { open, path, program, host, table, layer, mount_options, value, sentence, dropped };
 
-template <Privacy>
+template <Privacy privacy>
 struct Text : std::string {
     using std::string::string;
     Text(std::string text) : std::string(std::move(text)) {}
+    template <Privacy other>
+    Text(const Text<other>&) requires(privacy == Privacy::open) = delete;
 };
 
 using PublicText = Text<Privacy::open>;  // wbtrace's or the kernel's own words; no user chooses them

@@ -28,7 +28,8 @@ constexpr std::string_view common_components =
     ". .. ... dev mapper var lib log run srv mnt opt tmp usr local home data main sys fs cgroup block queue "
     "proc mysql etcd docker overlay2 containerd journal wal snap member db system.slice user.slice "
     "kubepods.slice ibdata1 ib_logfile0 ib_logfile1 ext2 ext3 ext4 xfs btrfs f2fs bcachefs zfs tmpfs overlay "
-    "nfs nfs4 linear raid0 raid1 raid4 raid5 raid6 raid10";
+    "nfs nfs4 ceph cifs 9p virtiofs fuse fuseblk vfat exfat ntfs3 gfs2 ocfs2 lustre jfs nilfs2 ramfs linear "
+    "raid0 raid1 raid4 raid5 raid6 raid10";
 constexpr std::string_view common_extensions =
     ".log .sst .wal .db .ibd .wt .rdb .aof .tmp .tar .gz .zst .csv .json .txt .wbt .img .ready .done "
     ".partial .service .scope .slice";
@@ -61,13 +62,11 @@ bool is_plain_value(std::string_view value) {
     });
 }
 
-// "sda2", "nvme0n1p1", "dm-3"
+// "sda2", "sdaa", "nvme0n1p1", "dm-3"
 bool is_device(std::string_view word) {
     for (const std::string_view lead : {"sd", "vd", "xvd"}) {
-        if (word.starts_with(lead) && word.size() > lead.size()) {
-            const std::string_view partition = word.substr(lead.size() + 1);
-            if (partition.empty() || made_of(partition, "0123456789")) return true;
-        }
+        const std::size_t letters = word.find_last_not_of("0123456789") + 1 - lead.size();
+        if (word.starts_with(lead) && (letters == 1 || letters == 2)) return true;
     }
     return std::ranges::any_of(
         split("nvme loop dm- md nbd rbd mmcblk zram pmem drbd bcache zd nullb", ' '), [&](auto lead) {
@@ -79,9 +78,11 @@ bool is_word_letter(char letter) {
     return is_letter(letter) || is_digit(letter) || letter == '_';
 }
 
-// The path that a sentence seems to have at its start, without the punctuation after it.
+// The path that a sentence seems to have at its start, without the punctuation after it. A folder's name can
+// hold anything, so it runs to the last slash before the next path or clause.
 std::string_view leading_path(std::string_view text) {
-    text = text.substr(0, text.find_first_of(" ,;:'\")]"));
+    const std::size_t name = text.substr(0, std::min(text.find(" /"), text.find(": "))).rfind('/');
+    text = text.substr(0, text.find_first_of(" ,;:'\")]", name));
     return text.ends_with('.') ? text.substr(0, text.size() - 1) : text;
 }
 
@@ -96,8 +97,8 @@ std::string Pseudonyms::name(std::string_view kind, std::string_view name) {
     auto& names = by_kind_[std::string(kind)];
     const auto entry =
         names.try_emplace(std::string(name), fmt::format("{}{}", kind, names.size() + 1)).first;
-    // A part of a path can be a common word, which is better left alone in a sentence.
-    if (kind != "name") remember(name, entry->second);
+    // A table or a part of a path can be a common word, and no sentence cites one alone.
+    if (kind != "name" && kind != "table") remember(name, entry->second);
     return entry->second;
 }
 
@@ -196,7 +197,10 @@ std::string Pseudonyms::text(std::string_view text) {
             !inside_word && at > 0 && speaker != rest && text[at - 1] == ' ' &&
             any_lists(&ProfileWords::public_programs, speaker))
             return hidden + fmt::format("{}: (left out)", speaker);
-        if (!inside_word && rest[0] == '/') path(leading_path(rest));
+        if (const std::string_view folder = rest.substr(0, rest.find('/'));
+            !inside_word && folder != rest &&
+            (folder.empty() || any_lists(&ProfileWords::numbered_folders, folder)))
+            path(leading_path(rest));
         // Of the names that `rest` starts with, the longest sorts last.
         const std::pair<const std::string, std::string>* longest = nullptr;
         for (auto entry = replacements_.lower_bound(rest.substr(0, 1));

@@ -52,8 +52,9 @@ class Redactor {
 
     template <class T>
     void hide(T& value) {
-        static_assert(!std::is_convertible_v<T, std::string_view>,
-                      "a string in a Report needs a type from analysis/base/privacy.h");
+        static_assert(
+            !std::same_as<std::remove_cv_t<T>, char> && !std::is_pointer_v<T> && !requires { value.c_str(); },
+            "a string in a Report needs a type from analysis/base/privacy.h");
         if constexpr (requires { value.has_value(); }) {
             if (value) hide(*value);
         } else if constexpr (std::ranges::range<T>) {

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <set>
@@ -16,9 +17,10 @@ using testing::Not;
 
 TEST(Pseudonyms, KeepWhatEverySystemHas) {
     Pseudonyms names;
-    for (const char* path : {"pg_wal/000000010000000A00000031", "/var/lib/postgresql/base/16384/16397_fsm",
-                             "base/5/16397.1", "global/pg_control", "pg_xact/00A1", "/dev/nvme0n1p2", "dm-3",
-                             "/", "PG_15_202209061/5/16400", "pg_wal/xlogtemp.4211", ""}) {
+    for (const char* path :
+         {"pg_wal/000000010000000A00000031", "/var/lib/postgresql/base/16384/16397_fsm", "base/5/16397.1",
+          "global/pg_control", "pg_xact/00A1", "/dev/nvme0n1p2", "dm-3", "/dev/sdaa1", "ceph", "/",
+          "PG_15_202209061/5/16400", "pg_wal/xlogtemp.4211", ""}) {
         EXPECT_EQ(names.path(path), path);
     }
     for (const char* comm : {"postgres", "kworker/u8:2", "jbd2/sda1-8"}) EXPECT_EQ(names.program(comm), comm);
@@ -83,6 +85,22 @@ TEST(Pseudonyms, LeaveOutWhatAnotherProgramSaid) {
               "files have no table names: psql: (left out)");
 }
 
+TEST(Pseudonyms, FindPathsThatOnlyASentenceCites) {
+    EXPECT_EQ(Pseudonyms().text("not marked (cannot open /opt/Big Acme, Inc/run: I/O error)"),
+              "not marked (cannot open /opt/name1/run: I/O error)");
+    EXPECT_EQ(Pseudonyms().text("pg_tblspc/acme leads nowhere; /srv/a and /srv/b do."),
+              "pg_tblspc/name1 leads nowhere; /srv/name2 and /srv/name3 do.");
+}
+
+TEST(Pseudonyms, LeaveOurWordsAloneWhenATableHasOneForAName) {
+    Pseudonyms names;
+    EXPECT_EQ(names.name("table", "disk"), "table1");
+    EXPECT_EQ(names.text("its disk is not traced"), "its disk is not traced");
+}
+
+static_assert(!std::is_assignable_v<PublicText&, PathText> &&
+              !std::is_convertible_v<ProgramText, PublicText>);
+
 TEST(Pseudonyms, KeepOnlyValuesThatCannotBeNames) {
     Pseudonyms names;
     for (const char* value :
@@ -104,9 +122,14 @@ TEST(Redact, KeepsAUserStackOnlyOfPublicCode) {
 struct Filler {
     template <Privacy privacy>
     void operator()(Text<privacy>& text) const {
-        text = privacy == Privacy::open            ? "overt"
-               : privacy == Privacy::mount_options ? "subvol=canary"
-                                                   : "canary";
+        // Each is its own, so that none is hidden only because another field taught the redactor its word.
+        static int count = 0;
+        const char* lead = privacy == Privacy::mount_options ? "subvol="
+                           : privacy == Privacy::sentence    ? "/"
+                                                             : "";
+        text = privacy == Privacy::open
+                   ? "overt"
+                   : fmt::format("{}canary{}x{}", lead, static_cast<int>(privacy), ++count);
     }
     template <class T>
     void operator()(std::shared_ptr<const T>& shared) const {
