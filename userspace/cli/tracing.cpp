@@ -29,7 +29,7 @@ void declare_victims(Command& command, VictimFilter& victims) {
             victims.comms.push_back(name.substr(0, longest_comm));
             return {};
         },
-        "The same for the processes of this name, or of this role in a server");
+        "The same for the processes of this name, or of this role in PostgreSQL");
     command.each(
         "--cgroup", "PATH",
         [&victims](std::string path) -> Result<void> {
