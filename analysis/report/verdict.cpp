@@ -105,7 +105,8 @@ void add_verdict(Report& report) {
     // Throttling can cost seconds in pauses that are each too short to be a stall.
     constexpr Cause writeback = Cause::kernel_writeback;
     const double throttled_ms = report.waited_by_cause[writeback] - report.stalled_by_cause[writeback];
-    report.short_waits_prevail = report.stall_count == 0 || throttled_ms > std::max(report.stalled_ms, 100.0);
+    report.short_waits_prevail = report.waited_ms > 0 && (report.stall_count == 0 ||
+                                                          throttled_ms > std::max(report.stalled_ms, 100.0));
     report.verdict = verdict_of(report);
 }
 
