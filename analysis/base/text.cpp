@@ -77,9 +77,8 @@ bool is_within(std::string_view path, std::string_view directory) {
 }
 
 std::string_view below(std::string_view path, std::string_view directory) {
-    const bool within =
-        path.size() > directory.size() && path.starts_with(directory) && path[directory.size()] == '/';
-    return within ? path.substr(directory.size() + 1) : "";
+    if (!path.starts_with(directory) || !path.substr(directory.size()).starts_with('/')) return "";
+    return path.substr(directory.size() + 1);
 }
 
 std::string valid_utf8(std::string_view text) {

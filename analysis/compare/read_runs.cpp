@@ -17,18 +17,6 @@ namespace {
 constexpr std::size_t largest_in_memory = 512 * mib;
 constexpr std::size_t block_size = 64 * kib;
 
-// The lines of pgbench's summary that describe the load and not its result.
-constexpr std::array pgbench_settings{"transaction type",
-                                      "scaling factor",
-                                      "partition method",
-                                      "partitions",
-                                      "query mode",
-                                      "number of clients",
-                                      "number of threads",
-                                      "duration",
-                                      "number of transactions per client",
-                                      "maximum number of tries"};
-
 Result<Run> run_of_samples(const LoadRun& load, const std::string& file) {
     WBT_TRY(timeline, place_logs({.runs = {load}}, {}, nullptr));
     ReportBuilder builder(timeline.metadata, {});
@@ -43,9 +31,7 @@ void add_summary(const PgbenchSummary& summary, Run& run) {
     if (summary.latency_stddev_ms) run.figures["latency_stddev"] = *summary.latency_stddev_ms;
     run.transactions = summary.transactions.value_or(run.transactions);
     if (run.warnings.empty()) run.add_doubts({.failed = summary.failed.value_or(0)});
-    for (const char* key : pgbench_settings) {
-        if (summary.facts.contains(key)) run.facts[std::string("pgbench.") + key] = summary.facts.at(key);
-    }
+    for (const auto& [key, value] : summary.settings) run.facts["pgbench." + key] = value;
 }
 
 Result<std::vector<Run>> runs_of_logs(const Result<Logs>& logs, const std::string& path) {

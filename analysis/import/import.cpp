@@ -232,6 +232,16 @@ std::string_view label_of(LoadKind kind) {
     return labels.at(static_cast<std::size_t>(kind));
 }
 
+std::string_view tool_of(LoadKind kind) {
+    return label_of(kind).substr(0, label_of(kind).find(' '));
+}
+
+std::string with_progress_option(std::string_view tool) {
+    return std::string(tool) + (tool == "pgbench"    ? " -P 1"
+                                : tool == "sysbench" ? " --report-interval=1"
+                                                     : "");
+}
+
 Result<Logs> read_logs(const std::vector<std::string>& paths, const ImportOptions& options) {
     Importer importer(options);
     std::set<std::filesystem::path> seen;

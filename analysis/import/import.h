@@ -25,6 +25,8 @@ enum class LoadKind : std::uint8_t {
 };
 
 std::string_view label_of(LoadKind kind);  // "pgbench progress lines"
+std::string_view tool_of(LoadKind kind);
+std::string with_progress_option(std::string_view tool);  // "pgbench -P 1"
 
 // What a log's times count from.
 enum class LogClock : std::uint8_t {
@@ -37,11 +39,8 @@ enum class LogClock : std::uint8_t {
 struct PgbenchSummary {
     std::optional<double> tps;  // without connection time, where pgbench gives both
     std::optional<double> latency_mean_ms, latency_stddev_ms;
-    std::optional<double> transactions, failed, skipped, late;
-    std::optional<double> clients, threads, scale, duration_s;
-    std::map<std::string, std::string> facts;  // every line, by pgbench's own key: "query mode" -> "prepared"
-
-    bool operator==(const PgbenchSummary&) const = default;
+    std::optional<double> transactions, failed, skipped, late, duration_s;
+    std::map<std::string, std::string> settings;  // by pgbench's own key: "query mode" -> "prepared"
 };
 
 // One run of one load generator.

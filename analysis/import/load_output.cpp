@@ -13,7 +13,8 @@ namespace {
 
 using Facts = std::map<std::string, std::string>;
 
-constexpr auto summary_keys = std::to_array<std::string_view>({
+// The lines of pgbench's summary: those that describe the load, and those that give its result.
+constexpr auto setting_keys = std::to_array<std::string_view>({
     "transaction type",
     "scaling factor",
     "partition method",
@@ -24,6 +25,8 @@ constexpr auto summary_keys = std::to_array<std::string_view>({
     "maximum number of tries",
     "duration",
     "number of transactions per client",
+});
+constexpr auto result_keys = std::to_array<std::string_view>({
     "number of transactions actually processed",
     "number of failed transactions",
     "number of serialization failures",
@@ -52,15 +55,12 @@ PgbenchSummary summary_of(const Facts& facts) {
                            .transactions = number("number of transactions actually processed"),
                            .failed = number("number of failed transactions"),
                            .skipped = number("number of transactions skipped"),
-                           .clients = number("number of clients"),
-                           .threads = number("number of threads"),
-                           .scale = number("scaling factor"),
-                           .duration_s = number("duration"),
-                           .facts = facts};
+                           .duration_s = number("duration")};
     // pgbench 9.4 prints an average of zero when it did not measure one.
     if (summary.latency_mean_ms == 0) summary.latency_mean_ms.reset();
     for (const auto& [key, value] : facts) {
         if (key.starts_with(late_key)) summary.late = number(key);
+        if (std::ranges::count(setting_keys, key) > 0) summary.settings[key] = value;
     }
     return summary;
 }
@@ -119,7 +119,9 @@ bool LoadOutputReader::add_fact(std::string_view line, const std::string& file) 
     if (separator == std::string_view::npos) return false;
     std::string key = to_lower(trim(line.substr(0, separator)));
     const std::string_view value = trim(line.substr(separator + 1));
-    if (std::ranges::count(summary_keys, key) == 0 && !key.starts_with(late_key)) return false;
+    if (std::ranges::count(setting_keys, key) + std::ranges::count(result_keys, key) == 0 &&
+        !key.starts_with(late_key))
+        return false;
     if (key == "duration" && !value.ends_with(" s")) return false;  // the server logs durations too
     if (key == "tps" && contains(value, "including connections")) key = tps_with_connections;
     if (runs_.empty() || runs_.back().facts.contains(key)) runs_.push_back({.file = file});

@@ -35,13 +35,13 @@ void add_stall_groups(Report& report) {
     }
 }
 
-void add_next_steps(Report& report) {
+// `tool` made the load, and is empty without one.
+void add_next_steps(Report& report, std::string_view tool) {
     const bool has_spikes = !report.episodes.empty();
     if (report.metadata.traced || report.metadata.command != "report" ||
         (!has_spikes && !report.intervals.empty()))
         return;
     const auto profiles = all_profiles();
-    const std::string tool = report.load_source.substr(0, report.load_source.find(' '));
     const auto loaded = std::ranges::find_if(profiles, [&](const Profile* one) {
         return one->load_tool == tool || (tool.empty() && !one->load_tool.empty());
     });
@@ -50,15 +50,11 @@ void add_next_steps(Report& report) {
         report.next_steps.push_back(
             {"To see which checkpoint phase each spike fell in, add the server's log with another --with."});
     }
-    const std::string_view program = server ? server->load_tool : tool;
     report.next_steps.push_back(
         {fmt::format("To {}, record the load on the database's machine:",
                      has_spikes ? "see who causes the spikes" : "find spikes and who causes them"),
-         fmt::format("sudo wbtrace record {} -- {}{} ...", server ? server->record_option : "--path DIR",
-                     program,
-                     program == "pgbench"    ? " -P 1"
-                     : program == "sysbench" ? " --report-interval=1"
-                                             : "")});
+         fmt::format("sudo wbtrace record {} -- {} ...", server ? server->record_option : "--path DIR",
+                     with_progress_option(server ? server->load_tool : tool))});
 }
 
 // A window's row counted as one transaction only so that a missing row would be a spike.
@@ -84,7 +80,7 @@ void conclude(Report& report, const LoadAccount& account) {
     if (account.source == LoadKind::fio_windows) forget_throughput(report);
     add_episodes(report);
     add_stall_groups(report);
-    add_next_steps(report);
+    add_next_steps(report, account.source ? tool_of(*account.source) : "");
 }
 
 }  // namespace wbt

@@ -18,6 +18,8 @@ struct Part {
     bool inferred = false;
     double ms = 0;
     std::uint64_t bytes = 0;  // what the disk served for the origin meanwhile; filled in for stalls only
+
+    bool is_own_flush() const { return own && origin->cause == Cause::app_flush; }
 };
 
 // Where a task waited. docs/method.md lists the kinds.

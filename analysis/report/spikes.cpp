@@ -138,15 +138,12 @@ bool waiting_explains(const Interval& interval, const Baseline& baseline, double
 
 void name_culprit(Interval& interval, std::vector<Part> parts) {
     // Whoever flushes a large file waits for that too, but the news is who else did.
-    const auto own_flush = [](const Part& part) {
-        return part.own && part.origin->cause == Cause::app_flush;
-    };
     double total = 0, own = 0;
-    for (const Part& part : parts) total += part.ms, own += own_flush(part) ? part.ms : 0;
+    for (const Part& part : parts) total += part.ms, own += part.is_own_flush() ? part.ms : 0;
     if (total <= 0) return;
     const PerCause<double> by_cause = sum_by_cause(parts);
     const Cause top = largest_first(by_cause)[0];
-    if (by_cause[top] - own > stall_share * total) std::erase_if(parts, own_flush);
+    if (by_cause[top] - own > stall_share * total) std::erase_if(parts, std::mem_fn(&Part::is_own_flush));
     const auto culprit = std::ranges::find(parts, top, [](const Part& part) { return part.origin->cause; });
     if (culprit == parts.end()) return;
     const auto unweighted = std::ranges::find_if(interval.blame, [&](const Part& part) {

@@ -29,9 +29,7 @@ std::string stall_words(const Metadata& metadata, const Stall& stall) {
 
 bool waits_for_itself(const Stall& stall) {
     double own_ms = 0;
-    for (const Part& part : stall.blame) {
-        if (part.own && part.origin->cause == Cause::app_flush) own_ms += part.ms;
-    }
+    for (const Part& part : stall.blame) own_ms += part.is_own_flush() ? part.ms : 0;
     return own_ms > stall.duration_ms / 2;
 }
 

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <functional>
 #include <optional>
-
 #include <string>
+
 #include "userspace/record/worker.h"
 #include "userspace/watch/archive.h"
 

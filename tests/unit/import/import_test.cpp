@@ -125,7 +125,7 @@ TEST(Summary, ReadsOldAndNewWording) {
     EXPECT_EQ(recent.latency_mean_ms, 2.5);
     EXPECT_EQ(recent.transactions, 90);
     EXPECT_EQ(recent.late, 12);
-    EXPECT_EQ(recent.facts.at("query mode"), "simple");
+    EXPECT_EQ(recent.settings.at("query mode"), "simple");
 }
 
 TEST(Sysbench, ReadsEachStyle) {
