@@ -103,9 +103,8 @@ std::string Pseudonyms::name(std::string_view kind, std::string_view name) {
 }
 
 std::string Pseudonyms::component(std::string_view word, bool in_database) {
-    if (word.empty() || lists(common_components, word) || is_device(word) ||
-        any_lists(&ProfileWords::public_files, word) || any_lists(&ProfileWords::numbered_folders, word) ||
-        (in_database && is_numbered_file(word))) {
+    if (word.empty() || lists(common_components, word) || any_lists(&ProfileWords::public_files, word) ||
+        any_lists(&ProfileWords::numbered_folders, word) || (in_database && is_numbered_file(word))) {
         return std::string(word);
     }
     const std::size_t dot = word.rfind('.');
@@ -124,7 +123,9 @@ std::string Pseudonyms::path(std::string_view path) {
         const std::string_view word = path.substr(at, path.find('/', at) - at);
         in_database = in_database || any_lists(&ProfileWords::numbered_folders,
                                                word.substr(0, word.find_first_of("0123456789")));
-        hidden += component(word, in_database);
+        // Anywhere else, "sdks" or "vdev" is somebody's folder.
+        const bool names_device = word == path || hidden == "/dev/" || hidden.ends_with("/block/");
+        hidden += names_device && is_device(word) ? std::string(word) : component(word, in_database);
         at += word.size() + 1;
         if (at <= path.size()) hidden += '/';
     }

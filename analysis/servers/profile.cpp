@@ -44,8 +44,8 @@ Role Servers::role_of(const Process& process, std::string_view path) const {
 bool Servers::is_felt(const Site& site) const {
     const Job job = role_of(*site.process, site.path).job;
     const auto is_the_load = [&](const auto& one) { return lists(one.first->load_tool, site.process->comm); };
-    return job == Job::clients ||
-           (any_described_ ? std::ranges::any_of(known_, is_the_load) : job <= Job::unknown);
+    return job == Job::clients || (any_described_ ? std::ranges::any_of(known_, is_the_load)
+                                                  : job == Job::outsider || job == Job::unknown);
 }
 
 bool Servers::is_log(std::string_view path) const {

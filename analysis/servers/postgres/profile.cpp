@@ -95,8 +95,9 @@ bool Postgres::holds_log_lock(const Server& server, const Site& site) const {
         return false;
     if (role == "archiver" || role == "WAL receiver" || role == "startup" || role == "postmaster")
         return false;
-    const std::string_view file = std::string_view(site.path).substr(site.path.rfind('/') + 1);
-    const bool is_folder = !is_log(server, site.path.substr(0, site.path.rfind('/')));
+    const std::string_view path = site.path;
+    const std::string_view file = path.substr(path.rfind('/') + 1);
+    const bool is_folder = !is_log(server, path.substr(0, path.rfind('/')));
     if (is_folder || file.starts_with("xlogtemp.")) return role != "checkpointer" && role != "WAL sender";
     if (file.size() != 24 || !made_of(file, "0123456789ABCDEF")) return false;
     const auto method = server.settings.find("wal_sync_method");

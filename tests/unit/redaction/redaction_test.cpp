@@ -26,6 +26,12 @@ TEST(Pseudonyms, KeepWhatEverySystemHas) {
     for (const char* comm : {"postgres", "kworker/u8:2", "jbd2/sda1-8"}) EXPECT_EQ(names.program(comm), comm);
 }
 
+TEST(Pseudonyms, HideFoldersThatAreSpeltLikeDevices) {
+    Pseudonyms names;
+    EXPECT_EQ(names.path("/srv/sdks/vdev/md5"), "/srv/name1/name2/name3");
+    EXPECT_EQ(names.path("/sys/block/sdks/queue"), "/sys/block/sdks/queue");
+}
+
 TEST(Pseudonyms, AreConsistent) {
     Pseudonyms names;
     EXPECT_EQ(names.path("/srv/acme/4711/000012.sst"), "/srv/name1/name2/name3.sst");
