@@ -36,6 +36,8 @@ class Disks {
 
     const Speed& speed(std::size_t disk) const { return timelines_[disk].speed(); }
 
+    const DiskTimeline& timeline(std::size_t disk) const { return timelines_[disk]; }
+
     // In order of completion.
     const std::deque<LimitedBio>& limited() const { return limited_; }
 

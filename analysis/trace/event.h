@@ -33,6 +33,7 @@ struct Request {
     bool failed = false;
     bool more = false;
     bool unfinished = false;  // a sighting: still in the disk at `time`
+    SiteRef waiter;           // the victim that submitted it asynchronously, and so waits without a sleep
 };
 
 // A thread was off the CPU inside a call on a traced file system.

@@ -30,7 +30,7 @@ struct Header : Metadata {
 };
 
 template <class T>
-concept StoredByName = std::same_as<T, Detail> || std::same_as<T, CallName>;
+concept StoredByName = std::same_as<T, Detail> || std::same_as<T, CallName> || std::same_as<T, BlindKind>;
 
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
@@ -48,7 +48,7 @@ void fields(Is<Site> auto& x, auto&& f) {
 void fields(Is<Tick> auto&, auto&&) {}
 void fields(Is<Request> auto& x, auto&& f) {
     f(2, x.in_device); f(3, x.queued); f(4, x.disk); f(5, x.operation); f(6, x.bytes); f(7, x.origin);
-    f(8, x.limited_cgroup); f(9, x.fua); f(10, x.failed); f(11, x.more); f(12, x.unfinished);
+    f(8, x.limited_cgroup); f(9, x.fua); f(10, x.failed); f(11, x.more); f(12, x.unfinished); f(13, x.waiter);
 }
 void fields(Is<Sleep> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.run_queue); f(4, x.site); f(5, x.stack); f(6, x.waker); f(7, x.waker_tid);
@@ -88,12 +88,14 @@ void fields(Is<FileSystem> auto& x, auto&& f) {
     f(1, x.path); f(2, x.mount_point); f(3, x.type); f(4, x.options); f(5, x.source);
     f(6, x.overlay_options); f(7, x.layers); f(8, x.disks);
 }
+void fields(Is<Unseen> auto& x, auto&& f) { f(1, x.kind); f(2, x.subject); }
 void fields(Is<VictimFilter> auto& x, auto&& f) { f(1, x.pids); f(2, x.comms); f(3, x.cgroups); }
 void fields(Is<std::pair<std::string, std::string>> auto& x, auto&& f) { f(1, x.first); f(2, x.second); }
 void fields(Is<Header> auto& x, auto&& f) {
     f(1, x.version); f(2, x.command); f(3, x.kernel); f(4, x.hostname); f(5, x.start); f(6, x.start_unix);
     f(7, x.traced); f(8, x.calls_hooked); f(9, x.recorder_pid); f(10, x.slower_than); f(11, x.victims);
-    f(12, x.file_systems); f(13, x.disks); f(14, x.settings); f(15, x.limitations);
+    f(12, x.file_systems); f(13, x.disks); f(14, x.settings); f(15, x.limitations); f(16, x.unseen);
+    f(17, x.finds_earlier_waits); f(18, x.times_async_io);
 }
 // clang-format on
 

@@ -66,6 +66,12 @@ struct Server {
     bool counts_log_waits = false;            // the trace has its LogWait events
 };
 
+// Something that the recorder knew it would not see.
+struct Unseen {
+    BlindKind kind = BlindKind::other;
+    PathText subject;  // the mount point or the device; may be empty
+};
+
 struct Metadata {
     PublicText version;  // of wbtrace
     PublicText command;  // "record", "run", "watch", ...
@@ -86,6 +92,9 @@ struct Metadata {
     bool checkpoints_known = false;         // so that a time without one is outside any
     Settings remarks;                       // shown among the settings; nothing is concluded from them
     std::vector<SentenceText> limitations;  // each says what is missing and how that narrows the answer
+    std::vector<Unseen> unseen;
+    bool finds_earlier_waits = false;  // it has the sleeps and requests that began before `start`
+    bool times_async_io = false;       // it has Request::waiter
 };
 
 // Traces and JSON hold what follows `disks`, and the disks' tunables, as one list with names like
