@@ -102,15 +102,23 @@ class SlowDevice(Resource):
     """A block device, `device`, that serves `parallel` requests at a time and counts its flushes.
 
     With `cached` a write completes at once and the next flush pays for it. `set` changes any of
-    these while it runs, and `set(failing=1)` fails every write with EIO.
+    these while it runs, and `set(failing=1)` fails every write with EIO. `set(slowdown=20)` makes all
+    work take 20 times as long.
+
+    A cap on bytes or on requests makes it a cloud volume: reads and writes wait once the allowance is spent.
+    That comes back evenly, or in a lump every `refill_ms`, and up to `burst_ms` worth of it can be saved.
     """
 
-    PANEL = "size bytes_per_s op_us flush_us discard_us cached parallel failing bytes_written flushes".split()
+    PANEL = ("size bytes_per_s op_us flush_us discard_us cached parallel failing "
+             "slowdown cap_bytes_per_s cap_requests_per_s burst_ms refill_ms bytes_written flushes").split()
 
     def __init__(self, size_mib: int = 2048, mib_per_s: float = 100, op_us: int = 50, flush_us: int = 1000,
-                 discard_us: int = 0, cached: bool = False, parallel: int = 1) -> None:
+                 discard_us: int = 0, cached: bool = False, parallel: int = 1, cap_mib_per_s: float = 0,
+                 cap_requests_per_s: int = 0, burst_ms: int = 0, refill_ms: int = 0) -> None:
         self.settings = dict(size=size_mib << 20, bytes_per_s=int(mib_per_s * (1 << 20)), op_us=op_us,
-                             flush_us=flush_us, discard_us=discard_us, cached=int(cached), parallel=parallel)
+                             flush_us=flush_us, discard_us=discard_us, cached=int(cached), parallel=parallel,
+                             slowdown=1, cap_bytes_per_s=int(cap_mib_per_s * (1 << 20)),
+                             cap_requests_per_s=cap_requests_per_s, burst_ms=burst_ms, refill_ms=refill_ms)
 
     def set_up(self) -> None:
         work = self.undo.enter_context(mounted("-t", "tmpfs", "tmpfs"))

@@ -14,6 +14,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <mutex>
 #include <thread>
 
 namespace {
@@ -21,17 +22,49 @@ namespace {
 // disk.py lists these fields in the same order.
 struct Panel {
     std::atomic<std::uint64_t> size, bytes_per_s, op_us, flush_us, discard_us, cached, parallel, failing;
+    std::atomic<std::uint64_t> slowdown, cap_bytes_per_s, cap_requests_per_s, burst_ms, refill_ms;
     std::atomic<std::uint64_t> bytes_written, flushes;
+};
+
+// A cloud volume's allowance of bytes or of requests.
+class Allowance {
+  public:
+    // Returns once `amount` is paid for. Callers queue, as they do before a real limiter.
+    void spend(double amount, std::uint64_t per_s, const Panel& panel) {
+        if (per_s == 0) return;
+        const std::scoped_lock queue(mutex_);
+        const std::chrono::microseconds tick(std::max<std::uint64_t>(panel.refill_ms * 1000, 100));
+        const double per_tick = static_cast<double>(per_s) * std::chrono::duration<double>(tick).count();
+        const double most = std::max(static_cast<double>(per_s * panel.burst_ms) / 1000, per_tick);
+        const auto ticks = (Clock::now() - refilled_) / tick;
+        refilled_ += ticks * tick;
+        left_ = std::min(left_ + static_cast<double>(ticks) * per_tick, most) - amount;
+        for (; left_ < 0; left_ += per_tick) refilled_ += tick;
+        std::this_thread::sleep_until(refilled_);
+    }
+
+  private:
+    using Clock = std::chrono::steady_clock;
+
+    std::mutex mutex_;
+    Clock::time_point refilled_;
+    double left_ = 0;
 };
 
 struct Disk {
     Panel* panel = nullptr;
     char* content = nullptr;
     std::atomic<std::uint64_t> cached_bytes = 0;
+    Allowance bytes_allowed, requests_allowed;
+
+    void admit(std::size_t length) {
+        bytes_allowed.spend(static_cast<double>(length), panel->cap_bytes_per_s, *panel);
+        requests_allowed.spend(1, panel->cap_requests_per_s, *panel);
+    }
 
     void work(std::uint64_t fixed_us, std::uint64_t bytes) const {
         std::this_thread::sleep_for(
-            std::chrono::microseconds(fixed_us + bytes * 1'000'000 / panel->bytes_per_s));
+            std::chrono::microseconds(panel->slowdown * (fixed_us + bytes * 1'000'000 / panel->bytes_per_s)));
     }
 
     std::size_t clip(std::size_t length, off_t offset) const {
@@ -59,7 +92,8 @@ fuse_lowlevel_ops disk_operations() {
         fuse_reply_open(request, file);
     };
     operations.read = [](fuse_req_t request, fuse_ino_t, std::size_t length, off_t offset, fuse_file_info*) {
-        const Disk& disk = disk_of(request);
+        Disk& disk = disk_of(request);
+        disk.admit(length);
         disk.work(disk.panel->op_us, length);
         fuse_reply_buf(request, disk.content + offset, disk.clip(length, offset));
     };
@@ -68,6 +102,7 @@ fuse_lowlevel_ops disk_operations() {
         Disk& disk = disk_of(request);
         if (disk.panel->failing != 0) return static_cast<void>(fuse_reply_err(request, EIO));
         length = disk.clip(length, offset);
+        disk.admit(length);
         std::memcpy(disk.content + offset, bytes, length);
         if (disk.panel->cached != 0) {
             disk.cached_bytes += length;
