@@ -46,23 +46,23 @@ static __always_inline __u8 io_uring_call(struct io_kiocb* request) {
     }
 }
 
-static __always_inline __u64 file_of_descriptor(struct task_struct* task, __u32 fd) {
-    struct fdtable* table = task->files->fdt;
-    return fd < table->max_fds ? read_word((__u64)table->fd + 8ULL * fd) : 0;
+static __always_inline __u64 file_of_descriptor(struct task_struct* task, bool tracked, __u32 fd) {
+    struct fdtable* table = tracked ? task->files->fdt : BPF_CORE_READ(task, files, fdt);
+    return fd < FIELD(tracked, table, max_fds) ? read_word((__u64)FIELD(tracked, table, fd) + 8ULL * fd) : 0;
 }
 
 // `entering` is true at the entry of a call, when even close's descriptor is still valid.
-GLOBAL current_activity(struct activity* activity, bool entering) {
-    struct task_struct* task = bpf_get_current_task_btf();
-    if (!activity) return 0;
+static __always_inline int read_activity(struct task_struct* task, bool tracked, struct activity* activity,
+                                         bool entering) {
+    const __u32 flags = FIELD(tracked, task, flags);
     *activity = (struct activity){.signature = 1};
-    if (task->flags & PF_WQ_WORKER) {
+    if (flags & PF_WQ_WORKER) {
         struct worker* worker = workqueue_worker_of(task);
         activity->work_function = (__u64)BPF_CORE_READ(worker, current_func);
         activity->signature = mix(activity->work_function, (__u64)BPF_CORE_READ(worker, current_work));
     }
-    if (task->flags & PF_KTHREAD) return 0;
-    if (task->flags & PF_IO_WORKER) {
+    if (flags & PF_KTHREAD) return 0;
+    if (flags & PF_IO_WORKER) {
         struct io_kiocb* request = io_uring_request_of(task);
         activity->call = request ? io_uring_call(request) : WBT_CALL_IO_URING;
         if (request && activity->call != WBT_CALL_RENAME && activity->call != WBT_CALL_UNLINK) {
@@ -74,15 +74,15 @@ GLOBAL current_activity(struct activity* activity, bool entering) {
     }
 
     struct saved_call saved;
-    read_saved_call(task, &saved);
+    read_saved_call(task, tracked, &saved);
     // The counters tell one round of a loop from the next, whose registers are the same.
     if (saved.number < 0) {
         activity->call = WBT_CALL_PAGE_FAULT;
-        activity->signature = mix(saved.place, task->min_flt + task->maj_flt);
+        activity->signature = mix(saved.place, FIELD(tracked, task, min_flt) + FIELD(tracked, task, maj_flt));
         return 0;
     }
     activity->signature = mix(mix(saved.place + saved.number, saved.args[0] + (saved.args[1] << 8)),
-                              saved.args[2] + (saved.args[3] << 8) + (transfers_of(task) << 32));
+                              saved.args[2] + (saved.args[3] << 8) + (transfers_of(task, tracked) << 32));
     activity->call = WBT_CALL_OTHER;
     __u64 number = saved.number;
     barrier_var(number);
@@ -92,9 +92,13 @@ GLOBAL current_activity(struct activity* activity, bool entering) {
     if (activity->call == WBT_CALL_IOCTL && (__u32)saved.args[1] == FIFREEZE)
         activity->call = WBT_CALL_FREEZE;
     if (activity->traits & WBT_FD_CLOSED && !entering) return 0;
-    if (activity->traits & WBT_FD_FIRST) activity->file = file_of_descriptor(task, saved.args[0]);
-    if (activity->traits & WBT_FD_THIRD) activity->file = file_of_descriptor(task, saved.args[2]);
+    if (activity->traits & WBT_FD_FIRST) activity->file = file_of_descriptor(task, tracked, saved.args[0]);
+    if (activity->traits & WBT_FD_THIRD) activity->file = file_of_descriptor(task, tracked, saved.args[2]);
     return 0;
+}
+
+GLOBAL current_activity(struct activity* activity, bool entering) {
+    return activity ? read_activity(bpf_get_current_task_btf(), true, activity, entering) : 0;
 }
 
 struct located {

@@ -31,22 +31,43 @@ static __always_inline __u64 mix(__u64 hash, __u64 word) {
     return hash ^ (hash >> 29);
 }
 
+// Only a pointer that the verifier tracks, as it does a hook's task, can be read without a helper.
+#define FIELD(tracked, pointer, field) ((tracked) ? (pointer)->field : BPF_CORE_READ(pointer, field))
+
 struct saved_call {
     __s64 number;  // -1 in a fault
     __u64 args[4];
     __u64 place;  // in the program
 };
 
-static __always_inline void read_saved_call(struct task_struct* task, struct saved_call* call) {
-    const struct pt_regs* regs = (struct pt_regs*)bpf_task_pt_regs(task);
+// They lie at the same place in every task's stack, at its top.
+static __always_inline const struct pt_regs* registers_of(struct task_struct* task, bool tracked) {
+    if (tracked) return (struct pt_regs*)bpf_task_pt_regs(task);
+    struct task_struct* current = bpf_get_current_task_btf();
+    const __u64 height = address_of((void*)bpf_task_pt_regs(current)) - (__u64)BPF_CORE_READ(current, stack);
+    return BPF_CORE_READ(task, stack) + height;
+}
+
+static __always_inline __u64 sleeping_stack_pointer(struct task_struct* task) {
 #if defined(__TARGET_ARCH_x86)
-    *call =
-        (struct saved_call){regs->orig_ax, {regs->di, regs->si, regs->dx, regs->r10}, regs->ip ^ regs->sp};
-    const bool is_32_bit = task->thread_info.status & TS_COMPAT;
+    return BPF_CORE_READ(task, thread.sp);
 #else
+    return BPF_CORE_READ(task, thread.cpu_context.sp);
+#endif
+}
+
+static __always_inline void read_saved_call(struct task_struct* task, bool tracked, struct saved_call* call) {
+    const struct pt_regs* regs = registers_of(task, tracked);
+#define SAVED(name) FIELD(tracked, regs, name)
+#if defined(__TARGET_ARCH_x86)
     *call = (struct saved_call){
-        regs->syscallno, {regs->orig_x0, regs->regs[1], regs->regs[2], regs->regs[3]}, regs->pc ^ regs->sp};
-    const bool is_32_bit = regs->pstate & 0x10;
+        SAVED(orig_ax), {SAVED(di), SAVED(si), SAVED(dx), SAVED(r10)}, SAVED(ip) ^ SAVED(sp)};
+    const bool is_32_bit = FIELD(tracked, task, thread_info.status) & TS_COMPAT;
+#else
+    *call = (struct saved_call){SAVED(syscallno),
+                                {SAVED(orig_x0), SAVED(regs[1]), SAVED(regs[2]), SAVED(regs[3])},
+                                SAVED(pc) ^ SAVED(sp)};
+    const bool is_32_bit = SAVED(pstate) & 0x10;
 #endif
     // Their numbers mean other calls.
     if (is_32_bit && call->number >= 0) call->number = 0xffff;
@@ -61,8 +82,9 @@ static __always_inline __u64 syscall_number(const struct pt_regs* regs) {
 }
 
 // Counts finished read and write calls, where the kernel has CONFIG_TASK_XACCT.
-static __always_inline __u64 transfers_of(struct task_struct* task) {
-    return bpf_core_field_exists(task->ioac.syscw) ? task->ioac.syscr + task->ioac.syscw : 0;
+static __always_inline __u64 transfers_of(struct task_struct* task, bool tracked) {
+    if (!bpf_core_field_exists(task->ioac.syscw)) return 0;
+    return FIELD(tracked, task, ioac.syscr) + FIELD(tracked, task, ioac.syscw);
 }
 
 // 5.17 moved a kernel thread's and an io_uring worker's private data into one field.

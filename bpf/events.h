@@ -179,6 +179,14 @@ struct wbt_long_sleep {
     __u64 frames[WBT_KERNEL_FRAMES];
 };
 
+// The stack of a sleep in progress.
+struct wbt_sleeper {
+    __u64 slept_at;
+    __u32 tid;
+    __u32 stack_bytes;
+    __u64 frames[WBT_KERNEL_FRAMES];
+};
+
 struct wbt_return {
     __u8 type;
     __u8 had_dirty_pages;
@@ -220,7 +228,8 @@ struct wbt_thread {
     struct wbt_sleep sleep;
     struct wbt_actor waker;
     struct wbt_return call;
-    __u64 born_at;  // tells a reused tid
+    __u64 born_at;        // tells a reused tid
+    __u64 unwound_sleep;  // the slept_at of the last sleep whose stack was taken while it lasted
     // A signature stands for one call, or for one work item of a kernel worker.
     __u64 call_signature;
     __u64 sleep_signature;

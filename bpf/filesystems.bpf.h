@@ -9,7 +9,7 @@ SEC("raw_tp")
 int learn_addresses(__u64* args) {
     struct located found = {};
     struct task_struct* task = bpf_get_current_task_btf();
-    locate(inode_of_file(file_of_descriptor(task, args[0])), &found);
+    locate(inode_of_file(file_of_descriptor(task, true, args[0])), &found);
     return task->tgid;
 }
 

@@ -31,10 +31,11 @@
 #define SB_SYNCHRONOUS 0x10
 #define FIFREEZE 0xc0045877
 
-enum { REQ_OP_READ, REQ_OP_WRITE, REQ_OP_FLUSH, REQ_OP_DISCARD, REQ_OP_WRITE_ZEROES = 9 };
+enum { REQ_OP_READ, REQ_OP_WRITE, REQ_OP_FLUSH, REQ_OP_DISCARD, REQ_OP_WRITE_ZEROES = 9, REQ_OP_DRV_IN = 34 };
 
 // These values are read from BTF.
 enum pageflags { PG_writeback, PG_head, PG_swapbacked, PG_swapcache };
+enum mq_rq_state { MQ_RQ_IN_FLIGHT };
 enum cgroup_subsys_id { io_cgrp_id };
 enum wb_reason {
     WB_REASON_BACKGROUND,
@@ -53,18 +54,22 @@ enum wb_reason {
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs { unsigned long di, si, dx, r10, orig_ax, ip, sp; };
 struct thread_info { __u32 status; };
+struct thread_struct { unsigned long sp; };
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs { __u64 regs[31], sp, pc, pstate, orig_x0; __s32 syscallno; };
 struct thread_info { unsigned long flags; };
+struct cpu_context { unsigned long sp; };
+struct thread_struct { struct cpu_context cpu_context; };
 #else
 #error "wbtrace knows the system call registers of x86-64 and arm64 only"
 #endif
 
+struct list_head { struct list_head *next; };
 struct hlist_node { struct hlist_node *next; };
 struct hlist_head { struct hlist_node *first; };
 struct rw_semaphore { int unused; };
 
-struct kernfs_node { const char *name; __u64 id; struct kernfs_node *parent; };
+struct kernfs_node { const char *name; __u64 id; struct kernfs_node *parent; void *priv; };
 struct kernfs_node___6_15 { struct kernfs_node *__parent; };
 struct cgroup { int level; struct kernfs_node *kn; };
 struct cgroup_subsys_state { struct cgroup *cgroup; };
@@ -72,9 +77,12 @@ struct css_set { struct cgroup_subsys_state *subsys[1]; struct cgroup *dfl_cgrp;
 struct blkcg { struct cgroup_subsys_state css; };
 struct blkcg_gq { struct blkcg *blkcg; };
 
-struct gendisk { int major, first_minor; char disk_name[32]; };
-struct block_device { __u64 bd_start_sect; struct gendisk *bd_disk; };
-struct request_queue { struct gendisk *disk; };
+struct device { int unused; };
+struct gendisk { int major, first_minor; char disk_name[32]; struct request_queue *queue; };
+struct block_device { __u64 bd_start_sect; struct gendisk *bd_disk; struct device bd_device; };
+struct blk_mq_tags { struct request **rqs; };
+struct blk_mq_tag_set { unsigned int nr_hw_queues, queue_depth; struct blk_mq_tags **tags; };
+struct request_queue { struct gendisk *disk; struct blk_mq_tag_set *tag_set; };
 struct bio_vec { struct page *bv_page; };
 struct bvec_iter { __u64 bi_sector; unsigned int bi_size, bi_idx; };
 struct bio {
@@ -83,22 +91,26 @@ struct bio {
 };
 struct request {
     struct request_queue *q; unsigned int cmd_flags, __data_len; struct bio *bio; __u64 start_time_ns;
+    enum mq_rq_state state;
 };
 struct request___5_15 { struct gendisk *rq_disk; };
 
+struct backing_dev_info { struct device *dev; };
+struct address_space { struct inode *host; };
 struct super_block {
-    __u32 s_dev; unsigned long s_magic, s_flags; struct block_device *s_bdev; void *s_bdi; void *s_fs_info;
+    __u32 s_dev; unsigned long s_magic, s_flags; struct block_device *s_bdev; void *s_fs_info;
+    struct backing_dev_info *s_bdi;
 };
 struct inode {
     unsigned short i_mode; unsigned int i_flags; struct super_block *i_sb; unsigned long i_ino; __s64 i_size;
-    struct rw_semaphore i_rwsem; struct hlist_head i_dentry; __u32 i_generation;
+    struct rw_semaphore i_rwsem; struct hlist_head i_dentry; __u32 i_generation; void *i_private;
+    struct address_space *i_mapping, i_data;
 };
 struct qstr { __u64 hash_len; const unsigned char *name; };
 struct dentry {
     struct dentry *d_parent; struct qstr d_name; struct inode *d_inode; struct hlist_node d_alias;
 };
 struct dentry___6_12 { union { struct hlist_node d_alias; } d_u; };
-struct address_space { struct inode *host; };
 struct page { struct address_space *mapping; };
 struct folio { unsigned long _flags_1; };
 struct folio___6_1 { unsigned char _folio_order; };
@@ -108,6 +120,8 @@ struct files_struct { struct fdtable *fdt; };
 struct bdi_writeback { void *bdi; };
 struct wb_writeback_work { struct super_block *sb; enum wb_reason reason; };
 
+struct bpf_iter_meta { struct seq_file *seq; };
+
 struct kthread { void *data; };
 struct worker { void *current_work; void *current_func; };
 struct io_wq_work { int unused; };
@@ -115,12 +129,14 @@ struct io_worker { struct io_wq_work *cur_work; };
 struct io_kiocb { struct file *file; __u8 opcode; struct io_wq_work work; };
 struct io_sync { int flags; };
 
+struct signal_struct { struct list_head thread_head; };
 struct task_io_accounting { __u64 syscr, syscw; };
 struct task_struct {
     struct thread_info thread_info; unsigned int __state, flags; unsigned in_iowait : 1; int pid, tgid;
     struct task_struct *group_leader; void *worker_private; unsigned long nvcsw, min_flt, maj_flt;
     __u64 start_time, start_boottime; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
-    struct css_set *cgroups;
+    struct css_set *cgroups; struct list_head tasks, thread_node; struct signal_struct *signal; void *stack;
+    struct thread_struct thread;
 };
 struct task_struct___5_15 { int *set_child_tid; void *pf_io_worker; };
 

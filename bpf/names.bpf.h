@@ -122,29 +122,30 @@ GLOBAL name_cgroup(__u64 key, __u64 node) {
 // Its cgroup in the unified hierarchy, or, where that is the root, the one that limits its I/O.
 static __always_inline struct kernfs_node* cgroup_node_of(struct task_struct* task) {
     if (!bpf_core_field_exists(task->cgroups)) return 0;
-    struct css_set* set = task->cgroups;
-    if (set->dfl_cgrp->level > 0 || !bpf_core_enum_value_exists(enum cgroup_subsys_id, io_cgrp_id)) {
+    struct css_set* set = BPF_CORE_READ(task, cgroups);
+    if (BPF_CORE_READ(set, dfl_cgrp, level) > 0 ||
+        !bpf_core_enum_value_exists(enum cgroup_subsys_id, io_cgrp_id)) {
         return (void*)BPF_CORE_READ(set, dfl_cgrp, kn);
     }
     struct cgroup_subsys_state* state =
-        (void*)read_word((__u64)BPF_CORE_READ(task, cgroups) + OFFSET_OF(struct css_set, subsys) +
+        (void*)read_word((__u64)set + OFFSET_OF(struct css_set, subsys) +
                          8 * bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
     return BPF_CORE_READ(state, cgroup, kn);
 }
 
-static __always_inline void name_process(struct task_struct* task, struct wbt_actor* actor) {
-    const __u64* comm = (__u64*)task->group_leader->comm;
-    actor->comm[0] = comm[0];
-    actor->comm[1] = comm[1];
-    actor->pid = task->tgid;
-    actor->birth = task->group_leader->start_boottime / 10000000;
+static __always_inline void name_process(struct task_struct* task, bool tracked, struct wbt_actor* actor) {
+    struct task_struct* leader = FIELD(tracked, task, group_leader);
+    const __u64* comm = (__u64*)leader->comm;
+    actor->comm[0] = tracked ? comm[0] : read_word((__u64)comm);
+    actor->comm[1] = tracked ? comm[1] : read_word((__u64)comm + 8);
+    actor->pid = FIELD(tracked, task, tgid);
+    actor->birth = FIELD(tracked, leader, start_boottime) / 10000000;
 }
 
-// The current process. `thread` remembers its cgroup, which seldom changes.
-GLOBAL current_actor(struct wbt_thread* thread, struct wbt_actor* actor) {
-    struct task_struct* task = bpf_get_current_task_btf();
-    if (!thread || !actor) return 0;
-    name_process(task, actor);
+// The task's process. `thread` remembers its cgroup, which seldom changes.
+static __always_inline void read_actor(struct task_struct* task, bool tracked, struct wbt_thread* thread,
+                                       struct wbt_actor* actor) {
+    name_process(task, tracked, actor);
     const __u64 membership = bpf_core_field_exists(task->cgroups) ? (__u64)BPF_CORE_READ(task, cgroups) : 0;
     const __u32 epoch = name_epoch;
     if (thread->membership != membership || thread->named_epoch != epoch) {
@@ -154,5 +155,9 @@ GLOBAL current_actor(struct wbt_thread* thread, struct wbt_actor* actor) {
         if (!node || name_cgroup(thread->named_cgroup, (__u64)node)) thread->named_epoch = epoch;
     }
     actor->cgroup = thread->named_cgroup;
+}
+
+GLOBAL current_actor(struct wbt_thread* thread, struct wbt_actor* actor) {
+    if (thread && actor) read_actor(bpf_get_current_task_btf(), true, thread, actor);
     return 0;
 }

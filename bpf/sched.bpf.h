@@ -6,6 +6,11 @@
 // A shorter sleep is not worth the few microseconds that unwinding its stack takes.
 #define LONG_SLEEP_NS 500000
 
+// An idle kernel thread sleeps uninterruptibly too, but says so.
+static __always_inline bool is_uninterruptible(__u32 state) {
+    return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+}
+
 static __always_inline void leave_call(struct wbt_thread* thread, __u32 tid) {
     thread->call.entered_at = 0;
     __sync_fetch_and_add(interest_in(tid), -1);
@@ -66,6 +71,27 @@ static __always_inline bool continues_call(const struct wbt_thread* thread, cons
            now - thread->sleep.time < (works_between_sleeps ? 50000000 : 1000000);
 }
 
+static __always_inline void open_sleep(struct wbt_thread* thread, struct task_struct* task, bool tracked,
+                                       const struct activity* activity, const struct wbt_place* place,
+                                       __u64 now, bool preempted) {
+    struct wbt_sleep* sleep = &thread->sleep;
+    __sync_fetch_and_add(interest_in(FIELD(tracked, task, pid)), 1);
+    thread->faults_at_sleep = FIELD(tracked, task, min_flt);
+    thread->sleep_signature = activity->signature;
+    thread->switches_at_sleep = FIELD(tracked, task, nvcsw);
+    sleep->type = WBT_SLEEP;
+    sleep->io_wait =
+        tracked ? BPF_CORE_READ_BITFIELD(task, in_iowait) : BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+    sleep->bracketed = thread->call.entered_at != 0;
+    sleep->tid = FIELD(tracked, task, pid);
+    sleep->woken_at = preempted ? now : 0;
+    sleep->waker_tid = 0;
+    sleep->place = *place;
+    // Other CPUs take this as the sign that the rest is there.
+    barrier();
+    sleep->slept_at = now;
+}
+
 GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct wbt_thread* thread = find_thread(task);
@@ -85,22 +111,11 @@ GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
     const bool bracketed = thread->call.entered_at;
     if ((!uninterruptible && !bracketed) || !find_place(thread, &activity, &found)) return 0;
 
-    struct wbt_sleep* sleep = &thread->sleep;
     const __u64 now = bpf_ktime_get_ns();
-    __sync_fetch_and_add(interest_in(task->pid), 1);
-    sleep->continues = continues_call(thread, &activity, task, now);
-    thread->faults_at_sleep = task->min_flt;
-    thread->sleep_signature = activity.signature;
-    thread->switches_at_sleep = task->nvcsw;
-    sleep->type = WBT_SLEEP;
-    sleep->io_wait = BPF_CORE_READ_BITFIELD(task, in_iowait);
-    sleep->bracketed = bracketed;
-    sleep->tid = task->pid;
-    sleep->slept_at = now;
-    sleep->woken_at = preempted ? now : 0;
-    sleep->waker_tid = 0;
-    sleep->place = found.place;
-    return current_actor(thread, &sleep->actor);
+    thread->sleep.continues = continues_call(thread, &activity, task, now);
+    current_actor(thread, &thread->sleep.actor);
+    open_sleep(thread, task, true, &activity, &found.place, now, preempted);
+    return 0;
 }
 
 static __always_inline void end_sleep(struct task_struct* task) {
@@ -134,7 +149,7 @@ int on_switch(__u64* args) {
     struct task_struct* next = (void*)args[2];
     // 5.15 passes no state argument. The task's own differs only if it has been woken already.
     const __u32 state = (bool)args[0] ? 0 : previous->__state;
-    const bool uninterruptible = (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
+    const bool uninterruptible = is_uninterruptible(state);
     if (uninterruptible || *interest_in(previous->pid)) begin_sleep(uninterruptible, state == 0);
     if (*interest_in(next->pid)) end_sleep(next);
     return 0;
@@ -152,7 +167,7 @@ int on_waking(__u64* args) {
     thread->waker = (struct wbt_actor){};
     if (waker->flags & PF_KTHREAD || thread->sleep.woken_at - thread->sleep.slept_at < LONG_SLEEP_NS)
         return 0;
-    name_process(waker, &thread->waker);
+    name_process(waker, true, &thread->waker);
     const struct wbt_thread* known = find_thread(waker);
     if (known) thread->waker.cgroup = known->named_cgroup;
     return 0;

@@ -58,22 +58,28 @@ static __always_inline bool emit(void* record, __u64 size) {
     return false;
 }
 
-static __always_inline struct wbt_thread* find_thread(struct task_struct* task) {
-    const __u32 tid = task->pid;
+static __always_inline struct wbt_thread* thread_of(struct task_struct* task, bool tracked) {
+    const __u32 tid = FIELD(tracked, task, pid);
     struct wbt_thread* thread = bpf_map_lookup_elem(&threads, &tid);
-    return thread && thread->born_at == task->start_time ? thread : 0;
+    return thread && thread->born_at == FIELD(tracked, task, start_time) ? thread : 0;
 }
 
-static __always_inline struct wbt_thread* find_or_add_thread(struct task_struct* task) {
-    struct wbt_thread* thread = find_thread(task);
-    if (thread) return thread;
-    const __u32 tid = task->pid;
+static __always_inline struct wbt_thread* add_thread(struct task_struct* task, bool tracked) {
+    const __u32 tid = FIELD(tracked, task, pid);
     bpf_map_update_elem(&threads, &tid, &blank_thread, BPF_ANY);
-    thread = bpf_map_lookup_elem(&threads, &tid);
+    struct wbt_thread* thread = bpf_map_lookup_elem(&threads, &tid);
     if (thread) {
-        thread->born_at = task->start_time;
+        thread->born_at = FIELD(tracked, task, start_time);
     } else {
         count_loss(WBT_LOST_TABLE_FULL);
     }
     return thread;
+}
+
+static __always_inline struct wbt_thread* find_thread(struct task_struct* task) {
+    return thread_of(task, true);
+}
+
+static __always_inline struct wbt_thread* find_or_add_thread(struct task_struct* task) {
+    return find_thread(task) ?: add_thread(task, true);
 }

@@ -71,7 +71,7 @@ GLOBAL enter_call(void) {
     note_file_before_sync(call, (void*)found.inode);
     if (activity.call == WBT_CALL_SYNC_FILE_RANGE) {
         struct saved_call saved;
-        read_saved_call(task, &saved);
+        read_saved_call(task, true, &saved);
         call->offset = saved.args[1];
         call->length = saved.args[2];
         call->flags = saved.args[3];

@@ -2,6 +2,8 @@
 #include "bpf/block.bpf.h"
 #include "bpf/filesystems.bpf.h"
 #include "bpf/sched.bpf.h"
+#include "bpf/sightings.bpf.h"
+#include "bpf/sweep.bpf.h"
 #include "bpf/syscalls.bpf.h"
 #include "bpf/writeback.bpf.h"
 

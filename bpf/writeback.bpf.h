@@ -22,7 +22,7 @@ GLOBAL count_dirty(__u64 folio, __u64 mapping) {
     if (!file) return 0;
     const __u32 pages = pages_in_folio(folio);
     struct wbt_actor actor = {};
-    name_process(task, &actor);
+    name_process(task, true, &actor);
     file->dirty_pages += pages;
     const bool new_dirtier = actor.pid != file->dirtier.pid || actor.birth != file->dirtier.birth;
     if (!new_dirtier && actor.comm[0] == file->dirtier.comm[0] && actor.comm[1] == file->dirtier.comm[1] &&

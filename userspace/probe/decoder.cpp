@@ -1,12 +1,8 @@
 #include "userspace/probe/decoder.h"
 
-#include <fmt/core.h>
-
 #include <cstring>
 #include <fstream>
 #include <map>
-
-#include "analysis/base/text.h"
 
 namespace wbt {
 namespace {
@@ -81,17 +77,6 @@ std::pair<Cause, Detail> cause_of(const wbt_origin& origin) {
     // clang-format on
 }
 
-// BPF cannot take another task's stack unless a hook hands it the task.
-StackRef stack_of_sleeper(std::uint32_t tid) {
-    const std::string text = read_kernel_file(fmt::format("/proc/{}/stack", tid)).value_or("");
-    Stack stack;
-    for (std::string_view line : split(text, '\n')) {
-        line.remove_prefix(line.find(' ') + 1);
-        stack.frames.emplace_back(line.substr(0, line.find_first_of(".+")));
-    }
-    return stack.frames.empty() ? nullptr : share(std::move(stack));
-}
-
 }  // namespace
 
 Decoder::Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
@@ -156,25 +141,51 @@ void Decoder::report_losses() {
     }
 }
 
+void Decoder::begin(Micros start) {
+    start_ = start;
+    backlog_until_.fill(start);
+}
+
 void Decoder::sight_unfinished(Micros now, Micros age) {
-    bool any = false;
-    for (wbt_sleep record : source_.sleeps_in_progress()) {
-        if (now - micros(record.slept_at) < age || (record.bracketed != 0 && record.place.disks == 0))
-            continue;
+    const bool anyone_waits = sight_sleeps(now, age);
+    sight_requests(now, anyone_waits ? 0 : age);
+}
+
+bool Decoder::sight_sleeps(Micros now, Micros age) {
+    std::vector<wbt_sleep> records = source_.sleeps_in_progress();
+    std::erase_if(records, [&](const wbt_sleep& record) {
+        return now - micros(record.slept_at) < age || (record.bracketed != 0 && record.place.disks == 0);
+    });
+    // A sleep keeps its stack, so it is unwound once.
+    const auto is_new = [&](const wbt_sleep& record) {
+        const auto known = sleepers_.find(record.tid);
+        return known == sleepers_.end() || known->second.slept_at != record.slept_at;
+    };
+    if (std::ranges::any_of(records, is_new)) {
+        for (const wbt_sleeper& each : source_.unwind_sleepers((now - age + 1) * 1000))
+            sleepers_[each.tid] = {each.slept_at, stack_of({each.frames, each.stack_bytes / sizeof(__u64)})};
+    }
+    decltype(sleepers_) still_asleep;
+    for (wbt_sleep& record : records) {
         record.time = now * 1000;
         Sleep sleep = sleep_of(record);
-        sleep.unfinished = any = true;
-        if (record.woken_at == 0) sleep.stack = stack_of_sleeper(record.tid);
+        sleep.unfinished = true;
+        if (!is_new(record)) sleep.stack = sleepers_[record.tid].stack;
+        still_asleep[record.tid] = {record.slept_at, sleep.stack};
         sink_(std::move(sleep));
     }
-    if (!any) return;
+    sleepers_ = std::move(still_asleep);
+    return !records.empty();
+}
 
+void Decoder::sight_requests(Micros now, Micros age) {
     // A flush holds up what was issued after it, so it matters more than its age says.
     const auto rank = [](const wbt_issued& request) {
         return std::pair(request.operation != WBT_OP_FLUSH, request.at);
     };
     std::map<std::uint32_t, wbt_issued> oldest;
     for (const wbt_issued& request : source_.requests_in_progress()) {
+        if (age > 0 && now - micros(request.at) < age) continue;
         wbt_issued& known = oldest.try_emplace(request.disk, request).first->second;
         if (rank(request) < rank(known)) known = request;
     }
@@ -183,7 +194,7 @@ void Decoder::sight_unfinished(Micros now, Micros age) {
                       .in_device = span_between(request.at, now * 1000),
                       .disk = disk,
                       .operation = static_cast<Operation>(request.operation),
-                      .origin = origin_of({}),
+                      .origin = micros(request.at) < start_ ? before_trace_ : origin_of({}),
                       .unfinished = true});
     }
 }
@@ -192,6 +203,17 @@ Decoder::Sender Decoder::sender_of(const wbt_tag& tag) {
     const bool limited = tag.work_function != 0 &&
                          kernel_symbols().function_at(tag.work_function) == "blk_throtl_dispatch_work_fn";
     return {origin_of(tag.origin), limited ? paths_.find(tag.io_cgroup) : ""};
+}
+
+// The bios that were queued before the trace have no tag. They may stay behind later ones for as long as
+// an I/O scheduler lets a write starve.
+bool Decoder::is_backlog(const wbt_request& record) {
+    constexpr Micros longest_starvation = 5 * second;
+    Micros& until = backlog_until_[record.disk % WBT_MAX_DISKS];
+    if (until == 0 || record.issued_at == 0 || micros(record.issued_at) > until + longest_starvation)
+        return false;
+    until = std::max(until, micros(record.time));
+    return true;
 }
 
 Event Decoder::request_of(const wbt_request& record, bool has_origin) {
@@ -209,7 +231,7 @@ Event Decoder::request_of(const wbt_request& record, bool has_origin) {
     request.disk = record.disk;
     request.operation = static_cast<Operation>(record.operation);
     request.bytes = record.bytes;
-    request.origin = sender.origin;
+    request.origin = record.tag.queued_at == 0 && is_backlog(record) ? before_trace_ : sender.origin;
     if (!sender.limited_cgroup.empty() && record.operation != WBT_OP_FLUSH)
         request.limited_cgroup = sender.limited_cgroup;
     request.fua = record.fua != 0;

@@ -24,7 +24,11 @@ class Decoder {
     // Gives the sink what the ring holds, and the losses. The result is RecordSource::drain's.
     bool drain();
 
+    // Tells when the trace starts, so that earlier work is known as such.
+    void begin(Micros start);
+
     // Gives the sink a sighting of each sleep older than `age`, and then of each disk's oldest request.
+    // While nobody sleeps, that must be as old.
     void sight_unfinished(Micros now, Micros age);
 
   private:
@@ -36,8 +40,16 @@ class Decoder {
         std::string limited_cgroup;
     };
 
+    struct Sleeper {
+        __u64 slept_at = 0;
+        StackRef stack;
+    };
+
     void decode(std::span<const std::byte> record);
     void report_losses();
+    bool sight_sleeps(Micros now, Micros age);
+    void sight_requests(Micros now, Micros age);
+    bool is_backlog(const wbt_request& record);
     Sender sender_of(const wbt_tag& tag);
     Event request_of(const wbt_request& record, bool has_origin);
     Sleep sleep_of(const wbt_sleep& record);
@@ -60,6 +72,10 @@ class Decoder {
     Cache<Site> sites_;
     Cache<Stack> stacks_;
     std::vector<Sender> last_senders_;
+    std::unordered_map<std::uint32_t, Sleeper> sleepers_;  // those of the latest sighting
+    Micros start_ = 0;
+    std::array<Micros, WBT_MAX_DISKS> backlog_until_{};
+    OriginRef before_trace_ = share(Origin{Cause::unexplained, Detail::before_trace});
 };
 
 }  // namespace wbt

@@ -98,6 +98,28 @@ void for_each_value(const bpf_map* map, Visit visit) {
     }
 }
 
+// What the program returns, or 0 when it cannot be run.
+std::uint32_t run_once(const bpf_program* program, std::uint64_t first = 0, std::uint64_t second = 0) {
+    const std::array arguments{first, second};
+    bpf_test_run_opts run{.sz = sizeof run, .ctx_in = arguments.data(), .ctx_size_in = sizeof arguments};
+    return bpf_prog_test_run_opts(bpf_program__fd(program), &run) == 0 ? run.retval : 0;
+}
+
+// All that an iterator writes in one pass.
+template <class Record>
+std::vector<Record> read_iterator(const UniqueFd& link) {
+    const UniqueFd pass(bpf_iter_create(link.get()));
+    std::string bytes;
+    std::array<char, 32768> piece;
+    for (ssize_t size = 0; pass && (size = read(pass.get(), piece.data(), piece.size())) != 0;) {
+        if (size < 0 && errno != EAGAIN && errno != EINTR) break;
+        if (size > 0) bytes.append(piece.data(), size);
+    }
+    std::vector<Record> records(bytes.size() / sizeof(Record));
+    if (!records.empty()) std::memcpy(records.data(), bytes.data(), records.size() * sizeof(Record));
+    return records;
+}
+
 }  // namespace
 
 Result<void> check_privileges() {
@@ -123,7 +145,14 @@ Result<std::unique_ptr<Session>> Session::open(const Storage& storage, const Ses
     WBT_CHECK(check_btf());
     libbpf_set_print(print_libbpf);
     std::unique_ptr<Session> session(new Session);
-    WBT_CHECK(session->load(storage, options));
+    // The hooks can do without the programs that look into what is already going on.
+    if (switched_off("queries") || !session->load(storage, options, true)) {
+        WBT_CHECK(session->load(storage, options, false));
+        session->limitations_.emplace_back(
+            "the kernel refused the programs that look for waits in progress: those that began before the "
+            "trace are missed, and the others have no stack until they end");
+    }
+    WBT_CHECK(session->map_ring());
     WBT_CHECK(session->attach(storage));
     return session;
 }
@@ -136,7 +165,8 @@ Session::~Session() {
     tracer_bpf__destroy(programs_);
 }
 
-Result<void> Session::load(const Storage& storage, const SessionOptions& options) {
+Result<void> Session::load(const Storage& storage, const SessionOptions& options, bool with_queries) {
+    tracer_bpf__destroy(programs_);
     programs_ = tracer_bpf__open();
     if (programs_ == nullptr) return fail_errno(errno, "cannot open the built-in BPF programs");
     WBT_CHECK(configure(programs_->rodata->config, storage, options));
@@ -152,6 +182,9 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
     }
     bpf_program__set_autoload(programs_->progs.on_call_entry, options.hook_calls);
     bpf_program__set_autoload(programs_->progs.on_call_exit, options.hook_calls);
+    const auto& all = programs_->progs;
+    for (bpf_program* program : {all.sweep_tasks, all.sweep_requests, all.unwind_sleepers})
+        bpf_program__set_autoload(program, with_queries);
     if (!options.user_stacks) bpf_map__set_max_entries(programs_->maps.user_stacks, 1);
     if (storage.stacked.empty()) bpf_map__set_max_entries(programs_->maps.stacked_bios, 1);
 
@@ -162,6 +195,10 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
                 ? "run it as root outside any user namespace, on a kernel that is not locked down"
                 : "wbtrace needs Linux 5.15 or later; WBTRACE_DEBUG=1 shows the kernel's reason");
     }
+    return {};
+}
+
+Result<void> Session::map_ring() {
     const auto forward = [](void* self, void* data, std::size_t size) {
         const Session& session = *static_cast<Session*>(self);
         (*session.sink_)({static_cast<const std::byte*>(data), size});
@@ -182,11 +219,11 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
 Result<void> Session::attach(const Storage& storage) {
     for (const FileSystem& system : storage.file_systems) {
         const UniqueFd directory(::open(system.path.c_str(), O_PATH | O_CLOEXEC));
-        const std::uint64_t argument = directory.get();
-        bpf_test_run_opts run{.sz = sizeof run, .ctx_in = &argument, .ctx_size_in = sizeof argument};
-        bpf_prog_test_run_opts(bpf_program__fd(programs_->progs.learn_addresses), &run);
-        own_pid_ = run.retval;
+        own_pid_ = run_once(programs_->progs.learn_addresses, directory.get());
     }
+    disks_ = storage.disks;
+    unwinder_ = UniqueFd(
+        bpf_link_create(bpf_program__fd(programs_->progs.unwind_sleepers), 0, BPF_TRACE_ITER, nullptr));
     const auto attach_to = [&](const char* tracepoint, const bpf_program* program) {
         UniqueFd link(bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(program)));
         if (!link) return false;
@@ -217,6 +254,15 @@ Result<void> Session::attach(const Storage& storage) {
         }
     }
     return {};
+}
+
+bool Session::sweep() {
+    for (const Disk& disk : disks_) {
+        const UniqueFd directory(::open(fmt::format("/sys/block/{}", disk.name).c_str(), O_PATH | O_CLOEXEC));
+        std::uint64_t runs = 0;
+        while (run_once(programs_->progs.sweep_requests, directory.get(), runs) != 0) ++runs;
+    }
+    return run_once(programs_->progs.sweep_tasks) != 0;
 }
 
 bool Session::drain(const RecordSink& sink) {
@@ -262,6 +308,11 @@ std::vector<wbt_sleep> Session::sleeps_in_progress() const {
         if (thread.sleep.slept_at != 0) sleeps.push_back(thread.sleep);
     });
     return sleeps;
+}
+
+std::vector<wbt_sleeper> Session::unwind_sleepers(__u64 until) {
+    programs_->bss->sight_until = until;
+    return read_iterator<wbt_sleeper>(unwinder_);
 }
 
 std::vector<wbt_issued> Session::requests_in_progress() const {

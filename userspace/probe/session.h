@@ -39,6 +39,8 @@ class RecordSource {
     // The counts since the previous call.
     virtual std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses() = 0;
     virtual std::vector<wbt_sleep> sleeps_in_progress() const = 0;
+    // The stacks of those that began by `until`, each only once.
+    virtual std::vector<wbt_sleeper> unwind_sleepers(__u64 until) = 0;
     virtual std::vector<wbt_issued> requests_in_progress() const = 0;
     virtual std::vector<std::uint64_t> user_stack(std::uint32_t id) const = 0;
     // Makes the kernel side send each name again before its next use.
@@ -56,19 +58,24 @@ class Session final : public RecordSource {
     // One line for each hook that the kernel lacks.
     const std::vector<std::string>& limitations() const { return limitations_; }
 
+    // Takes up the sleeps and requests that began before the hooks were attached. False when it could not.
+    bool sweep();
+
     // How often, machine-wide, the kernel is known to have passed over one of the programs.
     std::uint64_t take_skipped_hooks();
 
     bool drain(const RecordSink& sink) override;
     std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses() override;
     std::vector<wbt_sleep> sleeps_in_progress() const override;
+    std::vector<wbt_sleeper> unwind_sleepers(__u64 until) override;
     std::vector<wbt_issued> requests_in_progress() const override;
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override;
     void renew_names() override;
 
   private:
     Session() = default;
-    Result<void> load(const Storage& storage, const SessionOptions& options);
+    Result<void> load(const Storage& storage, const SessionOptions& options, bool with_queries);
+    Result<void> map_ring();
     Result<void> attach(const Storage& storage);
 
     tracer_bpf* programs_ = nullptr;
@@ -78,6 +85,8 @@ class Session final : public RecordSource {
     unsigned long drain_until_ = 0;
     const RecordSink* sink_ = nullptr;
     std::vector<UniqueFd> links_;
+    UniqueFd unwinder_;
+    std::vector<Disk> disks_;
     std::vector<std::string> limitations_;
     std::array<std::uint64_t, WBT_LOSS_KINDS> losses_taken_{};
     std::uint64_t skipped_taken_ = 0;

@@ -52,6 +52,7 @@ class ThreadedRecorder final : public Recorder {
 
     Result<void> start(const std::function<EventSink(const Metadata&)>& make_sink) override try {
         if (session_) {
+            metadata_.finds_earlier_waits = session_->sweep();
             // Of what came before the start, only the names matter.
             decoder_->drain();
             session_->take_skipped_hooks();
@@ -60,6 +61,7 @@ class ThreadedRecorder final : public Recorder {
         }
         metadata_.start = delivered_until_ = trace_now();
         metadata_.start_unix = unix_now();
+        if (decoder_) decoder_->begin(metadata_.start);
         wall_clock_ = WallClockWatch(metadata_.start_unix - metadata_.start);
         sorter_.emplace(metadata_.start);
         if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata_);
@@ -130,7 +132,8 @@ class ThreadedRecorder final : public Recorder {
         if (!decoder_->drain()) return false;
         if (last || now >= next_sighting_) {
             next_sighting_ = now + sighting_period;
-            decoder_->sight_unfinished(now, last ? metadata_.slower_than : sighting_period / 2);
+            decoder_->sight_unfinished(now,
+                                       std::min(last ? metadata_.slower_than : second, sighting_period / 2));
         }
         if (last || now >= next_gauge_) {
             next_gauge_ = now + second / 2;

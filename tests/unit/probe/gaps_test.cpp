@@ -71,13 +71,9 @@ TEST_F(Sightings, LeaveOutAHookedCallThatIsOnNoTracedDisk) {
     EXPECT_THAT(tids, testing::ElementsAre(nobody + 1, nobody + 2));
 }
 
-TEST_F(Sightings, ShowEachDisksOldestRequestOrItsFlushButOnlyWhileSomeoneWaits) {
+TEST_F(Sightings, ShowEachDisksOldestRequestOrItsFlush) {
     issued = {{ns(500), 0, 0, WBT_OP_WRITE}, {ns(300), 0, 0, WBT_OP_READ},  {ns(400), 0, 0, WBT_OP_WRITE},
               {ns(100), 0, 2, WBT_OP_WRITE}, {ns(800), 0, 2, WBT_OP_FLUSH}, {ns(200), 0, 2, WBT_OP_WRITE}};
-    sleep_since(990);
-    sight();
-    EXPECT_EQ(events.size(), 0U);
-
     sleep_since(100);
     sight();
     ASSERT_TRUE(std::holds_alternative<Sleep>(events.at(0)));
@@ -89,6 +85,49 @@ TEST_F(Sightings, ShowEachDisksOldestRequestOrItsFlushButOnlyWhileSomeoneWaits) 
         seen.emplace_back(request.disk, request.operation, request.in_device);
     }
     EXPECT_EQ(seen, (decltype(seen){{0, Operation::read, 700000}, {2, Operation::flush, 200000}}));
+}
+
+TEST_F(Sightings, ShowAnOldRequestThoughNobodySleepsAndTellIfItIsFromBeforeTheTrace) {
+    decoder.begin(400 * millisecond);
+    issued = {{ns(300), 0, 0, WBT_OP_WRITE}, {ns(500), 0, 1, WBT_OP_WRITE}, {ns(990), 0, 2, WBT_OP_WRITE}};
+    sight();
+    std::vector<std::pair<std::uint32_t, Detail>> seen;
+    for (const Request& request : all<Request>()) seen.emplace_back(request.disk, request.origin->detail);
+    EXPECT_EQ(seen, (decltype(seen){{0, Detail::before_trace}, {1, Detail::unknown_origin}}));
+}
+
+TEST_F(Sightings, UnwindASleepOnceAndDoNotPassItsStackToTheNext) {
+    sleep_since(100);
+    sleepers = {{.slept_at = ns(100), .tid = nobody, .stack_bytes = 8, .frames = {fsync_at + 5}}};
+    for (int round = 0; round < 2; ++round) {
+        sight();
+        EXPECT_THAT(only<Sleep>().stack->frames, testing::ElementsAre("do_fsync"));
+    }
+    EXPECT_EQ(unwindings, 1);
+    sleeping[0].slept_at = ns(200);
+    sight();
+    EXPECT_EQ(only<Sleep>().stack, nullptr);
+}
+
+class Backlog : public Ring {
+  protected:
+    Detail completed(__u8 disk, __u64 issued_ms, __u64 ms, __u64 queued_at = 0) {
+        send(wbt_request{.type = WBT_REQUEST,
+                         .disk = disk,
+                         .time = ns(ms),
+                         .issued_at = ns(issued_ms),
+                         .tag = {queued_at}});
+        return only<Request>().origin->detail;
+    }
+};
+
+TEST_F(Backlog, IsTheUntaggedRequestsForAsLongAsTheyKeepComing) {
+    decoder.begin(second);
+    EXPECT_EQ(completed(0, 500, 20000), Detail::before_trace);
+    EXPECT_EQ(completed(0, 20000, 20100), Detail::before_trace);
+    EXPECT_EQ(completed(0, 20100, 20200, ns(2000)), Detail::unknown_origin);
+    EXPECT_EQ(completed(1, 20100, 20200), Detail::unknown_origin);
+    EXPECT_EQ(completed(0, 30000, 30100), Detail::unknown_origin);
 }
 
 }  // namespace

@@ -60,6 +60,10 @@ class Ring : public RecordSource, public testing::Test {
     }
     std::array<wbt_loss_counter, WBT_LOSS_KINDS> take_losses() override { return std::exchange(losses, {}); }
     std::vector<wbt_sleep> sleeps_in_progress() const override { return sleeping; }
+    std::vector<wbt_sleeper> unwind_sleepers(__u64) override {
+        ++unwindings;
+        return std::exchange(sleepers, {});
+    }
     std::vector<wbt_issued> requests_in_progress() const override { return issued; }
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override { return user_stacks.at(id); }
     void renew_names() override { ++renewals; }
@@ -68,9 +72,10 @@ class Ring : public RecordSource, public testing::Test {
     bool caught_up = true;
     std::array<wbt_loss_counter, WBT_LOSS_KINDS> losses{};
     std::vector<wbt_sleep> sleeping;
+    std::vector<wbt_sleeper> sleepers;
     std::vector<wbt_issued> issued;
     std::map<std::uint32_t, std::vector<std::uint64_t>> user_stacks;
-    int renewals = 0;
+    int renewals = 0, unwindings = 0;
 
     std::vector<Event> events;
     Decoder decoder{*this,

@@ -1,0 +1,197 @@
+// Finds the sleeps and requests that began before the hooks were attached, and enters them in the tables
+// as the hooks would have. Nothing here is attached: user space runs it as the trace starts.
+#pragma once
+
+#include "bpf/block.bpf.h"
+#include "bpf/sched.bpf.h"
+
+#define STACK_WORDS_SEARCHED 512
+#define TASKS_PER_ROUND 256
+#define MOST_ROUNDS 1024
+#define TAGS_PER_RUN 128
+#define JBD2_PREFIX 0x2f3264626aULL  // "jbd2/"
+
+enum { NO_CLUE = -1, OTHER_STORAGE = -2 };
+
+static __always_inline int clue_in_inode(__u64 address) {
+    struct inode* inode = (void*)address;
+    if ((__u64)BPF_CORE_READ(inode, i_mapping) != address + OFFSET_OF(struct inode, i_data)) return NO_CLUE;
+    const int file_system = file_system_of((__u64)BPF_CORE_READ(inode, i_sb));
+    if (is_victim(file_system)) return file_system;
+    return BPF_CORE_READ(inode, i_sb, s_bdi, dev) ? OTHER_STORAGE : NO_CLUE;
+}
+
+// The victim's file system that the word at `address` points into, if any.
+GLOBAL clue_at(__u64 address) {
+    const __u64 word = read_word(address);
+    if (word >> 56 != 0xff || word & 7) return NO_CLUE;
+    int clue = victim_at(word);
+    if (clue == NO_CLUE) clue = clue_in_inode(word);
+    return clue == NO_CLUE ? clue_in_inode(word - OFFSET_OF(struct inode, i_rwsem)) : clue;
+}
+
+// A sleeper without a descriptor has what it works on among its variables. The innermost decides.
+GLOBAL file_system_on_stack(__u64 from, __u64 to) {
+    for (__u64 word = 0; word < STACK_WORDS_SEARCHED && from + 8 * word < to; word++) {
+        const int clue = clue_at(from + 8 * word);
+        if (clue != NO_CLUE) return clue;
+    }
+    return NO_CLUE;
+}
+
+static __always_inline bool is_jbd2(struct task_struct* task) {
+    return BPF_CORE_READ(task, flags) & PF_KTHREAD &&
+           (read_word((__u64)task->comm) & 0xffffffffff) == JBD2_PREFIX;
+}
+
+// False when the sleeper is not at work on a victim's file system.
+static __always_inline bool locate_sleeper(struct task_struct* task, const struct activity* activity,
+                                           struct located* found) {
+    if (activity->file) return locate(inode_of_file(activity->file), found) && !name_located(found);
+    // Other calls sleep like this for reasons of their own, as vfork does, over stale variables.
+    if (activity->call == WBT_CALL_OTHER && !BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait)) return false;
+    const int file_system =
+        file_system_on_stack(sleeping_stack_pointer(task), (__u64)registers_of(task, false));
+    if (!is_victim(file_system)) return false;
+    found->place = (struct wbt_place){.disks = disks_of_file_system(file_system), .victim = true};
+    return true;
+}
+
+GLOBAL activity_of_sleeper(__u64 task, struct activity* activity) {
+    return activity ? read_activity((void*)task, false, activity, false) : 0;
+}
+
+GLOBAL actor_of_sleeper(__u64 task, struct wbt_thread* thread) {
+    if (thread) read_actor((void*)task, false, thread, &thread->sleep.actor);
+    return 0;
+}
+
+static __always_inline bool sleeps_on(struct task_struct* task, __u64 switches) {
+    return is_uninterruptible(BPF_CORE_READ(task, __state)) && BPF_CORE_READ(task, nvcsw) == switches;
+}
+
+GLOBAL adopt_sleeper(__u64 address) {
+    struct task_struct* task = (void*)address;
+    const __u64 switches = BPF_CORE_READ(task, nvcsw);
+    if (!sleeps_on(task, switches)) return 0;
+    struct wbt_thread* thread = thread_of(task, false);
+    if (thread && thread->sleep.slept_at) return 0;
+    struct activity activity = {};
+    struct located found = {};
+    activity_of_sleeper(address, &activity);
+    const bool committing = is_jbd2(task);
+    if (!committing && !locate_sleeper(task, &activity, &found)) return 0;
+    if (!sleeps_on(task, switches)) return 0;
+    if (!thread) thread = add_thread(task, false);
+    if (!thread) return 0;
+
+    if (committing) {
+        thread->role.reason = WBT_JOURNAL_COMMIT;
+        thread->role_signature = activity.signature;
+    } else if (!activity.file) {
+        remember_touch(thread, &activity, &found.place);
+    }
+    found.place.call = activity.call;
+    actor_of_sleeper(address, thread);
+    thread->sleep.continues = false;
+    // When it fell asleep is not known, and the analysis counts nothing before the start.
+    open_sleep(thread, task, false, &activity, &found.place, bpf_ktime_get_ns(), false);
+    // If it woke too early for the hooks to see, its next switch ends this sleep.
+    if (!sleeps_on(task, switches) && !thread->sleep.woken_at)
+        thread->sleep.woken_at = thread->sleep.slept_at;
+    return 0;
+}
+
+// The kernel's own lists, because its task iterator passes only the reader's pid namespace.
+struct task_walk {
+    __u64 first_process, process, list, thread;
+};
+
+static __always_inline void enter_process(struct task_walk* walk, __u64 process) {
+    walk->process = process;
+    walk->list = walk->thread = (__u64)BPF_CORE_READ((struct task_struct*)process, signal) +
+                                OFFSET_OF(struct signal_struct, thread_head);
+}
+
+// False at the end.
+GLOBAL visit_next_task(struct task_walk* walk) {
+    if (!walk) return false;
+    walk->thread = read_word(walk->thread);
+    if (walk->thread && walk->thread != walk->list) {
+        adopt_sleeper(walk->thread - OFFSET_OF(struct task_struct, thread_node));
+        return true;
+    }
+    const __u64 link = OFFSET_OF(struct task_struct, tasks);
+    enter_process(walk, read_word(walk->process + link) - link);
+    return walk->process != walk->first_process;
+}
+
+// The verifier follows every round of a loop, so two short ones cost it less than one long.
+GLOBAL visit_some_tasks(struct task_walk* walk) {
+    for (int step = 0; step < TASKS_PER_ROUND; step++) {
+        if (!visit_next_task(walk)) return false;
+    }
+    return true;
+}
+
+// True when it has seen every task. It must do so in one run, during which none can be freed.
+SEC("raw_tp")
+int sweep_tasks(__u64* args) {
+    struct task_struct* current = bpf_get_current_task_btf();
+    struct task_walk walk = {.first_process = (__u64)BPF_CORE_READ(current, group_leader)};
+    enter_process(&walk, walk.first_process);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        if (!visit_some_tasks(&walk)) return true;
+    }
+    return false;
+}
+
+static __always_inline bool is_in_disk(struct request* request) {
+    return BPF_CORE_READ(request, state) == bpf_core_enum_value(enum mq_rq_state, MQ_RQ_IN_FLIGHT);
+}
+
+static __always_inline __u16 operation_of(__u32 flags) {
+    const __u32 operation = flags & REQ_OP_MASK;
+    if (operation == REQ_OP_READ) return WBT_OP_READ;
+    if (operation == REQ_OP_FLUSH) return WBT_OP_FLUSH;
+    return operation == REQ_OP_DISCARD ? WBT_OP_DISCARD : WBT_OP_WRITE;
+}
+
+GLOBAL adopt_request(__u64 slot, __u64 queue, int disk) {
+    const __u64 address = read_word(slot);
+    struct request* request = (void*)address;
+    // Disks on one controller share their tags.
+    if ((__u64)BPF_CORE_READ(request, q) != queue || !is_in_disk(request)) return 0;
+    if ((BPF_CORE_READ(request, cmd_flags) & REQ_OP_MASK) >= REQ_OP_DRV_IN) return 0;
+    struct wbt_issued found = {.at = BPF_CORE_READ(request, start_time_ns) ?: bpf_ktime_get_ns(),
+                               .bytes = BPF_CORE_READ(request, __data_len),
+                               .disk = disk,
+                               .operation = operation_of(BPF_CORE_READ(request, cmd_flags))};
+    if (bpf_map_update_elem(&issued, &address, &found, BPF_NOEXIST)) return 0;
+    struct wbt_issued* entry = issue_of(request);
+    if (entry && entry->at == found.at && !is_in_disk(request)) entry->at = 0;
+    return 0;
+}
+
+// Goes through some of a disk's tags, which unlike the counters in sysfs show flushes too. The arguments
+// are a descriptor of its directory in sysfs, and a number that counts the runs. False after the last.
+SEC("raw_tp")
+int sweep_requests(__u64* args) {
+    struct inode* directory =
+        (void*)inode_of_file(file_of_descriptor(bpf_get_current_task_btf(), true, args[0]));
+    struct kernfs_node* node = BPF_CORE_READ(directory, i_private);
+    struct block_device* device = BPF_CORE_READ(node, priv) - OFFSET_OF(struct block_device, bd_device);
+    struct gendisk* disk = BPF_CORE_READ(device, bd_disk);
+    const int index = device_named(read_word((__u64)disk->disk_name), read_word((__u64)disk->disk_name + 8));
+    struct request_queue* queue = BPF_CORE_READ(disk, queue);
+    struct blk_mq_tag_set* set = BPF_CORE_READ(queue, tag_set);
+    const __u64 queues = BPF_CORE_READ(set, nr_hw_queues), depth = BPF_CORE_READ(set, queue_depth);
+    if (index < 0 || !queues) return false;
+
+    const __u64 first = args[1] / queues * TAGS_PER_RUN;
+    struct blk_mq_tags* tags = (void*)read_word((__u64)BPF_CORE_READ(set, tags) + 8 * (args[1] % queues));
+    const __u64 slots = (__u64)BPF_CORE_READ(tags, rqs);
+    for (__u64 tag = 0; tag < TAGS_PER_RUN && first + tag < depth; tag++)
+        adopt_request(slots + 8 * (first + tag), (__u64)queue, index);
+    return first < depth;
+}
