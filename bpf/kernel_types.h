@@ -23,6 +23,9 @@
 #define LCB_F_READ_OR_WRITE 0x6
 #define LCB_F_PERCPU 0x10
 #define MINORBITS 20
+#define MD_MAJOR 9
+#define BLK_STS_NOTSUPP 1
+#define EOPNOTSUPP 95
 #define S_IFMT 0170000
 #define S_IFREG 0100000
 #define S_IFDIR 0040000
@@ -36,6 +39,7 @@ enum { REQ_OP_READ, REQ_OP_WRITE, REQ_OP_FLUSH, REQ_OP_DISCARD, REQ_OP_WRITE_ZER
 // These values are read from BTF.
 enum pageflags { PG_writeback, PG_head, PG_swapbacked, PG_swapcache };
 enum mq_rq_state { MQ_RQ_IN_FLIGHT };
+enum req_op { REQ_OP_ZONE_APPEND };
 enum cgroup_subsys_id { io_cgrp_id };
 enum wb_reason {
     WB_REASON_BACKGROUND,
