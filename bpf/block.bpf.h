@@ -2,13 +2,14 @@
 #pragma once
 
 #include "bpf/origin.bpf.h"
+#include "bpf/stacked.bpf.h"
 
 #define MOST_BIOS_IN_REQUEST 256
 #define SAME_DIRECT_IO_NS 500000
 
 struct bio_state {
     struct wbt_tag tag;
-    __u64 awaited_sector;  // 1 + its sector, from a remap until it is queued there
+    __u64 bound_for;  // the spot that a remap has sent it to, until it is queued there
 };
 
 // CPUs write and read one of these at the same time, and a tracing program can take no lock.
@@ -23,16 +24,9 @@ struct completion_state {
     bool origin_sent;  // user space has what follows record.tag.queued_at
 };
 
-struct stacked_key {
-    __u64 sector;
-    __u64 device;
-};
-
 // The kernel recycles bios and requests at once, so entries are reused in place and never deleted.
 MAP(bios, BPF_MAP_TYPE_LRU_HASH, 32768, __u64, struct bio_state);
 MAP(issued, BPF_MAP_TYPE_LRU_HASH, 16384, __u64, struct wbt_issued);
-// Lets a bio that a dm-crypt worker sends down find the bio that was sent to the device above.
-MAP(stacked_bios, BPF_MAP_TYPE_LRU_HASH, 16384, struct stacked_key, struct wbt_tag);
 // A program never interrupts itself on one CPU, so each of these is safe for one program alone.
 MAP(completing, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct completion_state);
 // Not on the stack: tagging a bio takes nearly all of the 512 bytes that 6.1 allows.
@@ -65,15 +59,31 @@ static __always_inline struct wbt_issued* issue_of(void* request) {
     return bpf_map_lookup_elem(&issued, &request);
 }
 
-static __always_inline void remember_stacked(struct gendisk* disk, __u64 sector, const struct wbt_tag* tag) {
-    const struct stacked_key key = {sector, (__u32)(disk->major << MINORBITS | disk->first_minor)};
-    bpf_map_update_elem(&stacked_bios, &key, tag, BPF_ANY);
+// A sector of a traced device, as one word that is never 0.
+static __always_inline __u64 spot(int device, __u64 sector) {
+    return sector << 8 | (device + 1);
+}
+
+// A bio's or a request's flags, with a zone append as the write that it is. Its number has changed, and
+// 5.15 has it in an enum of another name.
+static __always_inline __u32 plain_flags(__u32 flags) {
+    const __u32 append = bpf_core_enum_value_exists(enum req_op, REQ_OP_ZONE_APPEND)
+                             ? bpf_core_enum_value(enum req_op, REQ_OP_ZONE_APPEND)
+                             : 13;
+    return (flags & REQ_OP_MASK) == append ? (flags & ~REQ_OP_MASK) | REQ_OP_WRITE : flags;
+}
+
+static __always_inline void note_flush_asker(struct bio* bio, int device, const struct wbt_tag* tag) {
+    if (device >= config.disk_count || !(bio->bi_opf & (REQ_PREFLUSH | REQ_FUA))) return;
+    struct sealed_tag* asker = &flush_askers[device & (WBT_MAX_DISKS - 1)];
+    asker->seal = seal_of(tag);
+    asker->tag = *tag;
 }
 
 static __always_inline void read_bio(struct bio* bio, int device, struct bio_facts* facts) {
     *facts = (struct bio_facts){.private_data = (__u64)BPF_CORE_READ(bio, bi_private),
                                 .sector = bio->bi_iter.bi_sector - bio->bi_bdev->bd_start_sect,
-                                .flags = bio->bi_opf,
+                                .flags = plain_flags(bio->bi_opf),
                                 .bytes = bio->bi_iter.bi_size,
                                 .disks = disks_of_device(device),
                                 .is_clone = bio->bi_vcnt == 0};
@@ -183,39 +193,33 @@ int on_remap(__u64* args) {
     const int device = device_of(bio->bi_bdev->bd_disk);
     struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
     if (!state) return 0;
-    const struct stacked_key above = {.sector = args[2], .device = (__u32)args[1]};
-    const bool remapped_again = state->awaited_sector == above.sector + 1;
-    state->awaited_sector = bio->bi_iter.bi_sector + 1;
-    if (remapped_again || tag_like_last(bio, &state->tag)) return 0;
-
-    struct bio_facts facts;
-    read_bio(bio, device, &facts);
-    // What a stacking driver sends down is never new data, though dm-crypt's bios are no clones.
-    const struct wbt_tag* inherited = bpf_map_lookup_elem(&stacked_bios, &above);
-    if (inherited) facts.is_clone = true;
-    if (tag_bio(&facts, address_of(bio), &state->tag) && inherited) state->tag = *inherited;
+    const bool remapped_again = state->bound_for == spot(device, args[2]);
+    state->bound_for = spot(device, bio->bi_iter.bi_sector);
+    if (!remapped_again && !tag_like_last(bio, &state->tag)) {
+        struct bio_facts facts;
+        read_bio(bio, device, &facts);
+        // What a stacking driver sends down is never new data, though dm-crypt's bios are no clones.
+        const struct wbt_tag* inherited = tag_above(args[1], args[2], &facts);
+        if (inherited) facts.is_clone = true;
+        if (tag_bio(&facts, address_of(bio), &state->tag) && inherited) state->tag = *inherited;
+    }
+    // A bio is queued only once, so one that is handed on as it is, as by NVMe multipath, shows no more.
+    note_flush_asker(bio, device, &state->tag);
     return 0;
 }
 
 SEC("tp_btf/block_bio_queue")
 int on_queue(__u64* args) {
     struct bio* bio = (void*)args[0];
-    struct gendisk* disk = bio->bi_bdev->bd_disk;
-    const int device = device_of(disk);
+    const int device = device_of(bio->bi_bdev->bd_disk);
     struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
     if (!state) return 0;
     const __u64 sector = bio->bi_iter.bi_sector;
-    const bool remapped = state->awaited_sector == sector + 1;
-    state->awaited_sector = 0;
+    const bool remapped = state->bound_for == spot(device, sector);
+    state->bound_for = 0;
     tag_queued(bio, device, remapped, &state->tag);
-
-    if (device >= config.disk_count) {
-        remember_stacked(disk, sector, &state->tag);
-    } else if (bio->bi_opf & (REQ_PREFLUSH | REQ_FUA)) {
-        struct sealed_tag* asker = &flush_askers[device & (WBT_MAX_DISKS - 1)];
-        asker->seal = seal_of(&state->tag);
-        asker->tag = state->tag;
-    }
+    note_flush_asker(bio, device, &state->tag);
+    if (device >= config.disk_count) remember_stacked(bio, &state->tag);
     return 0;
 }
 
@@ -224,22 +228,20 @@ int on_queue(__u64* args) {
 SEC("tp_btf/block_split")
 int on_split(__u64* args) {
     struct bio* piece = (void*)args[0];
-    struct gendisk* disk = piece->bi_bdev->bd_disk;
-    const int device = device_of(disk);
+    const int device = device_of(piece->bi_bdev->bd_disk);
     struct bio_state* state = device >= 0 ? bio_state_of(piece) : 0;
     if (!state) return 0;
     void* parent_bio = BPF_CORE_READ(piece, bi_private);
     const struct bio_state* parent = bpf_map_lookup_elem(&bios, &parent_bio);
     if (parent) *state = (struct bio_state){parent->tag};
     if (device < config.disk_count) return 0;
-    remember_stacked(disk, piece->bi_iter.bi_sector + (parent ? piece->bi_iter.bi_size / 512 : 0),
-                     &state->tag);
+    remember_rest(piece, piece->bi_iter.bi_sector + (parent ? piece->bi_iter.bi_size / 512 : 0), &state->tag);
     return 0;
 }
 
 // The request's disk, or -1 when it is not traced or the request is a driver's own.
 static __always_inline int classify_request(struct request* request, __u16* operation) {
-    switch (request->cmd_flags & REQ_OP_MASK) {
+    switch (plain_flags(request->cmd_flags) & REQ_OP_MASK) {
         case REQ_OP_READ:
             *operation = WBT_OP_READ;
             break;
@@ -303,12 +305,6 @@ struct bio_walk {
     __u64 bytes_left;
 };
 
-static __always_inline bool same_origin(const struct wbt_tag* a, const struct wbt_tag* b) {
-    return a->origin.file == b->origin.file && a->origin.actor.pid == b->origin.actor.pid &&
-           a->origin.reason == b->origin.reason && a->origin.call == b->origin.call &&
-           a->work_function == b->work_function;
-}
-
 static __always_inline void set_tag(struct completion_state* state, const struct wbt_tag* tag) {
     const __u64* old = (__u64*)&state->record.tag;
     __u64 changed = 0;
@@ -367,6 +363,13 @@ static __always_inline void take_bios(struct completion_state* completion, struc
     completion->record.bytes += walk.bytes_left;
 }
 
+// A disk may decline to discard or to write zeroes, and the kernel then does without. 5.15 passes an errno.
+static __always_inline bool is_declined(struct request* request, __u8 status) {
+    const __u32 operation = request->cmd_flags & REQ_OP_MASK;
+    return (operation == REQ_OP_DISCARD || operation == REQ_OP_WRITE_ZEROES) &&
+           (status == BLK_STS_NOTSUPP || status == (__u8)-EOPNOTSUPP);
+}
+
 SEC("tp_btf/block_rq_complete")
 int on_complete(__u64* args) {
     struct request* request = (void*)args[0];
@@ -383,7 +386,7 @@ int on_complete(__u64* args) {
     record->operation = operation;
     record->disk = disk;
     record->fua = (request->cmd_flags & REQ_FUA) != 0;
-    record->failed = (__u8)args[1] != 0;
+    record->failed = (__u8)args[1] != 0 && !is_declined(request, args[1]);
     record->time = bpf_ktime_get_ns();
     record->bytes = 0;
     struct wbt_issued* entry = issue_of(request);
