@@ -14,7 +14,7 @@ namespace {
 constexpr int no_status = 125;
 constexpr const char* usage =
     "wbtrace-guest --kernel DIR_OR_IMAGE --out DIR [--disks N] [--disk-rate SIZE]... [--disk-iops N]... "
-    "[--memory MIB] [--cpus N] [--timeout S] -- COMMAND...";
+    "[--nvme NTH]... [--memory MIB] [--cpus N] [--timeout S] -- COMMAND...";
 
 struct Request {
     std::string kernel;
@@ -34,8 +34,9 @@ Result<void> apply(int letter, const std::string& value, Request& request) {
         return {};
     }
     WBT_TRY(number, parse_size(value));
-    if (letter == 'd' && number > 26) return fail_usage("a guest has at most 26 disks");
+    if ((letter == 'd' || letter == 'n') && number > 26) return fail_usage("a guest has at most 26 disks");
     if (letter == 'd' && number > 0) request.disk(number - 1);
+    if (letter == 'n' && number > 0) request.disk(number - 1).nvme = true;
     if (letter == 'r') request.disk(request.rates++).write_bytes_per_s = number;
     if (letter == 'i') request.disk(request.iops++).writes_per_s = number;
     if (letter == 'm') request.job.memory_bytes = number * mib;
@@ -45,15 +46,16 @@ Result<void> apply(int letter, const std::string& value, Request& request) {
 }
 
 Result<Request> parse(int argc, char** argv) {
-    const std::array<option, 9> options{{{"kernel", required_argument, nullptr, 'k'},
-                                         {"out", required_argument, nullptr, 'o'},
-                                         {"disks", required_argument, nullptr, 'd'},
-                                         {"disk-rate", required_argument, nullptr, 'r'},
-                                         {"disk-iops", required_argument, nullptr, 'i'},
-                                         {"memory", required_argument, nullptr, 'm'},
-                                         {"cpus", required_argument, nullptr, 'c'},
-                                         {"timeout", required_argument, nullptr, 't'},
-                                         {}}};
+    const std::array<option, 10> options{{{"kernel", required_argument, nullptr, 'k'},
+                                          {"out", required_argument, nullptr, 'o'},
+                                          {"disks", required_argument, nullptr, 'd'},
+                                          {"disk-rate", required_argument, nullptr, 'r'},
+                                          {"disk-iops", required_argument, nullptr, 'i'},
+                                          {"nvme", required_argument, nullptr, 'n'},
+                                          {"memory", required_argument, nullptr, 'm'},
+                                          {"cpus", required_argument, nullptr, 'c'},
+                                          {"timeout", required_argument, nullptr, 't'},
+                                          {}}};
     Request request;
     for (int letter = 0; (letter = getopt_long(argc, argv, "+", options.data(), nullptr)) != -1;) {
         if (letter == '?') return fail_usage("wrong usage", usage);

@@ -19,12 +19,13 @@ constexpr std::string_view guest_out_directory = "/run/out";
 
 enum class Accelerator { kvm, emulation };
 
-// They appear as /dev/vda, /dev/vdb, ... and are gone after the run.
+// They appear as /dev/vda, /dev/vdb, ... or /dev/nvme0n1, ... and are gone after the run.
 struct GuestDisk {
     std::uint64_t bytes = 2 * gib;
     std::uint64_t write_bytes_per_s = 0;  // 0 is no limit
     std::uint64_t writes_per_s = 0;
     std::string file_system;  // "ext4", "xfs" or "btrfs"; empty leaves it blank
+    bool nvme = false;        // a namespace that the kernel reaches by its native multipath
 };
 
 struct GuestJob {

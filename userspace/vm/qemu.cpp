@@ -30,11 +30,11 @@ std::string kernel_options(const GuestJob& job) {
     return options;
 }
 
-std::string drive_option(const GuestDisk& disk, const std::string& image) {
+std::string drive_option(const GuestDisk& disk, const std::string& id, const std::string& image) {
     // With cache=unsafe the host's own disk has no part in the timing.
     return fmt::format(
-        "file={},format=raw,if=virtio,cache=unsafe,throttling.bps-write={},throttling.iops-write={}",
-        escaped(image), disk.write_bytes_per_s, disk.writes_per_s);
+        "id={},file={},format=raw,if={},cache=unsafe,throttling.bps-write={},throttling.iops-write={}", id,
+        escaped(image), disk.nvme ? "none" : "virtio", disk.write_bytes_per_s, disk.writes_per_s);
 }
 
 }  // namespace
@@ -102,8 +102,14 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     share("root", "/", ",readonly=on");
     share("job", places.job(), "");
     share("out", job.out_directory, "");
-    for (std::size_t i = 0; i < job.disks.size(); ++i)
-        add("-drive", drive_option(job.disks[i], places.disk(i)));
+    for (std::size_t i = 0; i < job.disks.size(); ++i) {
+        const std::string id = fmt::format("disk{}", i);
+        add("-drive", drive_option(job.disks[i], id, places.disk(i)));
+        if (!job.disks[i].nvme) continue;
+        add("-device", fmt::format("nvme-subsys,id={0}-subsystem,nqn={0}", id));
+        add("-device", fmt::format("nvme,id={0}-controller,serial={0},subsys={0}-subsystem", id));
+        add("-device", fmt::format("nvme-ns,bus={0}-controller,drive={0}", id));
+    }
     return words;
 }
 
