@@ -52,7 +52,12 @@ void count_case(Finding& finding, FindingKind kind, const Call& call, Micros sta
 
 FindingTracker::FindingTracker(const Metadata& metadata) : start_(metadata.start) {
     for (std::size_t disk = 0; disk < metadata.disks.size(); ++disk) {
-        if (metadata.disks[disk].write_cache) cached_disks_ |= 1U << disk;
+        const auto hides_flushes = [&](const Unseen& unseen) {
+            return unseen.kind == BlindKind::no_requests &&
+                   unseen.subject == "/dev/" + metadata.disks[disk].name;
+        };
+        if (metadata.disks[disk].write_cache && std::ranges::none_of(metadata.unseen, hides_flushes))
+            cached_disks_ |= 1U << disk;
     }
 }
 

@@ -34,7 +34,7 @@ class FindingTracker {
     Micros latest(const std::array<Micros, max_disks>& times, std::uint32_t disks) const;
 
     Micros start_;
-    std::uint32_t cached_disks_ = 0;
+    std::uint32_t cached_disks_ = 0;  // whose flushes we would see
     std::array<Micros, max_disks> last_flush_{}, last_commit_{};
     Micros last_loss_ = 0;
     bool range_sync_wrote_ = false;

@@ -102,6 +102,14 @@ std::vector<Check> check_settings(const Metadata& machine, std::uint64_t backgro
                                   std::uint64_t threshold) {
     std::vector<Check> checks;
     for (const FileSystem& system : machine.file_systems) check_file_system(system, checks);
+    for (const Unseen& unseen : machine.unseen) {
+        if (unseen.kind != BlindKind::no_requests) continue;
+        checks.push_back({"requests", Status::warning,
+                          unseen.subject +
+                              " does its I/O without block requests, so wbtrace cannot see whose "
+                              "work a task waits for there, nor any cache flush",
+                          "where it has disks beneath it, as a ZFS volume does, watch those with iostat"});
+    }
     for (const Disk& disk : machine.disks) check_disk(disk, checks);
     checks.push_back(check_dirty_limits(background_threshold, threshold));
     checks.push_back(check_dirty_age(machine.dirty));

@@ -19,7 +19,8 @@ Metadata describe_machine(const Storage& storage) {
                       .hostname = system.nodename,
                       .recorder_pid = static_cast<std::uint32_t>(getpid()),
                       .file_systems = storage.file_systems,
-                      .disks = storage.disks};
+                      .disks = storage.disks,
+                      .unseen = storage.unseen};
     Settings settings;
     const auto keep = [&](const std::string& name, const std::string& file) {
         if (const auto value = read_kernel_file(file)) settings[name] = *value;

@@ -7,8 +7,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "userspace/sys/files.h"
+#include "userspace/sys/mount_tree.h"
 
 namespace wbt {
 namespace {
@@ -72,13 +75,28 @@ std::vector<fs::path> blocks_of(const Mount& mount) {
     return journal.empty() ? std::vector{block} : std::vector{block, journal};
 }
 
+bool takes_requests(const fs::path& block) {
+    return has(block, "mq");
+}
+
+// With native multipath, nvme0n1 hands its bios to hidden disks: nvme0c0n1, nvme0c1n1 and so on. Before 6.15
+// only their names tie them to it.
+std::vector<fs::path> nvme_paths(const std::string& name) {
+    const std::size_t space = name.rfind('n');
+    std::vector<fs::path> paths = entries_of("/sys/block");
+    std::erase_if(paths, [&](const fs::path& path) {
+        const std::string other = path.filename();
+        return !other.starts_with(name.substr(0, space) + 'c') || !other.ends_with(name.substr(space));
+    });
+    return paths;
+}
+
 std::vector<fs::path> lower_blocks(const fs::path& block) {
     if (has(block, "partition")) return {block.parent_path()};
-    // An NVMe namespace with native multipath takes no requests itself: its hidden paths do.
-    if (has(block, "multipath")) return entries_of(block / "multipath");
-    // Device mapper multipath takes requests, and hands them on without a bio of its own.
-    if (has(block, "mq")) return {};
-    return entries_of(block / "slaves");
+    // So does device mapper multipath, which hands them on without a bio of its own.
+    if (takes_requests(block)) return {};
+    const std::string name = block.filename();
+    return name.starts_with("nvme") ? nvme_paths(name) : entries_of(block / "slaves");
 }
 
 std::string layer_name(const fs::path& block) {
@@ -110,52 +128,110 @@ class Surveyor {
         const Mount* mount = mount_of(path);
         if (mount == nullptr) return fail("cannot find the mount that holds " + path, "mount /proc");
 
-        FileSystem system{.path = path, .mount_point = mount->mount_point};
-        if (mount->type == "overlay") {
-            system.overlay_options = mount->options;
-            const Mount* upper = mount_of(mount_option(mount->options, "upperdir").value_or(""));
-            if (upper != nullptr) mount = upper;
-        }
-        system.type = mount->type;
-        system.options = mount->options;
-        system.source = mount->source;
-        for (const fs::path& block : blocks_of(*mount)) system.disks |= add_block(block, system.layers);
+        add_file_system(path, *mount);
+        holders_.push_back(mount);
         if (storage_.disks.size() > max_disks) {
             return fail(
                 fmt::format("more than {} disks lie beneath {}, which is wbtrace's limit", max_disks, path));
         }
-        storage_.superblocks.push_back({mount->superblock, system.disks, mount->type});
-        storage_.file_systems.push_back(std::move(system));
         return {};
     }
 
+    void add_mounts_beneath() {
+        std::set<dev_t> met;
+        for (const Superblock& superblock : storage_.superblocks) met.insert(superblock.number);
+        for (std::size_t index = 0; index < holders_.size(); ++index) {
+            for (const Mount* mount : mounts_.beneath(*holders_[index], storage_.file_systems[index].path)) {
+                const bool is_image = mount->type == "overlay" && !mount_option(mount->options, "upperdir");
+                const Mount& written = written_through(*mount);
+                if (is_image || !may_hold_data(written) || !met.insert(written.superblock).second) continue;
+                if (is_served(written) || !add_if_traceable(*mount))
+                    storage_.unseen.push_back({BlindKind::mount_beneath, mount->mount_point});
+            }
+        }
+    }
+
     Storage finish() {
-        for (const Mount& mount : mounts_) {
-            const auto same = [&](const Superblock& known) { return known.number == mount.superblock; };
-            if (std::ranges::any_of(storage_.superblocks, same) ||
-                std::ranges::any_of(storage_.neighbours, same))
-                continue;
+        std::set<dev_t> met;
+        for (const Superblock& superblock : storage_.superblocks) met.insert(superblock.number);
+        for (const Mount& mount : mounts_.all()) {
+            if (!met.insert(mount.superblock).second) continue;
             std::uint32_t disks = 0;
             for (const fs::path& block : blocks_of(mount)) disks |= known_disks_beneath(block);
             if (disks != 0) storage_.neighbours.push_back({mount.superblock, disks, mount.type});
         }
-        for (const fs::path& block : entries_of("/sys/block")) {
-            if (lower_blocks(block).empty()) continue;
-            if (const std::uint32_t disks = known_disks_beneath(block); disks != 0) {
-                storage_.stacked.push_back({block.filename(), disks});
-            }
+        storage_.stacked = stacked_devices();
+        // Beneath a loop device it does no harm, since that takes requests itself.
+        std::uint32_t used = 0;
+        for (const FileSystem& system : storage_.file_systems) used |= system.disks;
+        for (std::size_t index = 0; index < storage_.disks.size(); ++index) {
+            const std::string& name = storage_.disks[index].name;
+            if ((used >> index & 1) != 0 && !takes_requests("/sys/block/" + name))
+                storage_.unseen.push_back({BlindKind::no_requests, "/dev/" + name});
         }
         return std::move(storage_);
     }
 
   private:
+    void add_file_system(const std::string& path, const Mount& mount) {
+        const Mount& written = written_through(mount);
+        FileSystem system{.path = path,
+                          .mount_point = mount.mount_point,
+                          .type = written.type,
+                          .options = written.options,
+                          .source = written.source,
+                          .overlay_options = mount.type == "overlay" ? mount.options : ""};
+        for (const fs::path& block : blocks_of(written)) system.disks |= add_block(block, system.layers);
+        storage_.superblocks.push_back({written.superblock, system.disks, written.type});
+        storage_.file_systems.push_back(std::move(system));
+    }
+
+    bool add_if_traceable(const Mount& mount) {
+        if (storage_.file_systems.size() >= max_file_systems) return false;
+        Storage before = storage_;
+        add_file_system(mount.mount_point, mount);
+        const bool fits = storage_.file_systems.back().disks != 0 && storage_.disks.size() <= max_disks &&
+                          stacked_devices().size() <= max_stacked_devices;
+        if (!fits) storage_ = std::move(before);
+        return fits;
+    }
+
+    std::vector<StackedDevice> stacked_devices() const {
+        std::vector<StackedDevice> stacked;
+        for (const fs::path& block : blocks_) {
+            if (lowers_of(block).empty()) continue;
+            if (const std::uint32_t disks = known_disks_beneath(block); disks != 0)
+                stacked.push_back({block.filename(), disks});
+        }
+        return stacked;
+    }
+
+    const std::vector<fs::path>& lowers_of(const fs::path& block) const {
+        const auto [known, is_new] = lowers_.try_emplace(block);
+        if (is_new) known->second = lower_blocks(block);
+        return known->second;
+    }
+
     const Mount* mount_of(const std::string& path, bool must_be_file = false) const {
         struct statx status {};
         if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_MNT_ID | STATX_TYPE, &status) != 0)
             return nullptr;
         if (must_be_file && !S_ISREG(status.stx_mode)) return nullptr;
-        const auto mount = std::ranges::find(mounts_, status.stx_mnt_id, &Mount::id);
-        return mount == mounts_.end() ? nullptr : &*mount;
+        const auto mount = std::ranges::find(mounts_.all(), status.stx_mnt_id, &Mount::id);
+        return mount == mounts_.all().end() ? nullptr : &*mount;
+    }
+
+    // For a path that the user did not name, and so must not hang on.
+    const Mount* mount_behind(const std::string& path, bool must_be_file = false) const {
+        const Mount* holder = path.starts_with('/') ? mounts_.holding(path) : nullptr;
+        return holder != nullptr && is_served(*holder) ? holder : mount_of(path, must_be_file);
+    }
+
+    // The mount itself, or an overlay's upper one where that can be reached.
+    const Mount& written_through(const Mount& mount) const {
+        if (mount.type != "overlay") return mount;
+        const Mount* upper = mount_behind(mount_option(mount.options, "upperdir").value_or(""));
+        return upper != nullptr ? *upper : mount;
     }
 
     std::uint32_t bit_of(const fs::path& block) const {
@@ -166,12 +242,12 @@ class Surveyor {
 
     std::uint32_t known_disks_beneath(const fs::path& block) const {
         std::uint32_t disks = bit_of(block);
-        for (const fs::path& lower : lower_blocks(block)) disks |= known_disks_beneath(lower);
+        for (const fs::path& lower : lowers_of(block)) disks |= known_disks_beneath(lower);
         return disks;
     }
 
     std::uint32_t add_block(const fs::path& block, std::vector<LayerText>& layers) {
-        const std::vector<fs::path> lowers = lower_blocks(block);
+        const std::vector<fs::path>& lowers = lowers_of(block);
         if (lowers.empty()) return add_disk(block);
         layers.push_back(layer_name(block));
         std::uint32_t disks = 0;
@@ -184,7 +260,7 @@ class Surveyor {
         const std::size_t index = storage_.disks.size();
         storage_.disks.push_back(describe_disk(block));
         // A backing file on a detached mount shows as "/".
-        if (const Mount* backing = mount_of(storage_.disks[index].backing_file, true)) {
+        if (const Mount* backing = mount_behind(storage_.disks[index].backing_file, true)) {
             std::vector<LayerText> layers;
             for (const fs::path& lower : blocks_of(*backing)) {
                 const std::uint32_t beneath = add_block(lower, layers);
@@ -194,17 +270,21 @@ class Surveyor {
         return bit_of(block);
     }
 
-    std::vector<Mount> mounts_ = read_mounts();
+    MountTree mounts_{read_kernel_file("/proc/self/mountinfo").value_or("")};
+    std::vector<fs::path> blocks_ = entries_of("/sys/block");
+    mutable std::map<fs::path, std::vector<fs::path>> lowers_;
+    std::vector<const Mount*> holders_;  // of the given paths
     Storage storage_;
 };
 
 }  // namespace
 
-Result<Storage> describe_storage(const std::vector<std::string>& paths) {
+Result<Storage> describe_storage(const std::vector<std::string>& paths, Reach reach) {
     Surveyor surveyor;
     for (const std::string& path : paths.empty() ? std::vector<std::string>{"."} : paths) {
         WBT_CHECK(surveyor.add_path(path));
     }
+    if (reach == Reach::mounts_beneath) surveyor.add_mounts_beneath();
     return surveyor.finish();
 }
 

@@ -24,16 +24,24 @@ struct StackedDevice {
     std::uint32_t disks = 0;
 };
 
+// With max_disks, what the BPF programs have room for.
+constexpr std::size_t max_file_systems = 64;
+constexpr std::size_t max_stacked_devices = 64;
+
 struct Storage {
-    std::vector<FileSystem> file_systems;  // one for each path
+    std::vector<FileSystem> file_systems;  // one for each path, then those mounted beneath them
     std::vector<Disk> disks;
     std::vector<Superblock> superblocks;  // parallel to `file_systems`
     std::vector<Superblock> neighbours;   // other mounted file systems on these disks
     std::vector<StackedDevice> stacked;   // device mapper and md devices above these disks
+    std::vector<Unseen> unseen;
 };
 
+enum class Reach { paths, mounts_beneath };
+
 // Fails for a path that does not exist. One without a block device (tmpfs, NFS) gets no disks.
-Result<Storage> describe_storage(const std::vector<std::string>& paths);
+// A mount beneath them never makes it fail: one that cannot be traced is `unseen`.
+Result<Storage> describe_storage(const std::vector<std::string>& paths, Reach reach = Reach::paths);
 
 // Fails, with the remedy, for a file system that has no disks.
 Result<void> require_block_devices(const Storage& storage);

@@ -1,0 +1,51 @@
+#include "userspace/sys/mount_tree.h"
+
+#include <gmock/gmock.h>
+
+namespace wbt {
+namespace {
+
+using testing::ElementsAre;
+
+// /run comes before its parent, as after a switch from the initramfs.
+const MountTree tree(
+    "20 21 0:20 / /run rw - tmpfs tmpfs rw\n"
+    "21 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+    "22 21 8:2 / /srv/db/old/wal rw - ext4 /dev/sda2 rw\n"
+    "23 21 8:3 / /srv/db/old rw - xfs /dev/sda3 rw\n"
+    "24 21 0:40 / /srv/db/wal rw - nfs4 filer:/wal rw\n"
+    "25 24 8:4 / /srv/db/wal rw - ext4 /dev/sda4 rw\n"
+    "26 24 8:5 / /srv/db/wal/hidden rw - ext4 /dev/sda5 rw\n"
+    "27 25 8:6 / /srv/db/wal/shown rw - ext4 /dev/sda6 rw\n"
+    "28 21 0:41 / /srv/db/backup rw - fuse.sshfs vault: rw\n"
+    "29 28 8:7 / /srv/db/backup/disk rw - ext4 /dev/sda7 rw\n"
+    "30 21 8:8 / /srv/db-2 rw - ext4 /dev/sda8 rw\n");
+
+std::vector<std::uint64_t> ids_beneath(std::string_view path) {
+    std::vector<std::uint64_t> ids;
+    for (const Mount* mount : tree.beneath(*tree.holding(path), path)) ids.push_back(mount->id);
+    return ids;
+}
+
+TEST(MountTreeTest, APathLeadsToTheMountThatIsOnTop) {
+    EXPECT_EQ(tree.holding("/run/lock")->id, 20U);
+    EXPECT_EQ(tree.holding("/srv/db")->id, 21U);
+    EXPECT_EQ(tree.holding("/srv/db/old/wal/1")->id, 23U);
+    EXPECT_EQ(tree.holding("/srv/db/wal/hidden")->id, 25U);
+    EXPECT_EQ(MountTree("").holding("/"), nullptr);
+}
+
+TEST(MountTreeTest, LeavesOutWhatIsCoveredOrLiesOnAServedMount) {
+    EXPECT_THAT(ids_beneath("/srv/db"), ElementsAre(28, 23, 25, 27));
+    EXPECT_THAT(ids_beneath("/srv/db/wal"), ElementsAre(27));
+    EXPECT_THAT(ids_beneath("/"), ElementsAre(20, 30, 28, 23, 25, 27));
+}
+
+TEST(MountTreeTest, AnUnknownTypeMayHoldData) {
+    for (const char* type : {"zfs", "nfs4", "fuse.sshfs", "newfs"}) EXPECT_TRUE(may_hold_data({.type = type})) << type;
+    for (const char* type : {"proc", "tmpfs", "squashfs", "fuse.lxcfs"})
+        EXPECT_FALSE(may_hold_data({.type = type})) << type;
+}
+
+}  // namespace
+}  // namespace wbt
