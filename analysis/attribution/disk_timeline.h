@@ -1,4 +1,4 @@
-// Whose work one disk was doing at each moment (rules 3 to 5).
+// Whose work one disk was doing at each moment (rules 3 to 5 and 14).
 //
 // The kernel shows when a request enters and leaves a disk, not when the disk works on it. So the
 // time between two completions goes to the request that completes, and requests that complete
@@ -10,7 +10,10 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/attribution/allowance.h"
 #include "analysis/attribution/blame.h"
+#include "analysis/attribution/own_time.h"
+#include "analysis/attribution/slowdown.h"
 #include "analysis/attribution/speed.h"
 #include "analysis/attribution/write_cache.h"
 #include "analysis/trace/event.h"
@@ -35,7 +38,10 @@ class DiskTimeline {
     // Adds the work done during `span` to `blame`, and returns how long the disk was idle.
     Micros served(Span span, Blame& blame) const;
 
+    // During a lasting slowdown, it is the speed from before.
     const Speed& speed() const { return speed_; }
+    // The latest cap that was seen to bind.
+    std::optional<Cap> cap() const { return allowance_.cap(); }
 
   private:
     struct Slice {
@@ -54,6 +60,8 @@ class DiskTimeline {
         Operation operation;
         std::uint64_t bytes;  // for a flush, what it had to write
         OriginRef origin;
+        Span in_disk;
+        bool fua;
         double expected;
         std::optional<Debts> debts;  // of a flush
     };
@@ -63,26 +71,56 @@ class DiskTimeline {
         std::vector<Member> members;
         Micros first_issue = 0, last_issue = 0, first_completion = 0, end = 0;
         std::optional<Micros> flush_issue;
-        OriginRef excess;  // who gets the time that the disk's speed does not explain
+        OriginRef unknown_cache;  // set if it flushes writes that we did not see
+        bool amid_backlog = false;
+        double expected = 0;
+    };
+
+    // A batch's time, by who has it whatever else turns out.
+    struct Division {
+        Blame work;
+        double excess = 0;  // what the disk's speed does not explain
+    };
+
+    // A batch whose excess is the device's, unless a cap turns out to explain it.
+    struct Pause {
+        Allowance::Service service;
+        Division division;
+        std::shared_ptr<Mix> mix;  // its slices'
     };
 
     bool joins_batch(const Request& request) const;
     void enlist(Batch& batch, const Request& request, WriteCache& cache) const;
     void close_batch();
     Micros reclaim_passed_time(std::vector<std::size_t>& reclaimed);
-    Blame divide(const Batch& batch, double micros) const;
+    Allowance::Service service_of(const Batch& batch, Micros micros) const;
+    Division divide(const Batch& batch, double micros) const;
+    const OriginRef& excess_owner(const Batch& batch, Micros micros) const;
+    Mix mix_of(const Pause& pause, const OriginRef& owner) const;
+    void judge_again(Micros since);
+    void note_own_times(Micros last_completion);
+    void learn(double micros, bool alone);
     void append(Slice slice);
+    void sight(const Request& request);
+    Micros served_in_slices(Span span, Blame& blame) const;
     Micros served_unfinished(Span span, Blame& blame) const;
 
     bool has_write_cache_;
     OriginRef device_;
+    OriginRef before_trace_;
     OriginRef unknown_cache_;  // set while the cache holds writes that we did not see
     Speed speed_;
+    Slowdown slowdown_;
+    Allowance allowance_;
     WriteCache cache_;
     Batch batch_;
     std::deque<Slice> slices_;
-    Micros end_;                    // of the last slice
-    Micros reclaimable_until_ = 0;  // no idle or passed slice ends later
+    std::deque<Pause> pauses_;
+    OwnTimes own_times_;
+    Micros start_;
+    std::optional<Micros> backlog_until_;  // the latest completion of work from before the trace
+    Micros end_;                           // of the last slice
+    Micros reclaimable_until_ = 0;         // no idle or passed slice ends later
     std::optional<Request> unfinished_;
 };
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 
 #include "tests/unit/attribution/scene.h"
@@ -85,6 +86,54 @@ TEST(Properties, PartsAddUpAndAnotherDiskIsNeverBlamed) {
         ASSERT_NEAR(blamed, scene.waited, 0.1);
     }
     EXPECT_GT(stalls, 5000U);
+}
+
+TEST(Properties, APartHasNoMoreBytesThanItsOriginMoved) {
+    std::size_t parts = 0;
+    for (std::uint32_t seed = 1; seed <= 200; ++seed) {
+        SCOPED_TRACE(seed);
+        Scene scene;
+        fill_at_random(scene, seed, flush_by(process(99, "bystander"), "/elsewhere"));
+        scene.run();
+        for (const BlamedCall& call : scene.calls) {
+            std::map<std::uint64_t, double> moved;
+            for (const Event& event : scene.events) {
+                const auto* request = std::get_if<Request>(&event);
+                if (request && !request->unfinished && request->operation != Operation::flush)
+                    moved[request->origin->key] += static_cast<double>(request->bytes);
+            }
+            for (const Share& share : call.blame.shares()) {
+                parts += share.bytes.moved() > 0;
+                ASSERT_LE(share.bytes.moved(), moved[share.origin->key] + 1);
+            }
+        }
+    }
+    EXPECT_GT(parts, 5000U);
+}
+
+// However a time is cut into waits, and whenever they are judged, each byte is counted once at most.
+TEST(Properties, ADisksSlicesHoldNoMoreBytesThanItHasCompleted) {
+    for (std::uint32_t seed = 1; seed <= 200; ++seed) {
+        SCOPED_TRACE(seed);
+        Scene scene;
+        fill_at_random(scene, seed, scene.bulk);
+        std::ranges::stable_sort(scene.events, {}, time_of);
+        DiskTimeline timeline(scene.metadata.disks[0], Scene::start);
+        std::map<std::uint64_t, double> moved;
+        for (const Event& event : scene.events) {
+            const auto* request = std::get_if<Request>(&event);
+            if (!request) continue;
+            timeline.add(*request);
+            timeline.settle(request->time);
+            if (!request->unfinished && request->operation != Operation::flush)
+                moved[request->origin->key] += static_cast<double>(request->bytes);
+            Blame blame;
+            for (Micros from = Scene::start; from < request->time; from += Scene::span(700))
+                timeline.served({from, from + Scene::span(700)}, blame);
+            for (const Share& share : blame.shares())
+                ASSERT_LE(share.bytes.moved(), moved[share.origin->key] + 1);
+        }
+    }
 }
 
 }  // namespace
