@@ -97,12 +97,15 @@ struct wbt_actor {
 
 struct wbt_origin {
     struct wbt_actor actor;
-    __u64 file;        // a name key
-    __u32 user_stack;  // 1 + its id in the stack map
+    __u64 file;  // a name key
+    union {
+        __u32 user_stack;  // 1 + its id in the stack map
+        __u32 waiter;      // a tid, when `awaited`
+    };
     __u8 reason;
     __u8 call;
     __u8 inferred;
-    __u8 pad;
+    __u8 awaited;  // it is a victim's asynchronous I/O
 };
 
 // What is known of a bio when it is queued.
@@ -146,6 +149,13 @@ struct wbt_issued {
     __u32 bytes;
     __u16 disk;
     __u16 operation;
+};
+
+// A request in progress that a victim awaits.
+struct wbt_awaited {
+    struct wbt_issued request;  // `at` is 0 while an I/O scheduler holds it
+    __u64 queued_at;
+    struct wbt_origin origin;
 };
 
 // Where a thread is working.

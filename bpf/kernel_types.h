@@ -130,8 +130,19 @@ struct kthread { void *data; };
 struct worker { void *current_work; void *current_func; };
 struct io_wq_work { int unused; };
 struct io_worker { struct io_wq_work *cur_work; };
-struct io_kiocb { struct file *file; __u8 opcode; struct io_wq_work work; };
+struct io_uring_task { struct task_struct *task; };
+struct io_kiocb { struct file *file; __u8 opcode; struct io_wq_work work; struct io_uring_task *tctx; };
+struct io_kiocb___6_12 { struct task_struct *task; };
 struct io_sync { int flags; };
+
+struct work_struct { void *func; };
+struct wait_queue_head { struct list_head head; };
+struct wait_queue_entry { void *private; struct list_head entry; };
+struct kiocb { struct file *ki_filp; void *ki_complete; };
+struct iomap_dio { struct kiocb *iocb; struct { struct work_struct work; } aio; };
+struct kioctx { struct wait_queue_head wait; };
+struct aio_kiocb { struct kioctx *ki_ctx; };
+struct fsync_iocb { struct file *file; struct work_struct work; bool datasync; };
 
 struct signal_struct { struct list_head thread_head; };
 struct task_io_accounting { __u64 syscr, syscw; };

@@ -28,6 +28,7 @@ GLOBAL flush_origin(struct wbt_thread* thread, const struct activity* activity, 
     *origin = (struct wbt_origin){};
     if (has_role(thread, activity)) {
         *origin = thread->role;
+        origin->awaited = false;  // a stand-in's own sleeps show the wait
     } else if (bpf_get_current_task_btf()->flags & PF_MEMALLOC && activity->call != WBT_CALL_NONE) {
         origin->reason = WBT_VMSCAN;
     } else if (activity->call != WBT_CALL_NONE) {
@@ -159,6 +160,40 @@ GLOBAL name_only(struct wbt_origin* origin, __u64 address) {
     return 0;
 }
 
+// Until then, nothing needs to look for asynchronous I/O.
+__u32 any_awaited;
+
+// Whether this is the kiocb of direct I/O whose caller does not stay for its end.
+GLOBAL is_asynchronous(__u64 kiocb) {
+    struct file* file = BPF_CORE_READ((struct kiocb*)kiocb, ki_filp);
+    return BPF_CORE_READ((struct kiocb*)kiocb, ki_complete) && BPF_CORE_READ(file, f_flags) & O_DIRECT &&
+           is_open_file((__u64)file);
+}
+
+// Marks I/O that the current task leaves in the disk, to wait for it later without a sleep that we see.
+GLOBAL note_waiter(struct wbt_thread* thread, const struct activity* activity, struct wbt_origin* origin,
+                   __u64 inode) {
+    struct located found = {};
+    if (!thread || !activity || !origin || !locate(inode, &found)) return 0;
+    origin->awaited = any_awaited = true;
+    origin->waiter = bpf_get_current_task_btf()->pid;
+    origin->call = activity->call == WBT_CALL_IO_SUBMIT ? WBT_CALL_IO_SUBMIT : WBT_CALL_IO_URING;
+    // It may yet sleep in this call, when the disk's queue is full.
+    thread->touch_signature = activity->signature;
+    thread->touched = found.place;
+    thread->touched.file = origin->file;
+    return 0;
+}
+
+// io_uring also submits from its workers, and on the way back from any call. Only it reads into the page
+// cache without waiting.
+static __always_inline bool is_left_in_disk(const struct activity* activity, const struct bio_facts* bio,
+                                            __u64 direct) {
+    if (activity->call == WBT_CALL_IO_URING) return direct || (bio->flags & REQ_OP_MASK) == REQ_OP_READ;
+    if (!direct || activity->call == WBT_CALL_NONE) return false;
+    return activity->call == WBT_CALL_IO_SUBMIT || is_asynchronous(read_word(bio->private_data));
+}
+
 // XFS marks its log writes by their flags, and btrfs ends each commit with its first superblock.
 static __always_inline bool is_log_write(const struct bio_facts* bio) {
     const __u32 log = REQ_META | REQ_SYNC | REQ_IDLE;
@@ -201,7 +236,9 @@ GLOBAL bio_origin(struct wbt_thread* thread, const struct activity* activity, co
     }
     if (origin->reason) {
         if (activity->call != WBT_CALL_NONE) current_actor(thread, &origin->actor);
-        return name_only(origin, direct ? inode_of_file(direct) : page.inode);
+        const __u64 inode = direct ? inode_of_file(direct) : page.inode;
+        name_only(origin, inode);
+        return is_left_in_disk(activity, bio, direct) ? note_waiter(thread, activity, origin, inode) : 0;
     }
 
     flush_origin(thread, activity, origin);

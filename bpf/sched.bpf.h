@@ -113,7 +113,12 @@ GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
 
     const __u64 now = bpf_ktime_get_ns();
     thread->sleep.continues = continues_call(thread, &activity, task, now);
-    current_actor(thread, &thread->sleep.actor);
+    if (has_role(thread, &activity) && thread->role.awaited) {
+        thread->sleep.actor = thread->role.actor;
+        found.place.call = thread->role.call;
+    } else {
+        current_actor(thread, &thread->sleep.actor);
+    }
     open_sleep(thread, task, true, &activity, &found.place, now, preempted);
     return 0;
 }

@@ -61,8 +61,8 @@ GLOBAL activity_of_sleeper(__u64 task, struct activity* activity) {
     return activity ? read_activity((void*)task, false, activity, false) : 0;
 }
 
-GLOBAL actor_of_sleeper(__u64 task, struct wbt_thread* thread) {
-    if (thread) read_actor((void*)task, false, thread, &thread->sleep.actor);
+GLOBAL actor_of_sleeper(__u64 task, struct wbt_thread* thread, struct wbt_actor* actor) {
+    if (thread && actor) read_actor((void*)task, false, thread, actor);
     return 0;
 }
 
@@ -92,7 +92,7 @@ GLOBAL adopt_sleeper(__u64 address) {
         remember_touch(thread, &activity, &found.place);
     }
     found.place.call = activity.call;
-    actor_of_sleeper(address, thread);
+    actor_of_sleeper(address, thread, &thread->sleep.actor);
     thread->sleep.continues = false;
     // When it fell asleep is not known, and the analysis counts nothing before the start.
     open_sleep(thread, task, false, &activity, &found.place, bpf_ktime_get_ns(), false);
@@ -157,6 +157,48 @@ static __always_inline __u16 operation_of(__u32 flags) {
     return operation == REQ_OP_DISCARD ? WBT_OP_DISCARD : WBT_OP_WRITE;
 }
 
+static __always_inline bool is_task(struct task_struct* task) {
+    struct signal_struct* signal = BPF_CORE_READ(task, signal);
+    const int tgid = BPF_CORE_READ(task, tgid);
+    return signal && tgid > 0 && BPF_CORE_READ(task, group_leader, signal) == signal &&
+           BPF_CORE_READ(task, group_leader, pid) == tgid;
+}
+
+// A kiocb starts io_uring's request and libaio's alike. The first names its submitter; for the second we
+// take the thread that waits for its context's events. 0 when there is none.
+static __always_inline struct task_struct* waiter_for(__u64 kiocb) {
+    struct task_struct* task = io_uring_submitter((void*)kiocb);
+    if (is_task(task)) return task;
+    if (!bpf_core_type_exists(struct aio_kiocb)) return 0;
+    void* first = BPF_CORE_READ((struct aio_kiocb*)kiocb, ki_ctx, wait.head.next);
+    task =
+        BPF_CORE_READ((struct wait_queue_entry*)(first - OFFSET_OF(struct wait_queue_entry, entry)), private);
+    return is_task(task) ? task : 0;
+}
+
+// Tags a bio if it is a victim's asynchronous direct I/O, whose waiter no sleep would show.
+GLOBAL adopt_bio(__u64 bio, const struct wbt_issued* request) {
+    const __u64 kiocb = read_word((__u64)BPF_CORE_READ((struct bio*)bio, bi_private));
+    struct located found = {};
+    if (!request || !is_asynchronous(kiocb) || !locate(inode_of_file(read_word(kiocb)), &found)) return 0;
+    struct task_struct* task = waiter_for(kiocb);
+    struct wbt_thread* thread = !task ? 0 : thread_of(task, false) ?: add_thread(task, false);
+    struct bio_state* state = thread ? bio_state_of((void*)bio) : 0;
+    if (!state || state->tag.queued_at) return 0;
+    name_located(&found);
+    struct wbt_origin* origin = &state->tag.origin;
+    *origin = (struct wbt_origin){
+        .file = found.place.file,
+        .waiter = BPF_CORE_READ(task, pid),
+        .reason = request->operation == WBT_OP_READ ? WBT_READ : WBT_DIRECT_WRITE,
+        .call = task == io_uring_submitter((void*)kiocb) ? WBT_CALL_IO_URING : WBT_CALL_IO_SUBMIT,
+        .awaited = true};
+    actor_of_sleeper((__u64)task, thread, &origin->actor);
+    state->tag.queued_at = request->at;
+    any_awaited = true;
+    return 0;
+}
+
 GLOBAL adopt_request(__u64 slot, __u64 queue, int disk) {
     const __u64 address = read_word(slot);
     struct request* request = (void*)address;
@@ -168,6 +210,7 @@ GLOBAL adopt_request(__u64 slot, __u64 queue, int disk) {
                                .disk = disk,
                                .operation = operation_of(BPF_CORE_READ(request, cmd_flags))};
     if (bpf_map_update_elem(&issued, &address, &found, BPF_NOEXIST)) return 0;
+    adopt_bio((__u64)BPF_CORE_READ(request, bio), &found);
     struct wbt_issued* entry = issue_of(request);
     if (entry && entry->at == found.at && !is_in_disk(request)) entry->at = 0;
     return 0;

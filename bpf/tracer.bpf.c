@@ -1,4 +1,5 @@
 // The tracer: one object, so that all hooks share their maps. Each header is one source of events.
+#include "bpf/async.bpf.h"
 #include "bpf/block.bpf.h"
 #include "bpf/filesystems.bpf.h"
 #include "bpf/sched.bpf.h"

@@ -7,6 +7,9 @@
 namespace wbt {
 namespace {
 
+// A fast disk completes too many requests for each to carry its waiter.
+constexpr Micros shortest_awaited = millisecond;
+
 Micros micros(__u64 nanoseconds) {
     return static_cast<Micros>(nanoseconds / 1000);
 }
@@ -147,8 +150,9 @@ void Decoder::begin(Micros start) {
 }
 
 void Decoder::sight_unfinished(Micros now, Micros age) {
-    const bool anyone_waits = sight_sleeps(now, age);
-    sight_requests(now, anyone_waits ? 0 : age);
+    const bool any_asleep = sight_sleeps(now, age);
+    const bool any_awaited = sight_awaited(now, age);
+    sight_requests(now, any_asleep || any_awaited ? 0 : age);
 }
 
 bool Decoder::sight_sleeps(Micros now, Micros age) {
@@ -178,6 +182,22 @@ bool Decoder::sight_sleeps(Micros now, Micros age) {
     return !records.empty();
 }
 
+bool Decoder::sight_awaited(Micros now, Micros age) {
+    const std::vector<wbt_awaited> oldest = source_.awaited_requests((now - age) * 1000);
+    for (const wbt_awaited& awaited : oldest) {
+        const Micros in_device = span_between(awaited.request.at, now * 1000);
+        sink_(Request{.time = now,
+                      .in_device = in_device,
+                      .queued = std::max<Micros>(span_between(awaited.queued_at, now * 1000) - in_device, 0),
+                      .disk = awaited.request.disk,
+                      .operation = static_cast<Operation>(awaited.request.operation),
+                      .origin = origin_of(awaited.origin),
+                      .unfinished = true,
+                      .waiter = waiter_of(awaited.origin, awaited.request.disk)});
+    }
+    return !oldest.empty();
+}
+
 void Decoder::sight_requests(Micros now, Micros age) {
     // A flush holds up what was issued after it, so it matters more than its age says.
     const auto rank = [](const wbt_issued& request) {
@@ -202,7 +222,7 @@ void Decoder::sight_requests(Micros now, Micros age) {
 Decoder::Sender Decoder::sender_of(const wbt_tag& tag) {
     const bool limited = tag.work_function != 0 &&
                          kernel_symbols().function_at(tag.work_function) == "blk_throtl_dispatch_work_fn";
-    return {origin_of(tag.origin), limited ? paths_.find(tag.io_cgroup) : ""};
+    return {origin_of(tag.origin), limited ? paths_.find(tag.io_cgroup) : "", tag.origin};
 }
 
 // The bios that were queued before the trace have no tag. They may stay behind later ones for as long as
@@ -237,6 +257,8 @@ Event Decoder::request_of(const wbt_request& record, bool has_origin) {
     request.fua = record.fua != 0;
     request.failed = record.failed != 0;
     request.more = record.more != 0;
+    if (sender.raw.awaited != 0 && request.queued + request.in_device >= shortest_awaited)
+        request.waiter = waiter_of(sender.raw, record.disk);
     return event;
 }
 
@@ -280,7 +302,8 @@ ProcessRef Decoder::process_of(const wbt_actor& actor) {
     });
 }
 
-OriginRef Decoder::origin_of(const wbt_origin& raw) {
+OriginRef Decoder::origin_of(wbt_origin raw) {
+    if (raw.awaited != 0) raw.waiter = 0;
     return cached(origins_, hash_record(0, raw), [&] {
         const auto [cause, detail] = cause_of(raw);
         Origin origin{cause, detail, process_of(raw.actor), paths_.find(raw.file),
@@ -289,6 +312,12 @@ OriginRef Decoder::origin_of(const wbt_origin& raw) {
             origin.user_stack = user_stack_of(*origin.process, raw.user_stack - 1);
         return origin;
     });
+}
+
+SiteRef Decoder::waiter_of(const wbt_origin& origin, std::uint32_t disk) {
+    return site_of(
+        origin.actor, origin.waiter,
+        {.file = origin.file, .disks = 1U << disk % WBT_MAX_DISKS, .victim = 1, .call = origin.call});
 }
 
 SiteRef Decoder::site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_place& place) {

@@ -27,8 +27,8 @@ class Decoder {
     // Tells when the trace starts, so that earlier work is known as such.
     void begin(Micros start);
 
-    // Gives the sink a sighting of each sleep older than `age`, and then of each disk's oldest request.
-    // While nobody sleeps, that must be as old.
+    // Gives the sink a sighting of each sleep older than `age`, of each thread's oldest awaited request if
+    // that is as old, and then of each disk's oldest request. While nobody waits, that too must be as old.
     void sight_unfinished(Micros now, Micros age);
 
   private:
@@ -38,6 +38,7 @@ class Decoder {
     struct Sender {
         OriginRef origin;
         std::string limited_cgroup;
+        wbt_origin raw{};
     };
 
     struct Sleeper {
@@ -48,6 +49,7 @@ class Decoder {
     void decode(std::span<const std::byte> record);
     void report_losses();
     bool sight_sleeps(Micros now, Micros age);
+    bool sight_awaited(Micros now, Micros age);
     void sight_requests(Micros now, Micros age);
     bool is_backlog(const wbt_request& record);
     Sender sender_of(const wbt_tag& tag);
@@ -55,7 +57,8 @@ class Decoder {
     Sleep sleep_of(const wbt_sleep& record);
     Call call_of(const wbt_return& record);
     ProcessRef process_of(const wbt_actor& actor);
-    OriginRef origin_of(const wbt_origin& origin);
+    OriginRef origin_of(wbt_origin raw);
+    SiteRef waiter_of(const wbt_origin& origin, std::uint32_t disk);
     SiteRef site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_place& place);
     StackRef stack_of(std::span<const __u64> frames);
     StackRef user_stack_of(const Process& process, std::uint32_t id);

@@ -18,6 +18,8 @@ const std::vector<OptionalHook>& optional_hooks() {
         {"on_wait_for_writeback", {"folio_wait_writeback", "wait_on_page_writeback"}, "", no_paths},
         {"on_contention", {"contention_begin"}, "",
          "a call by path that waits for a directory's lock or a frozen file system is missed"},
+        {"on_work_queued", {"workqueue_queue_work"}, "", "stalls in libaio's fsync are missed"},
+        {"on_work_start", {"workqueue_execute_start"}, "", "stalls in libaio's fsync, and in asynchronous O_DSYNC writes, are missed"},
 
         {"on_commit_start", {"jbd2_start_commit"}, "ext4", "waits for the journal are not followed to their cause"},
         {"on_commit_done", {"jbd2_run_stats"}, "ext4", "journal commits are not counted"},

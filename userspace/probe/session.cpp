@@ -83,15 +83,16 @@ std::set<std::string, std::less<>> file_system_types(const Storage& storage) {
 }
 
 template <class Key, class Value, class Visit>
-void for_each_value(const bpf_map* map, Visit visit) {
+void for_each_value(const bpf_map* map, Visit visit,
+                    decltype(&bpf_map_lookup_batch) read = bpf_map_lookup_batch) {
     constexpr std::uint32_t batch = 256;
     std::array<Key, batch> keys;
     const auto values = std::make_unique_for_overwrite<Value[]>(batch);
     std::uint32_t position = 0;
     for (bool first = true, more = true; more; first = false) {
         std::uint32_t count = batch;
-        const int status = bpf_map_lookup_batch(bpf_map__fd(map), first ? nullptr : &position, &position,
-                                                keys.data(), values.get(), &count, nullptr);
+        const int status = read(bpf_map__fd(map), first ? nullptr : &position, &position, keys.data(),
+                                values.get(), &count, nullptr);
         if (status != 0 && status != -ENOENT) return;
         more = status == 0;
         std::for_each_n(values.get(), count, visit);
@@ -183,7 +184,7 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
     bpf_program__set_autoload(programs_->progs.on_call_entry, options.hook_calls);
     bpf_program__set_autoload(programs_->progs.on_call_exit, options.hook_calls);
     const auto& all = programs_->progs;
-    for (bpf_program* program : {all.sweep_tasks, all.sweep_requests, all.unwind_sleepers})
+    for (bpf_program* program : {all.sweep_tasks, all.sweep_requests, all.unwind_sleepers, all.list_awaited})
         bpf_program__set_autoload(program, with_queries);
     if (!options.user_stacks) bpf_map__set_max_entries(programs_->maps.user_stacks, 1);
     if (storage.stacked.empty()) bpf_map__set_max_entries(programs_->maps.stacked_bios, 1);
@@ -246,8 +247,8 @@ Result<void> Session::attach(const Storage& storage) {
     // Each end comes before its beginning, so that nothing is begun that will never be ended.
     const auto& all = programs_->progs;
     for (const bpf_program* program :
-         {all.on_task_freed, all.on_complete, all.on_requeue, all.on_issue, all.on_split, all.on_queue,
-          all.on_remap, all.on_waking, all.on_switch, all.on_call_exit, all.on_call_entry}) {
+         {all.on_task_freed, all.on_complete, all.on_requeue, all.on_issue, all.on_insert, all.on_split,
+          all.on_queue, all.on_remap, all.on_waking, all.on_switch, all.on_call_exit, all.on_call_entry}) {
         if (bpf_program__autoload(program) && !attach_to(nullptr, program)) {
             return fail_errno(errno, fmt::format("cannot attach to {}", bpf_program__section_name(program)),
                               run_as_root);
@@ -320,6 +321,17 @@ std::vector<wbt_issued> Session::requests_in_progress() const {
     for_each_value<__u64, wbt_issued>(programs_->maps.issued, [&](const wbt_issued& request) {
         if (request.at != 0) requests.push_back(request);
     });
+    return requests;
+}
+
+std::vector<wbt_awaited> Session::awaited_requests(__u64 until) {
+    if (programs_->bss->any_awaited == 0) return {};
+    programs_->bss->sight_until = until;
+    run_once(programs_->progs.list_awaited);
+    std::vector<wbt_awaited> requests;
+    for_each_value<__u32, wbt_awaited>(
+        programs_->maps.oldest_awaited, [&](const wbt_awaited& request) { requests.push_back(request); },
+        bpf_map_lookup_and_delete_batch);
     return requests;
 }
 

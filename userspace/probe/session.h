@@ -42,6 +42,8 @@ class RecordSource {
     // The stacks of those that began by `until`, each only once.
     virtual std::vector<wbt_sleeper> unwind_sleepers(__u64 until) = 0;
     virtual std::vector<wbt_issued> requests_in_progress() const = 0;
+    // The oldest that each victim's thread awaits, if it was queued by `until`.
+    virtual std::vector<wbt_awaited> awaited_requests(__u64 until) = 0;
     virtual std::vector<std::uint64_t> user_stack(std::uint32_t id) const = 0;
     // Makes the kernel side send each name again before its next use.
     virtual void renew_names() = 0;
@@ -69,6 +71,7 @@ class Session final : public RecordSource {
     std::vector<wbt_sleep> sleeps_in_progress() const override;
     std::vector<wbt_sleeper> unwind_sleepers(__u64 until) override;
     std::vector<wbt_issued> requests_in_progress() const override;
+    std::vector<wbt_awaited> awaited_requests(__u64 until) override;
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override;
     void renew_names() override;
 

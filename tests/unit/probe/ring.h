@@ -65,6 +65,7 @@ class Ring : public RecordSource, public testing::Test {
         return std::exchange(sleepers, {});
     }
     std::vector<wbt_issued> requests_in_progress() const override { return issued; }
+    std::vector<wbt_awaited> awaited_requests(__u64) override { return awaited; }
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override { return user_stacks.at(id); }
     void renew_names() override { ++renewals; }
 
@@ -74,6 +75,7 @@ class Ring : public RecordSource, public testing::Test {
     std::vector<wbt_sleep> sleeping;
     std::vector<wbt_sleeper> sleepers;
     std::vector<wbt_issued> issued;
+    std::vector<wbt_awaited> awaited;
     std::map<std::uint32_t, std::vector<std::uint64_t>> user_stacks;
     int renewals = 0, unwindings = 0;
 
