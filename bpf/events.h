@@ -11,6 +11,7 @@ enum {
     WBT_KERNEL_FRAMES = 32,
     WBT_USER_FRAMES = 32,
     WBT_COMPONENT_SIZE = 256,
+    WBT_OUTSIDE = 1 << 22,  // above every pid; added to the host's for a task outside our pid namespace
     WBT_NO_CPU = 0xffff,
 };
 

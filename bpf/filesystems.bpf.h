@@ -10,7 +10,7 @@ int learn_addresses(__u64* args) {
     struct located found = {};
     struct task_struct* task = bpf_get_current_task_btf();
     locate(inode_of_file(file_of_descriptor(task, true, args[0])), &found);
-    return task->tgid;
+    return current_pid();
 }
 
 SEC("raw_tp")
@@ -25,8 +25,8 @@ int on_commit_done(__u64* args) {
     struct task_struct* task = bpf_get_current_task_btf();
     const struct wbt_thread* thread = find_thread(task);
     if (!thread || !thread->role_since || !thread->touched.disks) return 0;
-    struct wbt_commit commit = {WBT_COMMIT, {}, bpf_ktime_get_ns(), thread->role_since, thread->touched.disks,
-                                task->pid};
+    struct wbt_commit commit = {
+        WBT_COMMIT, {}, bpf_ktime_get_ns(), thread->role_since, thread->touched.disks, shown_id(task, true)};
     emit(&commit, sizeof commit);
     return 0;
 }

@@ -138,7 +138,7 @@ static __always_inline void name_process(struct task_struct* task, bool tracked,
     const __u64* comm = (__u64*)leader->comm;
     actor->comm[0] = tracked ? comm[0] : read_word((__u64)comm);
     actor->comm[1] = tracked ? comm[1] : read_word((__u64)comm + 8);
-    actor->pid = FIELD(tracked, task, tgid);
+    actor->pid = shown_id(leader, tracked);
     actor->birth = FIELD(tracked, leader, start_boottime) / 10000000;
 }
 

@@ -176,7 +176,7 @@ GLOBAL note_waiter(struct wbt_thread* thread, const struct activity* activity, s
     struct located found = {};
     if (!thread || !activity || !origin || !locate(inode, &found)) return 0;
     origin->awaited = any_awaited = true;
-    origin->waiter = bpf_get_current_task_btf()->pid;
+    origin->waiter = shown_id(bpf_get_current_task_btf(), true);
     origin->call = activity->call == WBT_CALL_IO_SUBMIT ? WBT_CALL_IO_SUBMIT : WBT_CALL_IO_URING;
     // It may yet sleep in this call, when the disk's queue is full.
     thread->touch_signature = activity->signature;

@@ -9,6 +9,7 @@
 #include <bpf/usdt.bpf.h>
 // clang-format on
 
+#include "bpf/pids.bpf.h"
 #include "bpf/postgres_events.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -35,10 +36,6 @@ struct {
 } buffers_written SEC(".maps");
 
 __u64 lost_events;
-
-static __u32 current_pid(void) {
-    return bpf_get_current_pid_tgid() >> 32;
-}
 
 static int emit(enum postgres_probe probe, __u64 value, __u64 duration_ns) {
     struct postgres_event event = {bpf_ktime_get_ns(), duration_ns, value, current_pid(), probe};

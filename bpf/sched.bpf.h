@@ -26,14 +26,14 @@ static __always_inline bool account_sleep(struct wbt_thread* thread) {
 }
 
 // The thread is running, so its last sleep did end. That was soon after it was woken.
-static __always_inline void repair_sleep(struct wbt_thread* thread) {
+static __always_inline void repair_sleep(struct wbt_thread* thread, __u32 tid) {
     struct wbt_sleep* sleep = &thread->sleep;
     if (!sleep->slept_at) return;
     sleep->time = sleep->woken_at ?: bpf_ktime_get_ns();
     __sync_fetch_and_add(&repaired_skips, 1);
     if (account_sleep(thread)) emit(sleep, sizeof *sleep);
     sleep->slept_at = 0;
-    __sync_fetch_and_add(interest_in(sleep->tid), -1);
+    __sync_fetch_and_add(interest_in(tid), -1);
 }
 
 // False when the thread is not at work on anything traced.
@@ -83,7 +83,7 @@ static __always_inline void open_sleep(struct wbt_thread* thread, struct task_st
     sleep->io_wait =
         tracked ? BPF_CORE_READ_BITFIELD(task, in_iowait) : BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
     sleep->bracketed = thread->call.entered_at != 0;
-    sleep->tid = FIELD(tracked, task, pid);
+    sleep->tid = shown_id(task, tracked);
     sleep->woken_at = preempted ? now : 0;
     sleep->waker_tid = 0;
     sleep->place = *place;
@@ -95,7 +95,7 @@ static __always_inline void open_sleep(struct wbt_thread* thread, struct task_st
 GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct wbt_thread* thread = find_thread(task);
-    if (thread) repair_sleep(thread);
+    if (thread) repair_sleep(thread, task->pid);
     if (!uninterruptible && (!thread || !thread->call.entered_at)) return 0;
     struct activity activity = {};
     struct located found = {};
@@ -168,7 +168,7 @@ int on_waking(__u64* args) {
     if (!thread || !thread->sleep.slept_at || thread->sleep.woken_at) return 0;
     struct task_struct* waker = bpf_get_current_task_btf();
     thread->sleep.woken_at = bpf_ktime_get_ns();
-    thread->sleep.waker_tid = waker->pid;
+    thread->sleep.waker_tid = shown_id(waker, true);
     thread->waker = (struct wbt_actor){};
     if (waker->flags & PF_KTHREAD || thread->sleep.woken_at - thread->sleep.slept_at < LONG_SLEEP_NS)
         return 0;
@@ -184,7 +184,7 @@ int on_task_freed(__u64* args) {
     struct wbt_thread* thread = find_thread(task);
     if (!thread) return 0;
     const __u32 tid = task->pid;
-    repair_sleep(thread);
+    repair_sleep(thread, tid);
     if (thread->call.entered_at) leave_call(thread, tid);
     bpf_map_delete_elem(&threads, &tid);
     return 0;

@@ -3,6 +3,7 @@
 
 #include "bpf/compat.bpf.h"
 #include "bpf/events.h"
+#include "bpf/pids.bpf.h"
 
 #define MAP(name, kind, entries, key_type, value_type) \
     struct {                                           \
@@ -56,6 +57,12 @@ static __always_inline bool emit(void* record, __u64 size) {
     if (!bpf_ringbuf_output(&ring, record, size, BPF_RB_NO_WAKEUP)) return true;
     count_loss(WBT_LOST_RING_FULL);
     return false;
+}
+
+// For records. The tables go by the kernel's own number.
+static __always_inline __u32 shown_id(struct task_struct* task, bool tracked) {
+    if (!reader_namespace) return FIELD(tracked, task, pid);
+    return id_in_namespace(tracked ? address_of(task) : (__u64)task);
 }
 
 static __always_inline struct wbt_thread* thread_of(struct task_struct* task, bool tracked) {

@@ -189,7 +189,7 @@ GLOBAL adopt_bio(__u64 bio, const struct wbt_issued* request) {
     struct wbt_origin* origin = &state->tag.origin;
     *origin = (struct wbt_origin){
         .file = found.place.file,
-        .waiter = BPF_CORE_READ(task, pid),
+        .waiter = shown_id(task, false),
         .reason = request->operation == WBT_OP_READ ? WBT_READ : WBT_DIRECT_WRITE,
         .call = task == io_uring_submitter((void*)kiocb) ? WBT_CALL_IO_URING : WBT_CALL_IO_SUBMIT,
         .awaited = true};

@@ -57,8 +57,10 @@ GLOBAL enter_call(void) {
         __sync_fetch_and_add(&repaired_skips, 1);
     }
     if (on_victim) name_located(&found);
-    *call = (struct wbt_return){
-        .type = WBT_RETURN, .tid = task->pid, .entered_at = bpf_ktime_get_ns(), .place = found.place};
+    *call = (struct wbt_return){.type = WBT_RETURN,
+                                .tid = shown_id(task, true),
+                                .entered_at = bpf_ktime_get_ns(),
+                                .place = found.place};
     call->place.call = activity.call;
     thread->call_signature = activity.signature;
     thread->touch_signature = on_victim ? activity.signature : 0;
@@ -95,7 +97,7 @@ int on_call_exit(__u64* args) {
     struct wbt_thread* thread = *interest_in(task->pid) ? find_thread(task) : 0;
     if (!thread || !thread->call.entered_at) return 0;
     struct wbt_return* call = &thread->call;
-    repair_sleep(thread);
+    repair_sleep(thread, task->pid);
     call->time = bpf_ktime_get_ns();
     call->result = (__s64)args[1] < 0 ? args[1] : 0;
     const __u8 name = call->place.call;

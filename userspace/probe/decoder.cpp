@@ -4,6 +4,8 @@
 #include <fstream>
 #include <map>
 
+#include "userspace/sys/pid_namespace.h"
+
 namespace wbt {
 namespace {
 
@@ -120,7 +122,7 @@ void Decoder::decode(std::span<const std::byte> record) {
         case WBT_COMMIT: {
             const auto& commit = as<wbt_commit>(record);
             return sink_(Commit{micros(commit.time), span_between(commit.started_at, commit.time),
-                                commit.disks, commit.tid});
+                                commit.disks, id_of(commit.tid)});
         }
         case WBT_FLUSHER: {
             const auto& round = as<wbt_flusher>(record);
@@ -268,7 +270,7 @@ Sleep Decoder::sleep_of(const wbt_sleep& record) {
             .duration = duration,
             .run_queue = std::min(span_between(record.woken_at, record.time), duration),
             .site = site_of(record.actor, record.tid, record.place),
-            .waker_tid = record.waker_tid,
+            .waker_tid = id_of(record.waker_tid),
             .io_wait = record.io_wait != 0,
             .continues = record.continues != 0,
             .bracketed = record.bracketed != 0};
@@ -289,12 +291,26 @@ Call Decoder::call_of(const wbt_return& record) {
             .elsewhere = micros(record.elsewhere)};
 }
 
+// A task outside our pid namespace has no number here. It is shown with the host's, unless that would be
+// taken for a task here: in --pid, in /proc, and in a chain of waits.
+std::uint32_t Decoder::id_of(std::uint32_t raw) {
+    constexpr std::size_t most_ids = 65536;
+    if ((raw & WBT_OUTSIDE) == 0) return raw;
+    if (outside_ids_.size() >= most_ids) outside_ids_.clear();
+    const auto [known, is_new] = outside_ids_.try_emplace(raw, raw);
+    if (is_new && !pid_exists(raw - WBT_OUTSIDE)) known->second -= WBT_OUTSIDE;
+    return known->second;
+}
+
 ProcessRef Decoder::process_of(const wbt_actor& actor) {
     if (actor.pid == 0) return nullptr;
     return cached(processes_, hash_record(0, actor), [&] {
         const auto* comm = reinterpret_cast<const char*>(actor.comm);
-        Process process{
-            actor.pid, {comm, strnlen(comm, sizeof actor.comm)}, paths_.find(actor.cgroup), "", actor.birth};
+        Process process{id_of(actor.pid),
+                        {comm, strnlen(comm, sizeof actor.comm)},
+                        paths_.find(actor.cgroup),
+                        "",
+                        actor.birth};
         for (const auto& find_role : role_finders_) {
             if (process.role.empty()) process.role = find_role(process);
         }
@@ -324,7 +340,7 @@ SiteRef Decoder::site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_pl
     return cached(sites_, hash_record(hash_record(tid, place), actor), [&] {
         ProcessRef process = process_of(actor);
         return Site{process ? process : share(Process{}),
-                    tid,
+                    id_of(tid),
                     call_named(place.call),
                     paths_.find(place.file),
                     place.disks,

@@ -56,6 +56,7 @@ class Decoder {
     Event request_of(const wbt_request& record, bool has_origin);
     Sleep sleep_of(const wbt_sleep& record);
     Call call_of(const wbt_return& record);
+    std::uint32_t id_of(std::uint32_t raw);
     ProcessRef process_of(const wbt_actor& actor);
     OriginRef origin_of(wbt_origin raw);
     SiteRef waiter_of(const wbt_origin& origin, std::uint32_t disk);
@@ -76,6 +77,7 @@ class Decoder {
     Cache<Stack> stacks_;
     std::vector<Sender> last_senders_;
     std::unordered_map<std::uint32_t, Sleeper> sleepers_;  // those of the latest sighting
+    std::unordered_map<std::uint32_t, std::uint32_t> outside_ids_;
     Micros start_ = 0;
     std::array<Micros, WBT_MAX_DISKS> backlog_until_{};
     OriginRef before_trace_ = share(Origin{Cause::unexplained, Detail::before_trace});

@@ -17,6 +17,7 @@
 #include "analysis/base/text.h"
 #include "tracer.skel.h"
 #include "userspace/probe/hooks.h"
+#include "userspace/sys/pid_namespace.h"
 
 namespace wbt {
 namespace {
@@ -171,6 +172,7 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
     programs_ = tracer_bpf__open();
     if (programs_ == nullptr) return fail_errno(errno, "cannot open the built-in BPF programs");
     WBT_CHECK(configure(programs_->rodata->config, storage, options));
+    programs_->rodata->reader_namespace = pid_namespace();
 
     // Verifying a program takes time, so load only what can fire.
     const auto types = file_system_types(storage);

@@ -54,7 +54,7 @@ class Session final : public RecordSource {
     static Result<std::unique_ptr<Session>> open(const Storage& storage, const SessionOptions& options);
     ~Session() override;
 
-    // As events show it: in a container that is not what getpid() says.
+    // As events show it, which is not what getpid() says where /proc is another pid namespace's.
     std::uint32_t own_pid() const { return own_pid_; }
 
     // One line for each hook that the kernel lacks.

@@ -11,6 +11,7 @@
 #include "userspace/record/wall_clock.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/machine.h"
+#include "userspace/sys/pid_namespace.h"
 
 namespace wbt {
 namespace {
@@ -34,6 +35,7 @@ class ThreadedRecorder final : public Recorder {
         metadata_.servers = std::move(options.servers);
         metadata_.checkpoints_known = options.checkpoints_known;
         metadata_.limitations.assign(options.limitations.begin(), options.limitations.end());
+        metadata_.unseen.insert(metadata_.unseen.end(), options.unseen.begin(), options.unseen.end());
         if (options.trace_kernel) WBT_CHECK(open_session(storage, options));
         if (!options.output.empty()) {
             WBT_TRY(file, create_output_file(options.output));
@@ -108,6 +110,15 @@ class ThreadedRecorder final : public Recorder {
             metadata_.limitations.emplace_back(
                 "kernel addresses are hidden (kernel.kptr_restrict, or no CAP_SYSLOG): where a task waited "
                 "is unknown, and locks, dirty throttling and I/O limits are not recognised");
+            metadata_.unseen.push_back({BlindKind::no_symbols});
+        }
+        if (pid_namespace() != 0) {
+            metadata_.limitations.emplace_back(
+                "this is a pid namespace: a process outside it is shown with its pid on the host, has no "
+                "role, and no stack while it still waits");
+            // A pid that is not from here may not be the host's either.
+            if (!std::ranges::all_of(options.victims.pids, pid_exists))
+                metadata_.unseen.push_back({BlindKind::pid_namespace});
         }
         return {};
     }

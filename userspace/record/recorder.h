@@ -22,10 +22,11 @@ struct RecorderOptions {
     bool user_stacks = false;
     Micros slower_than = 10 * millisecond;
     VictimFilter victims;
-    // These three go into Metadata.
+    // These four go into Metadata.
     std::map<PublicText, Server> servers;
     bool checkpoints_known = false;
     std::vector<std::string> limitations;
+    std::vector<Unseen> unseen;
     // The first answer that is not empty is Process::role. Called on the recorder's thread, soon after the
     // process's first event.
     std::vector<std::function<std::string(const Process&)>> role_finders;

@@ -1,5 +1,6 @@
 // What the ring does not hold: the records that were lost, and those that are not written yet.
 #include "tests/unit/probe/ring.h"
+#include "userspace/sys/pid_namespace.h"
 
 namespace wbt {
 namespace {
@@ -107,6 +108,23 @@ TEST_F(Sightings, UnwindASleepOnceAndDoNotPassItsStackToTheNext) {
     sleeping[0].slept_at = ns(200);
     sight();
     EXPECT_EQ(only<Sleep>().stack, nullptr);
+}
+
+TEST_F(Sightings, ShowAThreadOutsideThePidNamespaceByTheHostsNumberUnlessThatIsTakenHere) {
+    const auto taken = static_cast<__u32>(getpid());
+    __u32 vacant = WBT_OUTSIDE - 1;
+    while (pid_exists(vacant)) --vacant;
+    for (const __u32 id : {taken, taken + WBT_OUTSIDE, vacant + WBT_OUTSIDE}) {
+        sleep_since(100).tid = id;
+        sleeping.back().actor = actor(id, "redis");
+    }
+    sight();
+    std::vector<std::uint32_t> pids;
+    for (const Sleep& sleep : all<Sleep>()) {
+        EXPECT_EQ(sleep.site->tid, sleep.site->process->pid);
+        pids.push_back(sleep.site->process->pid);
+    }
+    EXPECT_THAT(pids, testing::ElementsAre(taken, taken + WBT_OUTSIDE, vacant));
 }
 
 class Backlog : public Ring {

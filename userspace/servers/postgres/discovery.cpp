@@ -2,6 +2,7 @@
 #include "userspace/servers/discovery.h"
 
 #include "userspace/servers/postgres/probes.h"
+#include "userspace/sys/pid_namespace.h"
 
 namespace wbt::postgres {
 namespace {
@@ -29,6 +30,8 @@ class ClusterDiscovery : public Discovery {
         limitations.insert(limitations.end(), cluster.limitations.begin(), cluster.limitations.end());
         recorder.role_finders.emplace_back(
             [cluster](const Process& process) { return cluster.role_of(process.pid); });
+        if (!cluster.postmaster && pid_namespace() != 0)
+            recorder.unseen.push_back({BlindKind::pid_namespace, cluster.data_directory});
 
         if (const auto named = no_psql_ ? Result<void>() : read_relation_names(cluster, server); !named)
             limitations.push_back("files have no table names: " + named.error().message);

@@ -1,8 +1,8 @@
 #include "userspace/servers/postgres/probes.h"
 
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/uio.h>
 
 #include <array>
 #include <cstring>
@@ -13,6 +13,7 @@
 #include "analysis/base/text.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
+#include "userspace/sys/pid_namespace.h"
 
 // bpftool writes C's name for the type into the skeleton, and only GCC's headers define it for C++.
 #ifndef _Bool
@@ -56,8 +57,10 @@ class AttachedProbes : public PostgresProbes {
         const auto done_offsets = probe_offsets(program_, "checkpoint__done");
         if (done_offsets.empty()) return fail("the server was built without --enable-dtrace");
         libbpf_set_print(nullptr);
-        object_.reset(postgres_bpf__open_and_load());
-        if (!object_) return fail_errno(errno, "cannot load the programs for the server's probes");
+        object_.reset(postgres_bpf__open());
+        if (object_) object_->rodata->reader_namespace = pid_namespace();
+        if (!object_ || postgres_bpf__load(object_.get()) != 0)
+            return fail_errno(errno, "cannot load the programs for the server's probes");
         ring_.reset(ring_buffer__new(bpf_map__fd(object_->maps.events), on_event, this, nullptr));
         if (!ring_) return fail_errno(errno, "cannot map the ring for the server's probes");
         const auto& programs = object_->progs;
@@ -163,9 +166,8 @@ class AttachedProbes : public PostgresProbes {
         if (const auto known = log_lock_names_.find(event.value); known != log_lock_names_.end())
             return known->second;
         std::array<char, 8> name{};
-        const iovec here{name.data(), name.size()};
-        const iovec there{reinterpret_cast<void*>(event.value), name.size()};
-        if (process_vm_readv(static_cast<pid_t>(event.pid), &here, 1, &there, 1, 0) <= 0) return false;
+        const UniqueFd memory(open(fmt::format("/proc/{}/mem", event.pid).c_str(), O_RDONLY | O_CLOEXEC));
+        if (pread(memory.get(), name.data(), name.size(), static_cast<off_t>(event.value)) <= 0) return false;
         return log_lock_names_[event.value] = std::string_view(name.data(), name.size()) == "WALWrite";
     }
 
@@ -186,7 +188,9 @@ class AttachedProbes : public PostgresProbes {
 }  // namespace
 
 Result<std::unique_ptr<PostgresProbes>> PostgresProbes::attach(const Cluster& cluster, bool lock_waits) {
-    if (!cluster.postmaster) return fail("the server is not running");
+    if (!cluster.postmaster)
+        return fail(pid_namespace() == 0 ? "the server is not running"
+                                         : "the server is not running in this pid namespace");
     auto probes = std::make_unique<AttachedProbes>(cluster);
     WBT_CHECK(probes->attach_all(lock_waits));
     return probes;
