@@ -95,12 +95,26 @@ static __always_inline struct file_state* file_state_of(struct inode* inode) {
     return file;
 }
 
-// A dentry's hash covers its name and its parent, so a renamed file gets a new key.
+// Changes when the file or a directory above it is renamed: a dentry's hash covers its name and its parent.
+GLOBAL hash_path(__u64 leaf) {
+    struct dentry* dentry = (void*)leaf;
+    __u64 hash = 0;
+    for (int depth = 0; depth < DEEPEST_PATH; depth++) {
+        struct dentry* parent = BPF_CORE_READ(dentry, d_parent);
+        if (parent == dentry) break;
+        hash = mix(hash, BPF_CORE_READ(dentry, d_name.hash_len));
+        dentry = parent;
+    }
+    return hash;
+}
+
+// A key keeps its meaning, so a file gets a new one with each new path, and with each epoch, in which its
+// file system may be mounted elsewhere.
 static __always_inline __u64 name_file(struct file_state* file, struct inode* inode) {
     struct dentry* dentry = first_alias(inode);
     if (!dentry) return file->name;
-    const __u64 key = mix(file->identity, BPF_CORE_READ(dentry, d_name.hash_len));
     const __u32 epoch = name_epoch;
+    const __u64 key = mix(file->identity, (__u64)epoch << 32 | (__u32)hash_path((__u64)dentry));
     if (file->name != key || file->named_epoch != epoch) {
         if (send_path(key, (__u64)dentry, BPF_CORE_READ(inode, i_sb, s_dev))) file->named_epoch = epoch;
         file->name = key;

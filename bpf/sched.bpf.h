@@ -40,14 +40,13 @@ static __always_inline void repair_sleep(struct wbt_thread* thread, __u32 tid) {
 static __always_inline bool find_place(struct wbt_thread* thread, const struct activity* activity,
                                        struct located* found) {
     if (activity->file) {
-        // Nearly every sleep of a call after its first finds the name in place.
-        if (thread->sleep_signature == activity->signature) {
-            found->place.file = thread->sleep.place.file;
+        // A hooked call has named its file as it began.
+        if (thread->call.entered_at) {
+            found->place.file = thread->call.place.file;
         } else {
             name_located(found);
-            if (activity->call >= WBT_CALL_SYNC_FILE_RANGE && !thread->call.entered_at) {
+            if (activity->call >= WBT_CALL_SYNC_FILE_RANGE && thread->sleep_signature != activity->signature)
                 note_flush_request(thread, activity, found->inode);
-            }
         }
     } else if (thread->touch_signature == activity->signature) {
         found->place = thread->touched;

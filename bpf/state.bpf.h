@@ -21,7 +21,8 @@ struct wbt_loss_counter losses[WBT_LOSS_KINDS];
 // the missing record from what was known.
 __u64 repaired_skips;
 
-// User space raises it when it is about to forget old names; those still in use are then sent again.
+// User space raises it when it is about to forget old names, or a mount has moved; those still in use are
+// then sent again.
 __u32 name_epoch = 1;
 
 struct {

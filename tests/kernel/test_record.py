@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from contract import json_breaches, report_breaches
 from rig import WBTRACE, MemoryDisk, Postgres, SlowDisk, blamed_ms, run, wbtrace
+from rig.disk import mounted
 from rig.recording import COMMITTER, record_script, recording
 
 pytestmark = pytest.mark.root
@@ -212,3 +213,23 @@ def test_doctor_finds_what_to_change():
     assert json_breaches("doctor", [result], may_lack=("rare",)) == []
     (check,) = [check for check in result["checks"] if check["name"] == "file_system"]
     assert (check["status"], "remove nobarrier" in check["remedy"]) == ("warning", True)
+
+
+@pytest.mark.parametrize("move", ["mv old/data old/kept", "mount --move old new"])
+def test_a_path_is_the_files_name_at_the_time_of_the_io(move):
+    with SlowDisk() as slow, mounted("-t", "tmpfs", "tmpfs") as top:
+        (slow.path / "data/base").mkdir(parents=True)
+        for name in "old", "new":
+            (top / name).mkdir()
+        run("mount", "--bind", slow.path, top / "old")
+        run("umount", slow.path)
+        slow.undo.callback(run, "umount", top / "old", top / "new", status=None)
+        with recording(top / "old") as trace, (top / "old/data/base/table").open("wb", buffering=0) as table:
+            for step in move, "true":
+                table.write(bytes(5 << 20))
+                os.fsync(table.fileno())
+                run("sh", "-c", f"sleep 0.2; {step}; sleep 0.2", cwd=top)
+    stalls = sorted((stall for stall in trace.report["stalls"] if stall["call"] == "fsync"), key=lambda stall: stall["start_s"])
+    paths = [str(top / folder / "base/table") for folder in ("old/data", "old/kept" if move.startswith("mv") else "new/data")]
+    assert [stall["path"] for stall in stalls] == paths
+    assert [stall["blame"][0]["path"] for stall in stalls] == paths

@@ -93,6 +93,7 @@ Decoder::Decoder(RecordSource& source, const std::vector<FileSystem>& file_syste
       kernel_symbols_(std::move(symbols)) {}
 
 bool Decoder::drain() {
+    if (mount_watch_.changed() && paths_.set_mounts(read_mounts())) source_.renew_names();
     const bool caught_up = source_.drain([this](std::span<const std::byte> record) { decode(record); });
     report_losses();
     return caught_up;

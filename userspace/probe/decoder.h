@@ -68,6 +68,7 @@ class Decoder {
     RecordSource& source_;
     RoleFinders role_finders_;
     Sink sink_;
+    MountWatch mount_watch_;  // before the table first reads the mounts
     PathTable paths_;
     std::optional<KernelSymbols> kernel_symbols_;
     UserSymbols user_symbols_;

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "analysis/base/text.h"
-#include "userspace/sys/clock.h"
+#include "analysis/base/units.h"
 
 namespace wbt {
 
@@ -43,18 +43,35 @@ const std::string& PathTable::find(std::uint64_t key) const {
     return unknown;
 }
 
+bool PathTable::set_mounts(std::vector<Mount> mounts) {
+    std::stable_partition(mounts.begin(), mounts.end(), [&](const Mount& mount) {
+        return std::ranges::count(preferred_, mount.mount_point, &FileSystem::mount_point) > 0;
+    });
+    const auto places = [](const std::vector<Mount>& all, dev_t device) {
+        std::vector<std::pair<std::string, std::string>> found;
+        for (const Mount& mount : all) {
+            if (mount.superblock == device) found.emplace_back(mount.root, mount.mount_point);
+        }
+        return found;
+    };
+    bool moved = false;
+    for (const dev_t device : named_devices_) {
+        if (const auto now = places(mounts, device); !now.empty()) {
+            moved |= now != places(mounts_, device);
+        } else {
+            // A file system goes on writing after it is unmounted, and keeps its last name meanwhile.
+            std::ranges::copy_if(mounts_, std::back_inserter(mounts),
+                                 [&](const Mount& mount) { return mount.superblock == device; });
+        }
+    }
+    mounts_ = std::move(mounts);
+    return moved;
+}
+
 std::string PathTable::host_path(std::uint32_t device, const std::string& inner) {
     const dev_t number = makedev(device >> 20, device & 0xfffff);
-    auto path = mounted_path(mounts_, number, inner);
-    if (!path && trace_now() - mounts_read_at_ > second) {
-        mounts_read_at_ = trace_now();
-        std::vector<Mount> fresh = read_mounts();
-        std::stable_partition(fresh.begin(), fresh.end(), [&](const Mount& mount) {
-            return std::ranges::count(preferred_, mount.mount_point, &FileSystem::mount_point) > 0;
-        });
-        mounts_ = std::move(fresh);
-        path = mounted_path(mounts_, number, inner);
-    }
+    named_devices_.insert(number);
+    const auto path = mounted_path(mounts_, number, inner);
     return path ? *path : fmt::format("[{}:{}]{}", major(number), minor(number), inner);
 }
 

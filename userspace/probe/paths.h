@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "analysis/base/units.h"
 #include "analysis/trace/metadata.h"
 #include "bpf/events.h"
 #include "userspace/sys/mounts.h"
@@ -17,7 +17,12 @@ namespace wbt {
 class PathTable {
   public:
     // Where a file system is mounted twice, paths go through the mount that the user named.
-    explicit PathTable(std::vector<FileSystem> preferred) : preferred_(std::move(preferred)) {}
+    explicit PathTable(std::vector<FileSystem> preferred) : preferred_(std::move(preferred)) {
+        set_mounts(read_mounts());
+    }
+
+    // For the names to come. True when earlier ones would now be different, and must be sent again.
+    bool set_mounts(std::vector<Mount> mounts);
 
     // True when it has begun to forget: the kernel side must then send the names in use again.
     bool add(const wbt_name& name, std::string_view components);
@@ -30,7 +35,7 @@ class PathTable {
 
     std::vector<FileSystem> preferred_;
     std::vector<Mount> mounts_;
-    Micros mounts_read_at_ = 0;
+    std::set<dev_t> named_devices_;
     std::unordered_map<std::uint64_t, std::string> young_, old_;
     std::size_t young_bytes_ = 0;
 };

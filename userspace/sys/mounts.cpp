@@ -1,11 +1,12 @@
 #include "userspace/sys/mounts.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>
 
 #include "analysis/base/text.h"
-#include "userspace/sys/files.h"
 
 namespace wbt {
 namespace {
@@ -46,6 +47,13 @@ std::vector<Mount> parse_mountinfo(std::string_view text) {
 
 std::vector<Mount> read_mounts() {
     return parse_mountinfo(read_kernel_file("/proc/self/mountinfo").value_or(""));
+}
+
+MountWatch::MountWatch() : table_(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) {}
+
+bool MountWatch::changed() {
+    pollfd watched{table_.get(), POLLPRI, 0};
+    return poll(&watched, 1, 0) > 0;
 }
 
 std::optional<std::string> mount_option(std::string_view options, std::string_view name) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "userspace/sys/files.h"
+
 namespace wbt {
 
 struct Mount {
@@ -22,6 +24,18 @@ struct Mount {
 
 std::vector<Mount> parse_mountinfo(std::string_view text);
 std::vector<Mount> read_mounts();
+
+// Tells when this mount namespace has changed.
+class MountWatch {
+  public:
+    MountWatch();
+
+    // Since the previous call.
+    bool changed();
+
+  private:
+    UniqueFd table_;
+};
 
 // The value of `name=value` in a list of mount options, or "" for a bare `name`.
 std::optional<std::string> mount_option(std::string_view options, std::string_view name);
