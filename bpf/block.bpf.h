@@ -6,6 +6,7 @@
 
 #define MOST_BIOS_IN_REQUEST 256
 #define SAME_DIRECT_IO_NS 500000
+#define FLUSH_PASSED_ON_NS 1000000000
 
 struct bio_state {
     struct wbt_tag tag;
@@ -73,11 +74,32 @@ static __always_inline __u32 plain_flags(__u32 flags) {
     return (flags & REQ_OP_MASK) == append ? (flags & ~REQ_OP_MASK) | REQ_OP_WRITE : flags;
 }
 
-static __always_inline void note_flush_asker(struct bio* bio, int device, const struct wbt_tag* tag) {
-    if (device >= config.disk_count || !(bio->bi_opf & (REQ_PREFLUSH | REQ_FUA))) return;
-    struct sealed_tag* asker = &flush_askers[device & (WBT_MAX_DISKS - 1)];
+static __always_inline void set_flush_asker(__u32 disk, const struct wbt_tag* tag) {
+    struct sealed_tag* asker = &flush_askers[disk & (WBT_MAX_DISKS - 1)];
     asker->seal = seal_of(tag);
     asker->tag = *tag;
+}
+
+GLOBAL expect_flushes(__u32 disks, const struct wbt_tag* tag) {
+    if (!tag) return 0;
+    struct wbt_tag presumed = *tag;
+    presumed.origin.inferred = true;
+    for (__u32 disk = 0; disk < config.disk_count; disk++) {
+        if (disks >> disk & 1) set_flush_asker(disk, &presumed);
+    }
+    return 0;
+}
+
+// dm-thin and md can answer a flush with their worker's own, which is put down to who has just asked above.
+static __always_inline void note_flush_asker(struct bio* bio, int device, const struct wbt_tag* tag) {
+    if (!(bio->bi_opf & (REQ_PREFLUSH | REQ_FUA))) return;
+    if (device >= config.disk_count) {
+        if (tag->origin.reason) expect_flushes(disks_of_device(device), tag);
+        return;
+    }
+    const __u64 asked_at = flush_askers[device & (WBT_MAX_DISKS - 1)].tag.queued_at;
+    if (tag->origin.reason || !any_stacked() || tag->queued_at - asked_at > FLUSH_PASSED_ON_NS)
+        set_flush_asker(device, tag);
 }
 
 static __always_inline void read_bio(struct bio* bio, int device, struct bio_facts* facts) {
@@ -200,6 +222,9 @@ int on_remap(__u64* args) {
         read_bio(bio, device, &facts);
         // What a stacking driver sends down is never new data, though dm-crypt's bios are no clones.
         const struct wbt_tag* inherited = tag_above(args[1], args[2], &facts);
+        if (inherited && !facts.is_clone && (__u32)args[1] >> MINORBITS == MD_MAJOR &&
+            facts.flags & REQ_OP_WRITE)
+            file_by_stripe(facts.private_data, inherited);
         if (inherited) facts.is_clone = true;
         if (tag_bio(&facts, address_of(bio), &state->tag) && inherited) state->tag = *inherited;
     }
@@ -331,6 +356,7 @@ static __always_inline void take_bio(struct completion_state* completion, void* 
     struct wbt_request* record = &completion->record;
     struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
     const struct wbt_tag* tag = state && state->tag.queued_at ? &state->tag : &blank_bio.tag;
+    if (any_stacked() && !tag->origin.reason) tag = tag_of_parity(bio, tag);
     if (record->bytes && !same_origin(&record->tag, tag)) {
         record->more = true;
         send_request(completion);
