@@ -59,6 +59,14 @@ std::optional<Micros> Allowance::note(const Service& service) {
     // No refill is larger than what could be saved up, so that was no cap.
     if (!is_pause && rush_ && total_.*rush_->currency - rush_->at_release > estimate_margin * rush_->sprint)
         changed = std::exchange(rush_, std::nullopt)->span.from;
+    // Since it was last empty, the allowance cannot have grown by this much: the cap was raised, or never
+    // was.
+    if (!is_pause && currency_ &&
+        total_.*currency_ - spent_when_bound_ >
+            estimate_margin * rate_ * micros_of({bound_at_ - refill_, span.to})) {
+        currency_ = nullptr;
+        changed = std::min(changed.value_or(bound_at_), bound_at_ - refill_);
+    }
     if (is_pause) rush_ = rush_into(span);
     if (service.held) {
         // Scattered holds do not add up to a cycle.
@@ -121,12 +129,18 @@ std::optional<Micros> Allowance::end_cycle(const Service& release) {
     Currency currency = likelier_currency(spent);
     const Currency other = currency == &Usage::bytes ? &Usage::requests : &Usage::bytes;
     if (!agrees(currency) && agrees(other)) currency = other;
+    // One cycle will do for a start, if it belongs to a rush.
     const bool rushed = !currency_ && rush_ && rush_->span.from <= cycle.from;
-    if (!agrees(currency) && !rushed) return std::nullopt;
+    // Or the disk has twice paused, the second time for longer than it ran in between, and no longer than a
+    // refill takes. The first pause began partway through a period, so it cannot have outlasted one.
+    const bool paused_again = !currency_ && 2 * running <= release.span.length() &&
+                              cycle.length() <= longest_refill &&
+                              cycle.from - episode_->opening.to <= cycle.length();
+    if (!agrees(currency) && !rushed && !paused_again) return std::nullopt;
 
     const double estimate = agrees(currency) ? (rate.*currency + last.*currency) / 2 : rate.*currency;
     // Many requests in a moment and then none for long: no slow disk works like that.
-    const bool in_lumps = running * 3 <= release.span.length() && spent.requests >= 16;
+    const bool in_lumps = agrees(currency) && running * 3 <= release.span.length() && spent.requests >= 16;
     // A cap does not count flushes, so a disk whose flushes are slow too has turned slow.
     if (flush_held_at_ > episode_->opening.from || estimate < lowest_cap.*currency) return std::nullopt;
     const bool known = currency == currency_ && std::abs(estimate - rate_) <= rates_agree_within * rate_;
@@ -134,6 +148,8 @@ std::optional<Micros> Allowance::end_cycle(const Service& release) {
     currency_ = currency;
     rate_ = known ? rate_ + (estimate - rate_) / 4 : estimate;
     bound_at_ = cycle.to;
+    spent_when_bound_ = total_.*currency + release.usage.*currency;
+    refill_ = std::min(cycle.length(), longest_refill);
     return known ? std::nullopt : std::optional(episode_->opening.from - longest_burst);
 }
 

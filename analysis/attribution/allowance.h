@@ -81,6 +81,8 @@ class Allowance {
     Currency currency_ = nullptr;
     double rate_ = 0;  // per microsecond
     Micros bound_at_ = 0;
+    double spent_when_bound_ = 0;
+    Micros refill_ = 0;  // at most this much of the rate comes back at once
 };
 
 }  // namespace wbt

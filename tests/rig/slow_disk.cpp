@@ -35,7 +35,7 @@ class Allowance {
         const std::scoped_lock queue(mutex_);
         const std::chrono::microseconds tick(std::max<std::uint64_t>(panel.refill_ms * 1000, 100));
         const double per_tick = static_cast<double>(per_s) * std::chrono::duration<double>(tick).count();
-        const double most = std::max(static_cast<double>(per_s * panel.burst_ms) / 1000, per_tick);
+        const double most = std::max({static_cast<double>(per_s * panel.burst_ms) / 1000, per_tick, 1.0});
         const auto ticks = (Clock::now() - refilled_) / tick;
         refilled_ += ticks * tick;
         left_ = std::min(left_ + static_cast<double>(ticks) * per_tick, most) - amount;

@@ -56,6 +56,15 @@ TEST_F(Capped, ALonePauseAfterASprintIsInferredAndNamesNoCap) {
     EXPECT_FALSE(cap());
 }
 
+TEST_F(Capped, AfterALongBurstTheSecondPauseShowsIt) {
+    limit.burst_ms = 8000;
+    neighbour(2300, 1 << 20, mib, 4, 3500);
+    simulate(6000);
+    EXPECT_GT(neighbour_ms(3500, 6000), 900);
+    EXPECT_EQ(device_ms(3500, 6000), 0);
+    EXPECT_NEAR(cap().value_or(Cap{}).bytes_per_s, 40.0 * mib, 2.0 * mib);
+}
+
 TEST_F(Capped, ThePauseIsTheSpendersThoughOnlyTheVictimIsHeld) {
     neighbour(2300, 200, mib, 4);
     // It spends all that there is, and is done.
@@ -101,6 +110,16 @@ TEST(Caps, AreNotSeenInADiskThatFreezesWhileANeighbourWrites) {
         EXPECT_NEAR(disk.device_ms(0, 9000), frozen, 0.2 * frozen);
         EXPECT_FALSE(disk.cap());
     }
+}
+
+TEST(Caps, AreForgottenWhenTheDiskOutrunsThem) {
+    SimulatedDisk disk;
+    disk.neighbour(2000, 640, mib, 32);
+    // The first two look like the pauses of a cap.
+    disk.freezes = {{2400, 3000}, {3300, 4300}, {7000, 9000}};
+    disk.simulate(14000);
+    EXPECT_NEAR(disk.device_ms(6000, 14000), 2000, 300);
+    EXPECT_FALSE(disk.cap());
 }
 
 TEST(Caps, AreNotSeenInADiskThatStuttersUnderASteadyLoad) {
