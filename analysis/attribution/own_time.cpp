@@ -6,8 +6,10 @@
 namespace wbt {
 namespace {
 
-// A task is woken within this long of its request's completion, so a shorter latency cannot be matched.
+// A task is woken within this long of its request's completion.
 constexpr Micros waking_delay = 250;
+// So both ends of a shorter wait would fit any request.
+constexpr Micros shortest_matched = 2 * waking_delay;
 // A request that takes this much longer than it would alone may just have been unlucky.
 constexpr double unhindered_ratio = 1.5;
 // A longer latency is a queue's, however steady it is.
@@ -22,7 +24,7 @@ constexpr int most_candidates = 32;
 void OwnTimes::add(Operation operation, std::uint64_t bytes, const OriginRef& origin, Span in_disk,
                    Micros gap, double unloaded) {
     const Micros latency = in_disk.length();
-    if (latency < waking_delay || operation > Operation::flush) return;
+    if (latency < shortest_matched || operation > Operation::flush) return;
     Kind& kind = kinds_[static_cast<std::size_t>(operation) * Speed::sizes + Speed::size_class(bytes)];
     const Micros latency_change = std::abs(latency - std::exchange(kind.latency, latency));
     const Micros gap_change = std::abs(gap - std::exchange(kind.gap, gap));
@@ -44,9 +46,9 @@ void OwnTimes::forget_before(Micros time) {
 }
 
 const OwnTimes::Own* OwnTimes::awaited_in(Span wait) const {
-    if (wait.length() < waking_delay) return nullptr;
+    if (wait.length() < shortest_matched) return nullptr;
     const Own* best = nullptr;
-    Micros least = 2 * waking_delay;
+    Micros least = shortest_matched;
     auto own = std::ranges::upper_bound(owns_, wait.to, {}, [](const Own& each) { return each.span.to; });
     for (int looked = 0; own != owns_.begin() && looked < most_candidates; ++looked) {
         const Micros late = wait.to - (--own)->span.to;
