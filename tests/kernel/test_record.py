@@ -6,6 +6,7 @@ import pwd
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,28 @@ from rig.recording import COMMITTER, record_script, recording
 
 pytestmark = pytest.mark.root
 NOBODY = pwd.getpwnam("nobody")
+# Spread over processes, so that the threads do not queue for one interpreter.
+CROWD = """
+import os, sys, threading, time
+each, wal = int(sys.argv[1]) // 100, os.open("wal", os.O_RDWR | os.O_CREAT)
+os.write(wal, bytes(8192 * 100 * each))
+os.fsync(wal)
+start = time.time() + 2
+
+def commit(offset):
+    time.sleep(max(start - time.time(), 0))
+    while time.time() < start + 4:
+        os.pwrite(wal, bytes(8192), offset)
+        os.fdatasync(wal)
+
+for process in range(100):
+    if os.fork() == 0:
+        for thread in range(each):
+            threading.Thread(target=commit, args=[8192 * (process * each + thread)]).start()
+        sys.exit()
+for _ in range(100):
+    os.wait()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -233,3 +256,11 @@ def test_a_path_is_the_files_name_at_the_time_of_the_io(move):
     paths = [str(top / folder / "base/table") for folder in ("old/data", "old/kept" if move.startswith("mv") else "new/data")]
     assert [stall["path"] for stall in stalls] == paths
     assert [stall["blame"][0]["path"] for stall in stalls] == paths
+
+
+@pytest.mark.parametrize("threads", [500, 5000])
+def test_nothing_is_lost_when_a_crowd_commits_flat_out(threads):
+    with MemoryDisk(256) as fast, recording(fast.path) as trace:
+        run(sys.executable, "-c", CROWD, threads, cwd=fast.path)
+    assert trace.report["run"]["losses"] == {}
+    assert len(trace.report["processes"]) >= 100

@@ -38,7 +38,8 @@ std::uint64_t hash_record(std::uint64_t hash, const T& record) {
 
 template <class Cache, class Make>
 typename Cache::mapped_type cached(Cache& cache, std::uint64_t key, Make make) {
-    constexpr std::size_t most_entries = 4096;
+    // As many as there can be threads, each of which has a site.
+    constexpr std::size_t most_entries = 16384;
     if (const auto entry = cache.find(key); entry != cache.end()) return entry->second;
     if (cache.size() >= most_entries) cache.clear();
     return cache[key] = share(make());

@@ -1,5 +1,6 @@
 #include "userspace/record/recorder.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -21,6 +22,14 @@ constexpr auto poll_period = std::chrono::milliseconds(25);
 constexpr Micros arrival_delay = 50 * millisecond;
 constexpr Micros sighting_period = 100 * millisecond;
 constexpr std::size_t most_undelivered_events = 65536;
+
+// Among thousands of runnable threads no share of the CPU keeps the ring from overflowing. Real time is
+// safe here, as the thread sleeps between any two rounds. On Linux both calls raise the one thread.
+void outrank_the_load() {
+    const sched_param lowest{.sched_priority = 1};
+    if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest) != 0)
+        setpriority(PRIO_PROCESS, 0, -20);
+}
 
 class ThreadedRecorder final : public Recorder {
   public:
@@ -67,8 +76,12 @@ class ThreadedRecorder final : public Recorder {
         wall_clock_ = WallClockWatch(metadata_.start_unix - metadata_.start);
         sorter_.emplace(metadata_.start);
         if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata_);
-        deliverer_.emplace(most_undelivered_events,
-                           [sink = make_sink(metadata_)](const EventBatch& batch) { batch.for_each(sink); });
+        deliverer_.emplace(most_undelivered_events, [sink = make_sink(metadata_),
+                                                     raised = !session_](const EventBatch& batch) mutable {
+            // It can be busy all the time, so it only gets a larger share.
+            if (!std::exchange(raised, true)) setpriority(PRIO_PROCESS, 0, -20);
+            batch.for_each(sink);
+        });
         thread_ = std::thread([this] { run(); });
         return {};
     } catch (const std::system_error& error) {
@@ -124,8 +137,7 @@ class ThreadedRecorder final : public Recorder {
     }
 
     void run() {
-        // On Linux this raises the one thread. A busy machine would otherwise let the ring overflow.
-        if (session_) setpriority(PRIO_PROCESS, 0, -10);
+        if (session_) outrank_the_load();
         for (bool last = false; !last;) {
             std::unique_lock lock(mutex_);
             last = stop_asked_.wait_for(lock, poll_period, [this] { return stopping_; });
