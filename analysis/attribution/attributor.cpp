@@ -54,7 +54,8 @@ void Attributor::add(const Event& event) {
     clock_ = std::max(clock_, time_of(event));
     long_span_credit_ += second;
     if (const auto* request = std::get_if<Request>(&event)) {
-        explainer_.disks().add(*request);
+        explainer_.add(*request);
+        if (request->waiter && is_victim(*request->waiter, victims_)) add_async_wait(*request);
     } else if (const auto* sleep = std::get_if<Sleep>(&event)) {
         add_sleep(*sleep);
     } else if (const auto* call = std::get_if<Call>(&event)) {
@@ -113,6 +114,30 @@ void Attributor::add_sleep(const Sleep& sleep) {
     }
 }
 
+// A thread with many requests in flight waits for them together. So of those that overlap, one stands for
+// all, unless another is far slower.
+void Attributor::add_async_wait(const Request& request) {
+    constexpr Micros far_slower = 4;
+    const Span whole = span_ending(request.time, request.in_device + request.queued);
+    Span& latest = async_waits_[request.waiter->tid];
+    Span span{std::max(whole.from, latest.to), whole.to};
+    if (span.length() < whole.length() - whole.length() / 10) {
+        if (whole.length() < far_slower * latest.length()) return;
+        span = whole;
+    }
+    if (span.empty()) return;
+    const WaitKind kind = request.operation == Operation::read ? WaitKind::read : WaitKind::direct_io;
+    EndedSleep ended{
+        .wait = {span, span.to, kind, request.waiter, nullptr, 0, request.unfinished, request.waiter->disks},
+        .is_async = true};
+    if (request.unfinished) {
+        sightings_[ended.lane()] = std::move(ended);
+    } else {
+        latest = span;
+        unjudged_.emplace_back(std::move(ended));
+    }
+}
+
 void Attributor::add_log_wait(const LogWait& wait) {
     const Span span = span_ending(wait.time, wait.duration);
     const SiteRef site = share(Site{wait.process, wait.process->pid, CallName::log_wait, "", 0, true});
@@ -147,11 +172,11 @@ void Attributor::judge(const EndedSleep& sleep) {
     const Wait& wait = sleep.wait;
     const Site& site = *wait.site;
     if (!sightings_.empty()) {
-        const auto sighting = sightings_.find(site.tid);
+        const auto sighting = sightings_.find(sleep.lane());
         if (sighting != sightings_.end() && sighting->second.wait.span.from < wait.span.to)
             sightings_.erase(sighting);
     }
-    OpenCall& call = calls_[site.tid];
+    OpenCall& call = calls_[sleep.lane()];
     const bool same_call =
         call.site && wait.span.from >= call.span.to &&
         (sleep.bracketed ? !call.inferred && call.site->call == site.call : sleep.continues && call.inferred);
@@ -178,6 +203,9 @@ void Attributor::judge(const EndedSleep& sleep) {
         call.blame.add(mark_own(site));
         listener_.on_wait(site, part, marked_, call.span.length());
     }
+    if (!sleep.is_async) return;
+    call.inferred = false;
+    close(call);
 }
 
 void Attributor::judge(const EndedCall& ended) {
@@ -213,7 +241,7 @@ void Attributor::close(OpenCall& call) {
     call.is_stall = call.span.length() > slower_than_;
     // A fast call's time on the CPU is no waiting, but a stall's parts must add up.
     const Span unslept{call.span.from + call.slept, call.span.to};
-    if (call.is_stall && !unslept.empty()) {
+    if (call.span.length() > std::min(slower_than_, slow_call) && !unslept.empty()) {
         const Micros running_from = std::min(unslept.from + call.elsewhere, unslept.to);
         add_unslept(call, {unslept.from, running_from}, false);
         add_unslept(call, {running_from, unslept.to}, true);
@@ -233,8 +261,13 @@ void Attributor::tidy() {
     std::erase_if(sightings_,
                   [&](const auto& entry) { return clock_ - entry.second.wait.span.to > silence; });
     Micros needed_from = clock_;
-    for (const auto& [tid, sighting] : sightings_)
+    waiting_since_ = INT64_MAX;
+    for (const auto& [lane, sighting] : sightings_) {
         needed_from = std::min(needed_from, sighting.wait.span.from);
+        if (is_victim(*sighting.wait.site, victims_))
+            waiting_since_ = std::min(waiting_since_, sighting.wait.span.from);
+    }
+    std::erase_if(async_waits_, [&](const auto& entry) { return clock_ - entry.second.to > history_kept; });
     for (auto& [tid, call] : calls_) {
         // A hooked call may run for long without a sleep; only a lost return leaves it open for good.
         const Micros patience = call.inferred ? silence : 60 * second;
@@ -267,7 +300,7 @@ void Attributor::preview(Span span, const Preview& visit) {
         const auto call = calls_.find(tid);
         const bool begun =
             call != calls_.end() && call->second.site && (sighting.bracketed || sighting.continues);
-        visit(*wait.site, {begun ? call->second.span.from : wait.span.from, wait.span.to},
+        visit(*wait.site, {begun ? call->second.span.from : wait.span.from, wait.span.to}, wait.span,
               mark_own(*wait.site));
     }
 }

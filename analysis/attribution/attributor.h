@@ -54,6 +54,8 @@ class Attributor {
   public:
     // A wait is judged this long after its end, once the completions around it are in.
     static constexpr Micros settling_time = 50 * millisecond;
+    // The parts of a longer call add up, as a stall's do, whatever is listed as one.
+    static constexpr Micros slow_call = 10 * millisecond;
 
     Attributor(const Metadata& metadata, WaitListener& listener);
 
@@ -62,9 +64,14 @@ class Attributor {
     // Judges all that is left. Waits still in progress become unfinished stalls.
     void finish();
 
-    // Gives `visit` each wait in progress: its call so far, and the blame of its part within `span`.
-    using Preview = std::function<void(const Site&, Span call, const Blame&)>;
+    // Gives `visit` each wait in progress, with its call so far, and the blame of its part within `span`.
+    using Preview = std::function<void(const Site&, Span call, Span wait, const Blame&)>;
     void preview(Span span, const Preview& visit);
+
+    // When the victims' oldest wait in progress began.
+    Micros waiting_since() const { return waiting_since_; }
+
+    const Disks& disks() { return explainer_.disks(); }
 
   private:
     struct EndedSleep {
@@ -72,6 +79,10 @@ class Attributor {
         StackRef stack;
         bool continues = false;
         bool bracketed = false;
+        bool is_async = false;
+
+        // A thread can sleep in one call while its requests from others are in the disk.
+        std::uint32_t lane() const { return wait.site->tid | (is_async ? 1U << 31 : 0); }
     };
     struct EndedCall {
         SiteRef site;
@@ -85,6 +96,7 @@ class Attributor {
     };
 
     void add_sleep(const Sleep& sleep);
+    void add_async_wait(const Request& request);
     void add_log_wait(const LogWait& wait);
     WaitKind kind_of(const Sleep& sleep);
     void judge_until(Micros time);
@@ -100,11 +112,12 @@ class Attributor {
     Micros start_, slower_than_;
     VictimFilter victims_;
     Explainer explainer_;
-    Micros clock_, next_tidying_ = 0;
+    Micros clock_, next_tidying_ = 0, waiting_since_ = INT64_MAX;
     double long_span_credit_ = 10.0 * 86400 * second;
     std::deque<std::variant<EndedSleep, EndedCall>> unjudged_;
-    std::unordered_map<std::uint32_t, EndedSleep> sightings_;
-    std::unordered_map<std::uint32_t, OpenCall> calls_;  // by tid; one without a site is closed
+    std::unordered_map<std::uint32_t, EndedSleep> sightings_;  // by lane
+    std::unordered_map<std::uint32_t, Span> async_waits_;      // the latest of each thread
+    std::unordered_map<std::uint32_t, OpenCall> calls_;        // by lane; one without a site is closed
     std::unordered_map<std::uint64_t, WaitKind> kinds_;
     Blame piece_, marked_;  // scratch
 };

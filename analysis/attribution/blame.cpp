@@ -1,7 +1,9 @@
 #include "analysis/attribution/blame.h"
 
 #include <functional>
-#include <utility>
+#include <span>
+
+#include "analysis/base/text.h"
 
 namespace wbt {
 
@@ -9,8 +11,8 @@ void ShareList::add(const OriginRef& origin, double amount, Volume bytes, bool o
     if (amount <= 0) return;
     insert(origin, amount, bytes, own);
     if (shares_.size() <= capacity_) return;
-    fold_smallest(true);
-    if (shares_.size() > capacity_ * 3 / 4) fold_smallest(false);
+    fold_after(capacity_ / 2, true);
+    if (shares_.size() > capacity_ * 3 / 4) fold_after(capacity_ / 2, false);
 }
 
 void ShareList::add(const ShareList& other, double scale) {
@@ -18,10 +20,18 @@ void ShareList::add(const ShareList& other, double scale) {
 }
 
 void ShareList::shrink(std::size_t capacity) {
-    const std::size_t usual = std::exchange(capacity_, capacity);
-    if (shares_.size() > capacity_) fold_smallest(false);
-    capacity_ = usual;
+    if (shares_.size() > capacity) fold_after(capacity / 2, false);
     shares_.shrink_to_fit();
+}
+
+void ShareList::fold_below(double amount) {
+    constexpr std::size_t few = 4;
+    const auto large = [&] {
+        return static_cast<std::size_t>(
+            std::ranges::count_if(shares_, [&](const Share& share) { return share.amount >= amount; }));
+    };
+    fold_after(large(), true);
+    if (shares_.size() > large() + few) fold_after(large(), false);
 }
 
 double ShareList::total() const {
@@ -35,23 +45,48 @@ void ShareList::insert(const OriginRef& origin, double amount, Volume bytes, boo
     const auto known = std::ranges::find(shares_, key, &Share::key);
     if (known == shares_.end()) return shares_.push_back({origin, amount, bytes, own, key});
     known->amount += amount;
-    known->bytes.transferred += bytes.transferred;
-    known->bytes.flushed += bytes.flushed;
+    known->bytes += bytes;
 }
 
-void ShareList::fold_smallest(bool keep_process) {
+void ShareList::fold_after(std::size_t kept, bool keep_process) {
+    // Only a made-up trace has more details than this.
+    constexpr std::size_t most_details = 15;
+    struct Group {
+        Share sum;
+        Detail detail;
+        std::string_view path;
+        bool is_one = true;
+    };
+    const auto process_of = [&](const Origin& origin) {
+        return keep_process && origin.process ? origin.process->key : 0;
+    };
     std::ranges::sort(shares_, std::greater{}, &Share::amount);
-    const std::vector<Share> smallest(shares_.begin() + static_cast<std::ptrdiff_t>(capacity_ / 2),
-                                      shares_.end());
-    shares_.resize(capacity_ / 2);
-    for (const Share& small : smallest) {
+    std::vector<Group> groups;
+    for (const Share& small : std::span(shares_).subspan(kept)) {
         const Origin& origin = *small.origin;
-        // Only a made-up trace has more details than fit.
-        const bool keep_detail =
-            keep_process || shares_.size() < std::max<std::size_t>(capacity_, 24) - cause_count;
-        insert(share(Origin{origin.cause, keep_detail ? origin.detail : Detail::none,
-                            keep_process ? origin.process : nullptr, "", origin.inferred}),
-               small.amount, small.bytes, small.own);
+        const Detail detail = keep_process || groups.size() < most_details ? origin.detail : Detail::none;
+        const auto group = std::ranges::find_if(groups, [&](const Group& each) {
+            const Origin& other = *each.sum.origin;
+            return other.cause == origin.cause && each.detail == detail &&
+                   process_of(other) == process_of(origin) && other.inferred == origin.inferred &&
+                   each.sum.own == small.own;
+        });
+        if (group == groups.end()) {
+            groups.push_back({small, detail, origin.path, detail == origin.detail});
+            continue;
+        }
+        group->sum.amount += small.amount;
+        group->sum.bytes += small.bytes;
+        group->is_one = false;
+        if (!origin.path.empty()) group->path = common_directory(group->path, origin.path);
+    }
+    shares_.resize(kept);
+    for (const auto& [sum, detail, path, is_one] : groups) {
+        const Origin& first = *sum.origin;
+        insert(is_one ? sum.origin
+                      : share(Origin{first.cause, detail, keep_process ? first.process : nullptr,
+                                     std::string(path), first.inferred}),
+               sum.amount, sum.bytes, sum.own);
     }
 }
 

@@ -24,6 +24,7 @@ struct Volume {
     double flushed = 0;
 
     Volume operator*(double scale) const { return {transferred * scale, flushed * scale}; }
+    void operator+=(const Volume& more) { transferred += more.transferred, flushed += more.flushed; }
     double moved() const { return std::max(transferred, flushed); }
 };
 
@@ -35,8 +36,8 @@ struct Share {
     std::uint64_t key = 0;
 };
 
-// Amounts by origin. Past its capacity the smallest shares lose their file, and then their process, so
-// the total is always kept.
+// Amounts by origin. Past its capacity the smallest shares of each process become one, for their files'
+// common directory. Then they lose their process too, so the total is always kept.
 class ShareList {
   public:
     ShareList() = default;
@@ -47,6 +48,8 @@ class ShareList {
     void add(const ShareList& other, double scale);
     // Lowers the capacity, and gives back the memory.
     void shrink(std::size_t capacity);
+    // Does the same to the shares under `amount`.
+    void fold_below(double amount);
     void clear() { shares_.clear(); }
 
     const std::vector<Share>& shares() const { return shares_; }
@@ -54,7 +57,7 @@ class ShareList {
 
   private:
     void insert(const OriginRef& origin, double amount, Volume bytes, bool own);
-    void fold_smallest(bool keep_process);
+    void fold_after(std::size_t kept, bool keep_process);
 
     std::size_t capacity_ = 64;
     std::vector<Share> shares_;

@@ -1,5 +1,6 @@
 #include "analysis/attribution/explainer.h"
 
+#include <cmath>
 #include <utility>
 
 namespace wbt {
@@ -19,13 +20,35 @@ constexpr Micros throttle_lookback = 500 * millisecond;
 // end.
 constexpr Micros hold_slack = second;
 
+// No request that takes less than this changes what an earlier wait was told of the disk.
+constexpr Micros unsettled = 45 * millisecond;
+// With this many tasks waiting at once, over about this long, their blame is found together.
+constexpr double crowd = 16, crowd_memory = 100 * millisecond;
+// Each of a crowd is told of only about this many origins, and of the rest by directory.
+constexpr std::size_t few_origins = 8;
+// The flusher writes at least this much while it keeps up with throttled writers. A flush must be larger
+// still to have filled the dirty limit, which a committer's never is.
+constexpr double least_writeback_bytes = mib, least_flush_bytes = 4 * mib;
+
+bool waits_for_slot(WaitKind kind) {
+    return kind == WaitKind::request_slot || kind == WaitKind::writeback_throttling;
+}
+
 double length_of(Span span) {
     return static_cast<double>(span.length());
 }
 
 }  // namespace
 
+void Explainer::add(const Request& request) {
+    disks_.add(request);
+    now_ = request.time;
+    if (request.in_device > unsettled) shared_.forget_after(request.time - request.in_device);
+}
+
 void Explainer::remember(std::uint32_t tid, const Wait& wait) {
+    now_ = std::max(now_, wait.span.to);
+    if (waits_for_slot(wait.kind) && wait.woken < wait.span.to) slots_unused_.add({wait.woken, wait.span.to});
     if (traits_of(wait.kind).on == WaitOn::freeze && !wait.unfinished && wait.woken > freeze_.time &&
         freezer_of(wait))
         freeze_.thawed = std::min(freeze_.thawed, wait.woken);
@@ -41,11 +64,7 @@ void Explainer::remember(std::uint32_t tid, const Wait& wait) {
 
 void Explainer::note_loss(Span span) {
     disks_.note_loss();
-    while (!losses_.empty() && losses_.back().to >= span.from) {
-        span.from = std::min(span.from, losses_.back().from);
-        losses_.pop_back();
-    }
-    losses_.push_back(span);
+    losses_.add(span);
 }
 
 void Explainer::note_freeze(const SiteRef& site, Micros time, bool inferred) {
@@ -59,6 +78,8 @@ const Site* Explainer::freezer_of(const Wait& wait) const {
 }
 
 void Explainer::forget_before(Micros time, Micros now) {
+    recent_waiting_ *= std::exp(-length_of({std::exchange(faded_at_, now), now}) / crowd_memory);
+    now_ = now;
     // A wait for the log is seen only as it ends. It may reach back as far as the holders were mostly asleep.
     if (const auto holds = history_.find(log_writer); holds != history_.end()) {
         Micros slack = hold_slack;
@@ -70,7 +91,9 @@ void Explainer::forget_before(Micros time, Micros now) {
         time = std::min(time, now - hold_slack);
     }
     disks_.forget_before(time);
-    while (!losses_.empty() && losses_.front().to < time) losses_.pop_front();
+    losses_.forget_before(time);
+    slots_unused_.forget_before(time);
+    shared_.forget_before(time);
     for (auto& [tid, waits] : history_) {
         while (!waits.empty() && waits.front().span.to < time) waits.pop_front();
     }
@@ -81,17 +104,15 @@ void Explainer::explain(const Wait& wait, Span part, Blame& blame) {
     steps_left_ = most_steps;
     // A missing completion leaves its time to the next request, and a missing sleep breaks a chain.
     // Neither can be confined to the moment of the loss, so the whole wait is in doubt.
-    const auto loss = std::ranges::lower_bound(losses_, wait.span.from, {}, &Span::to);
-    if (loss != losses_.end() && loss->from <= wait.span.to) {
+    if (losses_.touches(wait.span))
         return blame.add(named(Cause::unexplained, Detail::lost_events), length_of(part));
-    }
+    recent_waiting_ += std::min(length_of(part), crowd_memory);
     explain_seen(wait, part, blame, 0);
 }
 
 void Explainer::explain_running(Span call, Micros micros, Blame& blame) {
-    const auto loss = std::ranges::lower_bound(losses_, call.from, {}, &Span::to);
-    const bool in_doubt = loss != losses_.end() && loss->from <= call.to;
-    blame.add(in_doubt ? named(Cause::unexplained, Detail::lost_events) : named(Cause::cpu, Detail::running),
+    blame.add(losses_.touches(call) ? named(Cause::unexplained, Detail::lost_events)
+                                    : named(Cause::cpu, Detail::running),
               static_cast<double>(micros));
 }
 
@@ -115,9 +136,38 @@ void Explainer::explain_asleep(const Wait& wait, Span part, Blame& blame, int de
             const std::string cgroup = kind.cause == Cause::io_limit ? wait.site->process->cgroup : "";
             return blame.add(named(kind.cause, kind.detail, nullptr, cgroup), length_of(part));
         }
+        case WaitOn::lock:
+            if (depth == 0 && is_crowded() && !wait.unfinished && !wait.site->path.empty())
+                return follow_queue(wait, part, blame);
+            [[fallthrough]];
         default:
             return follow(wait, part, blame, depth);
     }
+}
+
+bool Explainer::is_crowded() const {
+    return recent_waiting_ > crowd * crowd_memory;
+}
+
+// Each waiter is woken by the one before it, so the chain back to the holder is as long as the queue.
+void Explainer::follow_queue(const Wait& wait, Span part, Blame& blame) {
+    const std::uint64_t lock =
+        std::hash<std::string>{}(wait.site->path) + static_cast<std::uint64_t>(wait.kind);
+    const auto explain = [&](Span span, Blame& found) {
+        steps_left_ = most_steps;
+        follow(wait, span, found, 0);
+    };
+    shared_.add({lock, explain, true}, part, INT64_MAX, blame);
+}
+
+double Explainer::find_served(std::size_t disk, Span span) {
+    served_.clear();
+    if (!is_crowded()) return static_cast<double>(disks_.served(disk, span, served_));
+    shared_.add({disk, [this, disk](Span part, Blame& found) { disks_.served(disk, part, found); }}, span,
+                now_ - unsettled, served_);
+    const double busy = served_.total();
+    if (served_.shares().size() > few_origins) served_.fold_below(busy / (2 * few_origins));
+    return std::max(length_of(span) - busy, 0.0);
 }
 
 std::uint32_t Explainer::awaited_thread(const Wait& wait) const {
@@ -208,8 +258,7 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
     }
     const auto disk = disks_.bottleneck(wait.disks, part);
     if (!disk) return blame.add(named(Cause::unexplained, Detail::unknown_disk), length_of(part));
-    served_.clear();
-    auto idle = static_cast<double>(disks_.served(*disk, part, served_));
+    double idle = find_served(*disk, part);
 
     // What its own request would have taken on an idle disk is its own, whatever else was served
     // meanwhile: a disk may serve many requests at once.
@@ -236,6 +285,12 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
         blame.add(frees_log ? named(Cause::journal, Detail::log_space) : share.origin, micros, share.bytes);
     }
 
+    // The disk runs dry while the tasks that hold its slots cannot run.
+    if (waits_for_slot(wait.kind) && idle > completion_delay) {
+        const double starved = std::min(idle, static_cast<double>(slots_unused_.length_within(part)));
+        blame.add(named(Cause::cpu, Detail::run_queue, nullptr, {}, true), starved);
+        idle -= starved;
+    }
     // A little idle time is the I/O path's own; the journal's workers can take longer.
     const bool in_journal = kind.cause == Cause::journal && !wait.unfinished;
     if (in_journal ? idle > 50.0 * millisecond + length_of(part) / 2
@@ -252,23 +307,25 @@ void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame
     double rest = length_of(part);
     Debts dirtiers;
     if (const auto disk = disks_.bottleneck(wait.disks, part)) {
-        served_.clear();
-        disks_.served(*disk, part, served_);
+        find_served(*disk, part);
         for (const Share& share : served_.shares()) {
             if (share.origin->cause != Cause::device) continue;
             blame.add(share.origin, share.amount);
             rest -= share.amount;
         }
-        served_.clear();
-        disks_.served(*disk, {part.from - throttle_lookback, part.to}, served_);
-        for (const Share& share : served_.shares()) {
-            const Origin& origin = *share.origin;
-            const bool by_kernel = origin.cause == Cause::kernel_writeback;
-            if (origin.path.empty() || (!by_kernel && origin.cause != Cause::app_flush)) continue;
-            dirtiers.add(named(Cause::kernel_writeback, Detail::dirty_throttle, origin.process, origin.path,
-                               origin.inferred || !by_kernel),
-                         share.bytes.moved());
-        }
+        find_served(*disk, {part.from - throttle_lookback, part.to});
+        const auto add_dirtiers = [&](Cause cause, double least_bytes) {
+            for (const Share& share : served_.shares()) {
+                const Origin& origin = *share.origin;
+                if (origin.cause != cause || origin.path.empty() || share.bytes.moved() < least_bytes)
+                    continue;
+                dirtiers.add(named(Cause::kernel_writeback, Detail::dirty_throttle, origin.process,
+                                   origin.path, origin.inferred || cause != Cause::kernel_writeback),
+                             share.bytes.moved());
+            }
+        };
+        add_dirtiers(Cause::kernel_writeback, 0);
+        if (dirtiers.total() < least_writeback_bytes) add_dirtiers(Cause::app_flush, least_flush_bytes);
     }
     if (dirtiers.total() > 0) return blame.add(dirtiers, rest / dirtiers.total());
     // Nothing was written, so the limit may be another disk's doing, or the cgroup's.

@@ -4,7 +4,9 @@
 #include <deque>
 #include <unordered_map>
 
+#include "analysis/attribution/coverage.h"
 #include "analysis/attribution/disks.h"
+#include "analysis/attribution/span_cache.h"
 #include "analysis/attribution/wait_kind.h"
 
 namespace wbt {
@@ -29,6 +31,7 @@ class Explainer {
     explicit Explainer(const Metadata& metadata) : disks_(metadata) {}
 
     Disks& disks() { return disks_; }
+    void add(const Request& request);
     void remember(std::uint32_t tid, const Wait& wait);
     void note_loss(Span span);
     // `inferred` when only its sleeps show the call, and not that it succeeded.
@@ -54,10 +57,14 @@ class Explainer {
     void explain_seen(const Wait& wait, Span part, Blame& blame, int depth);
     void explain_asleep(const Wait& wait, Span part, Blame& blame, int depth);
     void follow(const Wait& wait, Span part, Blame& blame, int depth);
+    void follow_queue(const Wait& wait, Span part, Blame& blame);
     void explain_gap(const Wait& wait, Span gap, Blame& blame);
     void explain_by_disk(const Wait& wait, Span part, Blame& blame);
     void explain_dirty_throttle(const Wait& wait, Span part, Blame& blame);
+    // Leaves the disk's work in served_, and returns how long it was idle.
+    double find_served(std::size_t disk, Span span);
     const LimitedBio* limit_that_ended(const Wait& wait, Micros slack) const;
+    bool is_crowded() const;
     const Site* freezer_of(const Wait& wait) const;
     std::uint32_t awaited_thread(const Wait& wait) const;
 
@@ -67,7 +74,11 @@ class Explainer {
 
     Disks disks_;
     std::unordered_map<std::uint32_t, std::deque<Wait>> history_;
-    std::deque<Span> losses_;
+    Coverage losses_;
+    Coverage slots_unused_;  // a task had been given a slot in a disk's queue, and waited for a CPU
+    SpanCache shared_;
+    Micros now_ = 0, faded_at_ = 0;
+    double recent_waiting_ = 0;  // the victims', fading with time
     Freeze freeze_;
     std::unordered_map<std::uint64_t, OriginRef> origins_;
     Blame served_;  // scratch

@@ -44,7 +44,8 @@ constexpr std::array entries{
           "prepare_one_folio prepare_pages pagecache_get_page __filemap_get_folio __filemap_get_folio_mpol"},
     Entry{{WaitKind::page_lock, "a locked page", task_or_disk}},
     Entry{{WaitKind::request_slot, "a free slot in the disk's queue", disk}, "blk_mq_get_tag __bio_queue_enter blk_queue_enter"},
-    Entry{{WaitKind::writeback_throttling, "writeback throttling", disk}, "wbt_wait __wbt_wait rq_qos_wait"},
+    Entry{{WaitKind::writeback_throttling, "writeback throttling", disk}, "wbt_wait __wbt_wait rq_qos_wait",
+          "ext4_do_writepages"},  // it waits there for its earlier writes to complete
     Entry{{WaitKind::cache_flush, "a device cache flush", disk},
           "blkdev_issue_flush write_all_supers barrier_all_devices wait_dev_flush md_flush_request"},
     Entry{{WaitKind::raid, "the RAID layer", disk}, "md_write_start wait_barrier raid5_get_active_stripe md_super_wait"},

@@ -81,6 +81,14 @@ std::string_view below(std::string_view path, std::string_view directory) {
     return path.substr(directory.size() + 1);
 }
 
+std::string_view common_directory(std::string_view one, std::string_view other) {
+    while (!one.empty() && !is_within(other, one)) {
+        const std::size_t slash = one.rfind('/');
+        one = one.substr(0, slash == std::string_view::npos ? 0 : slash);
+    }
+    return one;
+}
+
 std::string valid_utf8(std::string_view text) {
     using nlohmann::json;
     return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();

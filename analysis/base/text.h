@@ -43,6 +43,9 @@ bool is_within(std::string_view path, std::string_view directory);
 // What follows `directory` and its slash in `path`; empty when it lies elsewhere.
 std::string_view below(std::string_view path, std::string_view directory);
 
+// The longest start of `one` that both paths lie within. It is `one` when they are equal, and can be empty.
+std::string_view common_directory(std::string_view one, std::string_view other);
+
 // Replaces bytes that are not UTF-8 with U+FFFD.
 std::string valid_utf8(std::string_view text);
 

@@ -87,7 +87,20 @@ void add_causes(Row& row, const Interval& interval, bool traced) {
     }
 }
 
-void add_interval(Row row, const Interval& interval, bool traced) {
+// These come last, since scripts may count the columns before them.
+void add_answer(Row& row, const Report& report, const Interval& interval) {
+    const auto incident = std::ranges::upper_bound(report.incidents, interval.start_s, {}, &Incident::end_s);
+    const bool within = incident != report.incidents.end() && incident->start_s < interval.end_s;
+    row.number("incident", when(within, incident - report.incidents.begin() + 1));
+    row.number("incident_storage", when(within && incident->storage, within && incident->storage == true));
+    row.text("outcome", name_of(report.outcome));
+    std::string kinds;
+    for (const BlindSpot& spot : report.blind_spots) kinds += (kinds.empty() ? "" : " ") + name_of(spot.kind);
+    row.text("blind_spots", kinds);
+}
+
+void add_interval(Row row, const Report& report, const Interval& interval) {
+    const bool traced = report.metadata.traced;
     const DirtyMemory memory = interval.dirty.value_or(DirtyMemory{});
     row.number("start_s", interval.start_s);
     row.number("end_s", interval.end_s);
@@ -105,6 +118,7 @@ void add_interval(Row row, const Interval& interval, bool traced) {
     row.number("writeback_bytes", when(interval.dirty.has_value(), memory.writeback));
     row.number("background_threshold_bytes", when(interval.dirty.has_value(), memory.background_threshold));
     row.number("threshold_bytes", when(interval.dirty.has_value(), memory.threshold));
+    add_answer(row, report, interval);
     row.finish();
 }
 
@@ -112,9 +126,9 @@ void add_interval(Row row, const Interval& interval, bool traced) {
 
 std::string render_csv(const Report& report) {
     std::string csv;
-    add_interval(Row(csv, true), Interval{.end_s = 1}, false);
+    add_interval(Row(csv, true), report, Interval{.end_s = 1});
     for (const Interval& interval : report.intervals) {
-        add_interval(Row(csv, false), interval, report.metadata.traced);
+        add_interval(Row(csv, false), report, interval);
     }
     return csv;
 }

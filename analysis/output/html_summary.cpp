@@ -44,8 +44,8 @@ std::string notices(const Report& report) {
         add(fmt::format("{} ({}×, first at {:.1f} s{})", finding.meaning, finding.count, finding.first_s,
                         where));
     }
-    if (!report.complete) add("The trace is incomplete.");
-    if (report.lost_events > 0) add(fmt::format("Events lost: {}.", report.lost_events));
+    for (const std::string& cap : cap_sentences(report)) add("The disk " + cap);
+    for (const BlindSpot& spot : report.blind_spots) add("Not seen: " + spot.meaning);
     for (const std::string& warning : report.warnings) add(warning);
     return html;
 }
@@ -90,6 +90,13 @@ std::string tiles(const Report& report) {
     return "<div class=\"tiles\">\n" + html + "</div>\n";
 }
 
+std::string blame_item(double ms, double whole_ms, Cause cause, std::string_view what,
+                       const std::string& source) {
+    return fmt::format("<li><b>{}</b><span>{}{} <span class=\"muted\">{}</span></span></li>\n",
+                       html_text(percent_words(ms, whole_ms)), html_swatch(cause), html_text(what),
+                       html_text(source));
+}
+
 // Each cause with its share and its largest part: a hundred backends should not make a hundred rows.
 std::string blame_html(const Report& report, const PerCause<double>& by_cause,
                        const std::vector<Part>& parts) {
@@ -107,9 +114,7 @@ std::string blame_html(const Report& report, const PerCause<double>& by_cause,
             example = detail + (detail.empty() || source.empty() ? "" : ": ") + source;
             if (!example.empty() && largest->ms < 0.9 * by_cause[cause]) example += ", among others";
         }
-        html += fmt::format("<li><b>{}</b><span>{}{} <span class=\"muted\">{}</span></span></li>\n",
-                            html_text(percent_words(by_cause[cause], whole_ms)), html_swatch(cause),
-                            label_of(cause), html_text(example));
+        html += blame_item(by_cause[cause], whole_ms, cause, label_of(cause), example);
     }
     return html + "</ul>\n";
 }
@@ -121,6 +126,38 @@ std::string blame_section(const Report& report) {
     }
     return html_section("Whose work the waiting was for",
                         blame_html(report, report.waited_by_cause, report.blame));
+}
+
+std::string incident_html(const Report& report, const Incident& incident) {
+    constexpr std::size_t most_culprits = 3;
+    std::string html =
+        fmt::format("<h3><a href=\"#timeline\" data-from=\"{:.3f}\" data-to=\"{:.3f}\">{}</a></h3>\n",
+                    incident.start_s, incident.end_s, html_text(incident_words(report.metadata, incident)));
+    if (!incident.held_up.empty()) html += "<p>Held up: " + html_text(held_up_words(incident)) + ".</p>\n";
+    if (incident.culprits.empty())
+        return html + fmt::format("<p>Because of {}.</p>\n", no_culprit_words(incident));
+    html += "<ul class=\"blame\">\n";
+    const double whole_ms = total_ms(incident.culprits);
+    for (const Part& part :
+         std::span(incident.culprits).first(std::min(incident.culprits.size(), most_culprits))) {
+        if (part.ms < incident.culprits[0].ms / 20) break;
+        html += blame_item(part.ms, whole_ms, part.origin->cause, cause_words(*part.origin),
+                           source_words(report.metadata, part));
+    }
+    return html + "</ul>\n";
+}
+
+// Logs alone have no more to say of an incident than of its spikes.
+std::string incidents_section(const Report& report) {
+    constexpr std::size_t most_shown = 3;
+    if (!report.metadata.traced) return {};
+    std::string html;
+    for (const Incident* incident : worst_incidents(report, most_shown))
+        html += "<div class=\"incident\">" + incident_html(report, *incident) + "</div>\n";
+    return html_section(report.incident_count > most_shown
+                            ? fmt::format("Incidents: the worst {} of {}", most_shown, report.incident_count)
+                            : "Incidents",
+                        html);
 }
 
 std::string advice_section(const Report& report) {
@@ -151,9 +188,9 @@ std::string html_cause_bar(const PerCause<double>& ms) {
 }
 
 std::string html_summary(const Report& report) {
-    return fmt::format("{}<h1>{}</h1>\n{}{}<div class=\"columns\">\n{}{}</div>\n", masthead(report),
-                       html_text(report.verdict), notices(report), tiles(report), blame_section(report),
-                       advice_section(report));
+    return fmt::format("{}<h1>{}</h1>\n{}<div class=\"columns\">\n{}{}</div>\n{}{}", masthead(report),
+                       html_text(report.verdict), notices(report), incidents_section(report),
+                       advice_section(report), tiles(report), blame_section(report));
 }
 
 }  // namespace wbt

@@ -33,7 +33,7 @@ std::string spikes(const Report& report, std::span<const Episode> episodes) {
         std::string culprit = html_text(culprit_words(report, worst));
         if (worst.culprit) {
             culprit = html_swatch(worst.culprit->origin->cause) +
-                      html_text(percent_words(worst.culprit_share, 1)) + " " + culprit +
+                      html_text(percent_words(worst.culprit_alone_share, 1)) + " " + culprit +
                       muted(source_words(report.metadata, *worst.culprit));
         }
         rows.push_back({fmt::format("<a href=\"#timeline\" data-spike=\"{}\">{}</a>", rows.size(),

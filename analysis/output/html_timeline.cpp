@@ -243,7 +243,7 @@ Json spike_data(const Report& report, const Episode& episode, Texts& texts) {
             {"at", to_the_ms((worst.start_s + worst.end_s) / 2)},
             {"when", time_words(report, episode)},
             {"cause", worst.culprit ? Json(static_cast<int>(worst.culprit->origin->cause)) : Json(nullptr)},
-            {"share", worst.culprit ? percent_words(worst.culprit_share, 1) : ""},
+            {"share", worst.culprit ? percent_words(worst.culprit_alone_share, 1) : ""},
             {"culprit", texts.line(culprit_words(report, worst))},
             {"source", texts.line(worst.culprit ? source_words(report.metadata, *worst.culprit) : "")},
             {"phase", texts.line(phase_words(report, worst))}};

@@ -210,11 +210,38 @@ Json episode_json(const Report& report, const Episode& episode) {
             {"load_s", figure(episode.load_s)}};
 }
 
+Json incident_json(const Metadata& metadata, const Incident& incident) {
+    const auto task = [](const HeldUp& thread) {
+        Json object = process_json(thread.process);
+        object.update(
+            {{"tid", thread.tid}, {"thread", nullptr}, {"session", nullptr}, {"ms", rounded(thread.ms)}});
+        return object;
+    };
+    std::string date = wall_clock_words(metadata, incident.start_s);
+    if (!date.empty()) date.replace(date.find(' '), 1, "T").push_back('Z');
+    return {{"start_s", seconds(incident.start_s)},
+            {"end_s", seconds(incident.end_s)},
+            {"started_at", or_null(date)},
+            {"worst_ms", rounded(incident.worst_ms)},
+            {"storage", or_null(incident.storage)},
+            {"culprits", blame_json(metadata, incident.culprits)},
+            {"held_up", list_of(incident.held_up, task)},
+            {"advice", advice_json(incident.advice)}};
+}
+
 Json traffic_json(const DiskTotals& disk) {
-    return {
-        {"name", disk.name},         {"reads", disk.reads},           {"writes", disk.writes},
-        {"discards", disk.discards}, {"flushes", disk.flushes},       {"fua_writes", disk.fua_writes},
-        {"errors", disk.errors},     {"read_bytes", disk.read_bytes}, {"written_bytes", disk.written_bytes}};
+    return {{"name", disk.name},
+            {"reads", disk.reads},
+            {"writes", disk.writes},
+            {"discards", disk.discards},
+            {"flushes", disk.flushes},
+            {"fua_writes", disk.fua_writes},
+            {"errors", disk.errors},
+            {"read_bytes", disk.read_bytes},
+            {"written_bytes", disk.written_bytes},
+            {"write_errors", disk.write_errors},
+            {"cap_bytes_per_s", figure(disk.cap_bytes_per_s)},
+            {"cap_requests_per_s", figure(disk.cap_requests_per_s)}};
 }
 
 Json run_json(const Report& report) {
@@ -255,10 +282,19 @@ Json all_but_intervals(const Report& report) {
         object.update(site_json(metadata, each.site));
         return object;
     };
-    Json document{{"schema", json_schema},
-                  {"verdict", report.verdict},
-                  {"run", run_json(report)},
-                  {"warnings", report.warnings}};
+    Json document{
+        {"schema", json_schema},
+        {"outcome", name_of(report.outcome)},
+        {"verdict", report.verdict},
+        {"incident_count", report.incident_count},
+        {"incidents",
+         list_of(report.incidents, [&](const Incident& each) { return incident_json(metadata, each); })},
+        {"blind_spots", list_of(report.blind_spots,
+                                [](const BlindSpot& spot) {
+                                    return Json{{"kind", name_of(spot.kind)}, {"meaning", spot.meaning}};
+                                })},
+        {"run", run_json(report)},
+        {"warnings", report.warnings}};
     document["waited_ms"] = rounded(report.waited_ms);
     document["waited_by_cause"] = by_cause_json(report.waited_by_cause);
     document["stall_count"] = report.stall_count;

@@ -113,10 +113,20 @@ void add_spikes(PerfettoWriter& writer, const Report& report) {
         const Interval& worst = report.intervals[episode.worst];
         const std::optional<Part>& culprit = worst.culprit;
         writer.begin(track, report.intervals[episode.first].start_s, culprit_words(report, worst),
-                     {{"share", culprit ? percent_words(worst.culprit_share, 1) : ""},
+                     {{"share", culprit ? percent_words(worst.culprit_alone_share, 1) : ""},
                       {"source", culprit ? source_words(report.metadata, *culprit) : ""},
                       {"during", phase_words(report, worst)}});
         writer.end(track, report.intervals[episode.last].end_s);
+    }
+}
+
+void add_blame(Notes& notes, const Report& report, const std::vector<Part>& parts) {
+    const double whole_ms = total_ms(parts);
+    for (std::size_t at = 0; at < parts.size(); ++at) {
+        notes.emplace_back(
+            fmt::format("because of {:02}", at + 1),
+            fmt::format("{} {} {}", percent_words(parts[at].ms, whole_ms), cause_words(*parts[at].origin),
+                        source_words(report.metadata, parts[at])));
     }
 }
 
@@ -125,12 +135,7 @@ Notes notes_of(const Report& report, const Stall& stall) {
     const auto add = [&](std::string_view list, std::size_t index, const std::string& text) {
         notes.emplace_back(fmt::format("{} {:02}", list, index + 1), text);
     };
-    for (std::size_t at = 0; at < stall.blame.size(); ++at) {
-        const Part& part = stall.blame[at];
-        add("because of", at,
-            fmt::format("{} {} {}", percent_words(part.ms, stall.duration_ms), cause_words(*part.origin),
-                        source_words(report.metadata, part)));
-    }
+    add_blame(notes, report, stall.blame);
     for (std::size_t at = 0; at < stall.waits.size(); ++at) {
         add("waited for", at,
             percent_words(stall.waits[at].ms, stall.duration_ms) + " " + name_of(stall.waits[at].kind));
@@ -163,10 +168,12 @@ void add_stalls(PerfettoWriter& writer, const Report& report) {
 
 void add_verdict(PerfettoWriter& writer, const Report& report) {
     const Track track = writer.track("Verdict and findings");
-    Notes advice;
-    for (const Advice& piece : report.advice) advice.emplace_back(piece.action, piece.evidence);
+    Notes notes{{"outcome", name_of(report.outcome)}};
+    for (const BlindSpot& spot : report.blind_spots)
+        notes.emplace_back("not seen: " + name_of(spot.kind), spot.meaning);
+    for (const Advice& piece : report.advice) notes.emplace_back(piece.action, piece.evidence);
     writer.instant(track, report.intervals.empty() ? 0 : report.intervals.front().start_s, report.verdict,
-                   advice);
+                   notes);
     for (const Finding& finding : report.findings) {
         writer.instant(track, finding.first_s, name_of(finding.kind),
                        {{"meaning", finding.meaning},
@@ -174,12 +181,27 @@ void add_verdict(PerfettoWriter& writer, const Report& report) {
     }
 }
 
+void add_incidents(PerfettoWriter& writer, const Report& report) {
+    if (report.incidents.empty()) return;
+    const Track track = writer.track("Incidents");
+    for (const Incident& incident : report.incidents) {
+        Notes notes{{"longest wait", format_ms(incident.worst_ms)}, {"held up", held_up_words(incident)}};
+        add_blame(notes, report, incident.culprits);
+        for (const Advice& piece : incident.advice) notes.emplace_back(piece.action, piece.evidence);
+        writer.begin(track, incident.start_s,
+                     incident.culprits.empty() ? std::string(no_culprit_words(incident))
+                                               : cause_words(*incident.culprits[0].origin),
+                     notes);
+        writer.end(track, incident.end_s);
+    }
+}
+
 }  // namespace
 
 std::string render_perfetto(const Report& report) {
     PerfettoWriter writer;
-    for (const auto add :
-         {add_verdict, add_spikes, add_checkpoints, add_load, add_causes, add_memory, add_stalls}) {
+    for (const auto add : {add_verdict, add_incidents, add_spikes, add_checkpoints, add_load, add_causes,
+                           add_memory, add_stalls}) {
         add(writer, report);
     }
     return std::move(writer).finish();

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <span>
+
+#include "analysis/base/dates.h"
 
 namespace wbt {
 
@@ -11,6 +14,17 @@ std::vector<Episode> worst_episodes(const Report& report, std::size_t limit) {
     std::ranges::stable_sort(episodes, std::greater{}, &Episode::worst_ms);
     episodes.resize(std::min(episodes.size(), limit));
     return episodes;
+}
+
+std::vector<const Incident*> worst_incidents(const Report& report, std::size_t limit) {
+    std::vector<const Incident*> shown;
+    for (const Incident& incident : report.incidents) shown.push_back(&incident);
+    std::ranges::stable_sort(shown, std::greater{}, [](const Incident* each) {
+        return std::pair(each->storage == true, each->worst_ms);
+    });
+    shown.resize(std::min(shown.size(), limit));
+    std::ranges::sort(shown, {}, &Incident::start_s);
+    return shown;
 }
 
 std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit) {
@@ -46,6 +60,54 @@ std::string time_words(const Report& report, const Episode& episode) {
     };
     if (episode.first == episode.last) return fmt::format("{} s", tenths(episode.last));
     return fmt::format("{}–{} s", tenths(episode.first), tenths(episode.last));
+}
+
+std::string wall_clock_words(const Metadata& metadata, double time_s) {
+    return metadata.start_unix == 0 ? "" : format_date(metadata.start_unix + std::llround(time_s * second));
+}
+
+std::string incident_words(const Metadata& metadata, const Incident& incident) {
+    const std::string span = fmt::format("{:.1f} to {:.1f} s", incident.start_s, incident.end_s);
+    const std::string date = wall_clock_words(metadata, incident.start_s);
+    return fmt::format("{}: the longest wait was {}",
+                       date.empty() ? span : fmt::format("{} UTC ({})", date, span),
+                       format_ms(incident.worst_ms));
+}
+
+std::string held_up_words(const Incident& incident) {
+    constexpr std::size_t most_programs = 3;
+    std::vector<std::pair<const HeldUp*, std::size_t>> programs;
+    for (const HeldUp& thread : incident.held_up) {
+        const auto known = std::ranges::find(programs, thread.process->role_or_comm(), [](const auto& each) {
+            return each.first->process->role_or_comm();
+        });
+        ++(known == programs.end() ? programs.emplace_back(&thread, 0) : *known).second;
+    }
+    std::string words;
+    for (const auto& [longest, count] : std::span(programs).first(std::min(programs.size(), most_programs))) {
+        words += words.empty() ? "" : ", ";
+        words += count == 1
+                     ? fmt::format("{} for {}", process_words(*longest->process), format_ms(longest->ms))
+                     : fmt::format("{} {} tasks for up to {} each", count, longest->process->role_or_comm(),
+                                   format_ms(longest->ms));
+    }
+    return programs.size() > most_programs ? words + ", and others" : words;
+}
+
+std::vector<std::string> cap_sentences(const Report& report) {
+    std::vector<std::string> sentences;
+    for (const DiskTotals& disk : report.disks) {
+        if (!disk.cap_bytes_per_s && !disk.cap_requests_per_s) continue;
+        sentences.push_back(fmt::format(
+            "{} is capped at about {}. Its pauses are put down to those who spent that allowance.", disk.name,
+            disk.cap_bytes_per_s ? format_bytes(static_cast<std::uint64_t>(*disk.cap_bytes_per_s)) + "/s"
+                                 : count_words(std::round(*disk.cap_requests_per_s)) + " requests a second"));
+    }
+    return sentences;
+}
+
+std::string_view no_culprit_words(const Incident& incident) {
+    return incident.storage == false ? "something other than storage" : "something that was not seen";
 }
 
 std::string waits_words(const Stall& stall, double least_share) {

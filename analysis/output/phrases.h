@@ -6,8 +6,9 @@
 
 namespace wbt {
 
-// At most `limit` of each. Episodes come worst first, and checkpoints in time order.
+// At most `limit` of each. Episodes come worst first, and the others in time order.
 std::vector<Episode> worst_episodes(const Report& report, std::size_t limit);
+std::vector<const Incident*> worst_incidents(const Report& report, std::size_t limit);
 std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit);
 
 Settings settings_of(const Report& report);
@@ -20,6 +21,21 @@ std::string phase_words(const Report& report, const Interval& spike);
 
 // "871 s" or "871–873 s". Like pgbench, it calls an interval by its end.
 std::string time_words(const Report& report, const Episode& episode);
+
+// "2025-03-04 10:15:42", in UTC; empty when the report has no wall clock.
+std::string wall_clock_words(const Metadata& metadata, double time_s);
+
+// "2025-03-04 10:15:42 UTC (870 to 872 s): the longest wait was 1.3 s"
+std::string incident_words(const Metadata& metadata, const Incident& incident);
+
+// "31 tasks of backend for up to 1.3 s each, dd[4211] for 200 ms"; empty when no task was seen to wait.
+std::string held_up_words(const Incident& incident);
+
+// "sda is capped at about 40 MiB/s; ..." for each disk that was seen to be.
+std::vector<std::string> cap_sentences(const Report& report);
+
+// Why an incident has no culprit.
+std::string_view no_culprit_words(const Incident& incident);
 
 // "a journal commit 80%, a free CPU 20%": where it waited for at least `least_share` of its time.
 std::string waits_words(const Stall& stall, double least_share);

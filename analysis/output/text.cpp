@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "analysis/base/dates.h"
 #include "analysis/base/text.h"
 #include "analysis/output/phrases.h"
 #include "analysis/output/text_table.h"
+#include "analysis/report/parts.h"
 #include "analysis/servers/profile.h"
 #include "analysis/trace/entities.h"
 
@@ -63,8 +62,9 @@ class TextWriter {
     TextWriter(const Report& report, const TextStyle& style) : report_(report), style_(style) {}
 
     std::string write() {
-        text_ += in_bold(wrap("Verdict: ", report_.verdict, style_.width), style_);
-        for (const std::string& warning : report_.warnings) line("Warning: ", warning);
+        text_ += in_bold(wrap("", report_.verdict, style_.width), style_);
+        write_incidents();
+        write_caveats();
         if (report_.waited_ms > 0) write_causes();
         write_stalls();
         write_findings();
@@ -81,6 +81,32 @@ class TextWriter {
 
     void line(std::string_view lead, std::string_view words) {
         text_ += wrap(lead, printable(words), style_.width);
+    }
+
+    // Logs alone have no more to say of an incident than of its spikes.
+    void write_incidents() {
+        if (!report_.metadata.traced) return;
+        const auto shown = worst_incidents(report_, most_rows);
+        for (const Incident* incident : shown) {
+            heading(incident_words(report_.metadata, *incident));
+            if (!incident->held_up.empty()) line("  held up     ", held_up_words(*incident));
+            if (incident->culprits.empty()) line("  because of  ", no_culprit_words(*incident));
+            write_blame("because of", incident->culprits, total_ms(incident->culprits), 4, false);
+            write_new_advice(incident->advice);
+        }
+        if (report_.incident_count > shown.size()) {
+            text_ += "\n";
+            line("", fmt::format("These are the worst {} of {} incidents; --format json lists more.",
+                                 shown.size(), report_.incident_count));
+        }
+    }
+
+    void write_caveats() {
+        const std::size_t before = text_.size();
+        for (const std::string& cap : cap_sentences(report_)) line("Disk: ", cap);
+        for (const BlindSpot& spot : report_.blind_spots) line("Not seen: ", spot.meaning);
+        for (const std::string& warning : report_.warnings) line("Warning: ", warning);
+        if (text_.size() > before) text_.insert(before, "\n");
     }
 
     void write_causes() {
@@ -127,13 +153,13 @@ class TextWriter {
         return cause_words(origin) + (source.empty() ? "" : ": " + source);
     }
 
-    void write_blame(std::string_view label, const std::vector<Part>& parts, double total_ms,
+    void write_blame(std::string_view label, const std::vector<Part>& parts, double whole_ms,
                      std::size_t most, bool with_bytes) {
         std::size_t shown = 0;
         for (const Grouped& group : by_culprit(parts)) {
-            if (shown == most || (shown > 0 && group.part.ms < least_share_shown * total_ms)) break;
+            if (shown == most || (shown > 0 && group.part.ms < least_share_shown * whole_ms)) break;
             line(fmt::format("  {:<12}{:>4} ", shown++ == 0 ? label : "",
-                             percent_words(group.part.ms, total_ms)),
+                             percent_words(group.part.ms, whole_ms)),
                  culprit_line(group, with_bytes));
             const StackRef& stack = group.part.origin->user_stack;
             if (!stack || stack->frames.empty()) continue;
@@ -154,7 +180,11 @@ class TextWriter {
                          others > 0 ? fmt::format("; {} more like it", others) : ""));
         line("  waited for  ", waits_words(stall, least_share_shown));
         write_blame("because of", stall.blame, stall.duration_ms, 4, true);
-        for (const Advice& advice : stall.advice) {
+        write_new_advice(stall.advice);
+    }
+
+    void write_new_advice(const std::vector<Advice>& pieces) {
+        for (const Advice& advice : pieces) {
             if (std::ranges::count(advised_, advice.action) == 0) write_advice(advice);
         }
     }
@@ -237,11 +267,10 @@ class TextWriter {
                                   report_.checkpoints.size()));
         for (const Checkpoint& checkpoint : shown) {
             // A server's log alone has no second 0 that means anything.
-            const Micros start_unix = report_.intervals.empty() ? report_.metadata.start_unix : 0;
+            const std::string date =
+                report_.intervals.empty() ? wall_clock_words(report_.metadata, checkpoint.start_s) : "";
             const std::string when =
-                start_unix == 0
-                    ? fmt::format("{:.1f} s ", checkpoint.start_s)
-                    : format_date(start_unix + std::llround(checkpoint.start_s * second)) + " UTC  ";
+                date.empty() ? fmt::format("{:.1f} s ", checkpoint.start_s) : date + " UTC  ";
             line(fmt::format("  {:<12}", when),
                  checkpoint_words(report_.metadata, checkpoint) +
                      (checkpoint.approximate ? "; its times are approximate" : ""));

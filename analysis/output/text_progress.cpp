@@ -51,11 +51,16 @@ std::string progress_line(const Interval& interval, const TextStyle& style) {
                            : fmt::format("  <- spike in a checkpoint's {} phase", name_of(interval.phase)));
     }
     const Origin& origin = *interval.culprit->origin;
+    // The cause's share is one process's only where that had nearly all of it.
+    const bool alone = interval.culprit_alone_share >= 0.9 * interval.culprit_share;
     std::string blame =
-        fmt::format("<- {} {}", percent_words(interval.culprit_share, 1), cause_words(origin));
-    if (origin.process)
-        blame += (origin.cause == Cause::kernel_writeback ? ", dirtied by " : " by ") +
-                 process_words(*origin.process);
+        alone ? fmt::format("<- {} {}", percent_words(interval.culprit_alone_share, 1), cause_words(origin))
+              : fmt::format("<- {} {}", percent_words(interval.culprit_share, 1), label_of(origin.cause));
+    if (origin.process) {
+        const bool by_kernel = origin.cause == Cause::kernel_writeback;
+        blame += alone ? (by_kernel ? "," : "") : ", " + percent_words(interval.culprit_alone_share, 1);
+        blame += (by_kernel ? " dirtied by " : " by ") + process_words(*origin.process);
+    }
     return line + "  " + in_colour(printable(blame), origin.cause, style);
 }
 

@@ -1,11 +1,12 @@
-// Finds the suspects of a run and of each stall, and asks the profiles and the general rules about them.
+// Finds the suspects of the incidents and of their stalls, and asks the profiles and the general rules about
+// them.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "analysis/report/conclusions.h"
+#include "analysis/report/parts.h"
 #include "analysis/report/words.h"
 
 namespace wbt {
@@ -29,7 +30,8 @@ std::string kind_of(const Servers& servers, const Origin& origin) {
 
 class Lineup {
   public:
-    Lineup(const Servers& servers, const std::vector<Part>& parts) : servers_(servers) {
+    Lineup(const Servers& servers, const std::vector<Part>& parts)
+        : servers_(servers), whole_ms_(total_ms(parts)) {
         for (const Part& part : parts) {
             Suspect& suspect =
                 suspects_.try_emplace(kind_of(servers, *part.origin), Suspect{part.origin.get()})
@@ -37,8 +39,6 @@ class Lineup {
             suspect.ms += part.ms;
             if (!part.own) suspect.others_ms += part.ms;
         }
-        whole_ms_ =
-            std::transform_reduce(parts.begin(), parts.end(), 0.0, std::plus{}, std::mem_fn(&Part::ms));
     }
 
     void note_log_delays(const Stall& stall) {
@@ -81,8 +81,8 @@ class Lineup {
     }
 
     const Servers& servers_;
+    double whole_ms_;
     std::map<std::string, Suspect> suspects_;
-    double whole_ms_ = 0;
 };
 
 // The best piece on each suspect, then the second best, and so on.
@@ -115,17 +115,30 @@ void add_advice(Report& report) {
         return;
     }
     const Servers servers(report.metadata);
-    const bool all_waiting = report.short_waits_prevail;
-    Lineup of_run(servers, all_waiting ? report.blame : report.stalled_blame);
-    for (Stall& stall : report.stalls) {
-        Lineup of_stall(servers, stall.blame);
-        of_stall.note_log_delays(stall);
-        of_run.note_log_delays(stall);
-        stall.advice = advice_on(report, servers, of_stall.charged(least_share_of_stall, "this stall"), 1);
+    std::vector<Part> culprits;
+    for (const Incident& incident : report.incidents) {
+        if (incident.storage == true)
+            culprits.insert(culprits.end(), incident.culprits.begin(), incident.culprits.end());
     }
-    report.advice = advice_on(
-        report, servers, of_run.charged(least_share_of_run, all_waiting ? "the waiting" : "the stalled time"),
-        most_pieces);
+    if (culprits.empty()) return;
+    std::ranges::stable_sort(culprits, std::greater{}, &Part::ms);
+    Lineup of_run(servers, culprits);
+    for (Incident& incident : report.incidents) {
+        if (incident.storage != true) continue;
+        Lineup of_incident(servers, incident.culprits);
+        for (Stall& stall : report.stalls) {
+            const double end_s = stall.start_s + stall.duration_ms / 1000;
+            if (end_s <= incident.start_s || stall.start_s >= incident.end_s) continue;
+            Lineup of_stall(servers, stall.blame);
+            for (Lineup* lineup : {&of_stall, &of_incident, &of_run}) lineup->note_log_delays(stall);
+            stall.advice =
+                advice_on(report, servers, of_stall.charged(least_share_of_stall, "this stall"), 1);
+        }
+        incident.advice =
+            advice_on(report, servers, of_incident.charged(least_share_of_run, "this incident"), most_pieces);
+    }
+    report.advice =
+        advice_on(report, servers, of_run.charged(least_share_of_run, "the hold-up"), most_pieces);
 }
 
 }  // namespace wbt

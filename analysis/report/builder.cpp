@@ -5,9 +5,8 @@
 #include "analysis/report/checkpoints.h"
 #include "analysis/report/conclusions.h"
 #include "analysis/report/findings.h"
-#include "analysis/report/intervals.h"
+#include "analysis/report/incidents.h"
 #include "analysis/report/parts.h"
-#include "analysis/report/spikes.h"
 #include "analysis/report/stalls.h"
 #include "analysis/report/totals.h"
 
@@ -18,6 +17,8 @@ namespace {
 constexpr Micros announcing_delay = 200 * millisecond;
 // A load's sample can come this many intervals late, and takes over those that it covers.
 constexpr std::size_t mergeable_intervals = 64;
+// A wait is judged when it ends, so the intervals that it spans stay open, up to this many.
+constexpr std::size_t most_open_intervals = 600;
 
 Metadata with_overrides(Metadata metadata, const ReportOptions& options) {
     metadata.slower_than = options.slower_than.value_or(metadata.slower_than);
@@ -33,6 +34,8 @@ void count_request(DiskTotals& totals, const Request& request) {
     ++*counters[static_cast<std::size_t>(request.operation)];
     totals.fua_writes += request.fua;
     totals.errors += request.failed;
+    totals.write_errors +=
+        request.failed && (request.operation == Operation::write || request.operation == Operation::flush);
 }
 
 }  // namespace
@@ -49,6 +52,9 @@ class ReportBuilder::State : public WaitListener {
           intervals_(start_, metadata.traced),
           checkpoints_(report_.metadata),
           findings_(metadata),
+          crews_(servers_),
+          incidents_(report_.metadata, report_.intervals),
+          live_incidents_(report_.metadata, no_intervals_),
           clock_(start_),
           announced_until_(start_) {
         for (const Disk& disk : metadata.disks) report_.disks.push_back({disk.name});
@@ -67,16 +73,13 @@ class ReportBuilder::State : public WaitListener {
         attributor_.finish();
         intervals_.finish(clock_);
         announce(INT64_MAX);
-        report_.intervals.reserve(intervals_.list.size());
-        for (; !intervals_.list.empty(); intervals_.list.pop_front())
-            report_.intervals.push_back(close(std::move(intervals_.list.front())));
-        for (std::size_t index = 0; index < report_.intervals.size(); ++index) {
-            judge_spike(report_.intervals, index, report_.metadata.slower_than);
-        }
+        while (!intervals_.list.empty()) retire_oldest(true);
+        incidents_.finish(report_);
         const double from_s = to_seconds(range_.from - start_);
         const double to_s = to_seconds(std::min(range_.to, clock_) - start_);
-        std::erase_if(report_.intervals,
-                      [&](const Interval& each) { return each.end_s <= from_s || each.start_s >= to_s; });
+        // A checkpoint's phases can be known only when it ends.
+        for (Interval& interval : report_.intervals)
+            interval.phase = checkpoints_.phase_during(interval.start_s, interval.end_s);
         report_.checkpoints = checkpoints_.finish(to_seconds(clock_ - start_));
         std::erase_if(report_.checkpoints,
                       [&](const Checkpoint& each) { return each.end_s < from_s || each.start_s > to_s; });
@@ -104,9 +107,14 @@ class ReportBuilder::State : public WaitListener {
         findings_.add(request);
         checkpoints_.add(request);
         if (in_range(request.time)) count_request(report_.disks[request.disk], request);
+        report_.saw_direct_io |= request.origin->detail == Detail::direct_write;
         OpenInterval* interval = intervals_.at(request.time);
         if (interval == nullptr || request.operation >= Operation::discard) return;
         interval->facts.disk_bytes[request.origin->cause] += request.bytes;
+        // The flusher writes one file after another.
+        if (request.origin->cause == Cause::kernel_writeback &&
+            std::exchange(last_written_back_, request.origin->key) != request.origin->key)
+            interval->files.add(request.origin, 1);
         interval->facts.flushes += request.operation == Operation::flush;
     }
 
@@ -172,20 +180,24 @@ class ReportBuilder::State : public WaitListener {
     void on_wait(const Site& site, Span span, const Blame& blame, Micros call_age) override {
         if (in_range(span.to)) totals_.add(site, blame);
         checkpoints_.add(site, span, blame);
-        if (OpenInterval* interval = intervals_.at(span.to)) {
-            interval->add_wait(blame, call_age > report_.metadata.slower_than ? call_age : 0,
-                               servers_.is_felt(site));
-        }
+        if (OpenInterval* interval = intervals_.at(span.to)) add_wait(*interval, site, blame, call_age);
+    }
+
+    // Returns the wait's burden, and its crew unless it is background work.
+    std::pair<Burden, Crew*> add_wait(OpenInterval& interval, const Site& site, const Blame& blame,
+                                      Micros call_age) {
+        interval.blame.add(blame);
+        if (call_age > report_.metadata.slower_than)
+            interval.facts.longest_stall_ms = std::max(interval.facts.longest_stall_ms, to_ms(call_age));
+        Crew* crew = crews_.crew_of(site, interval.crews);
+        return {crew != nullptr ? crews_.add_wait(*crew, site, blame, call_age) : Burden(), crew};
     }
 
     void on_call(const BlamedCall& call) override {
-        if (OpenInterval* interval =
-                is_sync_call(call.site->call) && !call.unfinished ? intervals_.at(call.span.to) : nullptr) {
-            ++interval->facts.syncs;
-            interval->syncs.add(call.span.length() * 1000);
-        }
+        if (OpenInterval* interval = call.unfinished ? nullptr : intervals_.at(call.span.to))
+            count_call(*interval, call);
         checkpoints_.add(call);
-        if (call.is_stall) mark_spanned_intervals(call);
+        if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);
         if (options_.on_call) options_.on_call(*call.site, call.span.length());
@@ -205,26 +217,48 @@ class ReportBuilder::State : public WaitListener {
         if (kept) stalls_.add(std::move(stall));
     }
 
+    void count_call(OpenInterval& interval, const BlamedCall& call) {
+        if (Crew* crew = crews_.crew_of(*call.site, interval.crews)) ++crew->calls;
+        if (!is_sync_call(call.site->call)) return;
+        ++interval.facts.syncs;
+        interval.syncs.add(call.span.length() * 1000);
+    }
+
     void mark_spanned_intervals(const BlamedCall& call) {
+        const double length_ms = to_ms(call.span.length());
+        const Burden burden = crews_.burden_of(*call.site, call.blame);
         for (Micros time = call.span.from; time < call.span.to; time = intervals_.boundary_after(time)) {
             OpenInterval* interval = intervals_.at(time + 1);
             if (interval == nullptr) continue;
-            interval->add_wait(Blame(), call.span.length(), servers_.is_felt(*call.site));
-            if (interval->span.to < call.span.to || call.unfinished) {
-                interval->facts.ongoing_ms =
-                    std::max(interval->facts.ongoing_ms, to_ms(interval->span.to - call.span.from));
-            }
+            const bool goes_on = interval->span.to < call.span.to || call.unfinished;
+            Crew* crew = crews_.crew_of(*call.site, interval->crews);
+            if (crew != nullptr && call.span.length() > Attributor::slow_call)
+                crew->touch(length_ms, burden, goes_on);
+            if (!call.is_stall) continue;
+            Interval& facts = interval->facts;
+            facts.longest_stall_ms = std::max(facts.longest_stall_ms, length_ms);
+            if (goes_on)
+                facts.ongoing_ms = std::max(facts.ongoing_ms, to_ms(interval->span.to - call.span.from));
         }
+    }
+
+    void add_waits_in_progress(OpenInterval& interval) {
+        attributor_.preview(interval.span, [&](const Site& site, Span call, Span wait, const Blame& blame) {
+            auto [burden, crew] = add_wait(interval, site, blame, call.length());
+            if (crew != nullptr && burden.total() > 0)
+                crew->touch(to_ms(call.length()), burden * (to_ms(wait.length()) / burden.total()), true);
+            interval.facts.ongoing_ms =
+                std::max(interval.facts.ongoing_ms, to_ms(interval.span.to - call.from));
+        });
     }
 
     Interval close(OpenInterval open) const {
         Interval interval = intervals_.close(std::move(open));
-        interval.partly_seen |= !report_.metadata.victims.empty();
-        interval.phase = checkpoints_.phase_during(interval.start_s, interval.end_s);
+        interval.partly_seen |= !report_.metadata.victims.empty() || !report_.metadata.unseen.empty();
         return interval;
     }
 
-    // Shows the intervals that ended by `time`, and lets go of what the older ones no longer need.
+    // Shows the intervals that ended by `time`, and judges the older ones for good.
     void announce(Micros time) {
         std::deque<OpenInterval>& list = intervals_.list;
         auto next = std::ranges::upper_bound(list, announced_until_, {},
@@ -232,29 +266,44 @@ class ReportBuilder::State : public WaitListener {
         for (; next != list.end() && next->span.to <= time; ++next) {
             announced_until_ = next->span.to;
             if (options_.on_interval) show(*next);
-            const auto index = static_cast<std::size_t>(next - list.begin());
-            if (index >= mergeable_intervals) list[index - mergeable_intervals].compact();
         }
-        for (; !options_.keep_intervals && list.size() > mergeable_intervals; list.pop_front()) {
-            const OpenInterval& oldest = list.front();
-            report_.peaks.add(oldest.facts, to_seconds(oldest.span.length()));
-            stalls_.forget_short_ones_before(to_seconds(oldest.span.to - start_));
+        while (time != INT64_MAX && list.size() > mergeable_intervals &&
+               list.front().span.to <= announced_until_) {
+            if (attributor_.waiting_since() < list.front().span.to) {
+                if (list.size() <= most_open_intervals) return;
+                add_waits_in_progress(list.front());
+            }
+            retire_oldest(false);
         }
     }
 
+    void retire_oldest(bool is_recent) {
+        constexpr std::size_t few_shares = 4;
+        std::deque<OpenInterval>& list = intervals_.list;
+        OpenInterval& oldest = list.front();
+        const Span span = oldest.span;
+        const auto ahead = static_cast<std::ptrdiff_t>(std::min(list.size() - 1, baseline_reach));
+        Judgement judgement = judge_.judge(oldest, {list.cbegin() + 1, list.cbegin() + 1 + ahead});
+        if (!is_recent && !judgement.stands_out && oldest.facts.longest_stall_ms < noticeable_ms)
+            oldest.blame.shrink(few_shares);
+        Interval interval = close(std::move(oldest));
+        list.pop_front();
+        if (span.to <= range_.from || span.from >= std::min(range_.to, clock_)) return;
+        incidents_.add(span, std::move(judgement), interval);
+        if (is_recent || options_.keep_intervals) return report_.intervals.push_back(std::move(interval));
+        report_.peaks.add(interval, interval.length_s());
+        stalls_.forget_short_ones_before(interval.end_s);
+    }
+
     void show(OpenInterval provisional) {
-        const Micros end = provisional.span.to;
-        attributor_.preview(provisional.span, [&](const Site& site, Span call, const Blame& blame) {
-            provisional.add_wait(blame, call.length(), servers_.is_felt(site));
-            provisional.facts.ongoing_ms = std::max(provisional.facts.ongoing_ms, to_ms(end - call.from));
-        });
-        // Seconds that were shown before a load's sample took them over are no baseline for it.
-        while (!shown_.empty() && shown_.back().end_s > to_seconds(provisional.span.from - start_))
-            shown_.pop_back();
-        if (shown_.size() > baseline_reach) shown_.erase(shown_.begin());
-        shown_.push_back(close(std::move(provisional)));
-        judge_spike(shown_, shown_.size() - 1, report_.metadata.slower_than);
-        options_.on_interval(shown_.back());
+        add_waits_in_progress(provisional);
+        const Span span = provisional.span;
+        Judgement judgement = live_judge_.judge(provisional, {});
+        Interval interval = close(std::move(provisional));
+        interval.phase = checkpoints_.phase_during(interval.start_s, interval.end_s);
+        live_incidents_.add(span, std::move(judgement), interval);
+        if (!live_incidents_.is_in_incident()) interval.spike = false, interval.culprit.reset();
+        options_.on_interval(interval);
     }
 
     ReportOptions options_;
@@ -266,11 +315,16 @@ class ReportBuilder::State : public WaitListener {
     Intervals intervals_;
     CheckpointTracker checkpoints_;
     FindingTracker findings_;
+    CrewKeeper crews_;
+    // The live lines cannot look ahead, nor wait for a stall to end, so they are judged apart.
+    SpikeJudge judge_, live_judge_;
+    std::vector<Interval> no_intervals_;
+    IncidentTracker incidents_, live_incidents_;
     WaitingTotals totals_;
     LoadSum load_;
     StallKeeper stalls_;
     Micros clock_, announced_until_;
-    std::vector<Interval> shown_;
+    std::uint64_t last_written_back_ = 0;
 };
 
 ReportBuilder::ReportBuilder(const Metadata& metadata, ReportOptions options)

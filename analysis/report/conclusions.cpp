@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "analysis/base/text.h"
+
 namespace wbt {
 namespace {
 
@@ -9,6 +11,12 @@ void add_warnings(Report& report) {
     if (report.lost_events > 0) {
         report.warnings.push_back(fmt::format(
             "{} events were lost; the waits that they touch are unexplained", report.lost_events));
+    }
+    std::uint64_t other_errors = 0;
+    for (const DiskTotals& disk : report.disks) other_errors += disk.errors - disk.write_errors;
+    if (other_errors > 0) {
+        report.warnings.push_back(fmt::format("{} failed; check the disk and the kernel log",
+                                              counted(other_errors, "read or discard request")));
     }
     double by_recorder = 0;
     for (const Part& part : report.blame) {
@@ -75,6 +83,7 @@ void conclude(Report& report, const LoadAccount& account) {
     for (const Interval& interval : report.intervals) report.peaks.add(interval, interval.length_s());
     add_warnings(report);
     report.warnings.insert(report.warnings.end(), account.warnings.begin(), account.warnings.end());
+    add_outcome(report);
     add_verdict(report);
     add_advice(report);
     if (account.source == LoadKind::fio_windows) forget_throughput(report);

@@ -9,8 +9,9 @@ namespace wbt {
 void conclude(Report& report, const LoadAccount& account);
 
 // The steps of that, in their order.
+void add_outcome(Report& report);  // and the blind spots
 void add_verdict(Report& report);
-void add_advice(Report& report);  // the stalls' too; docs/reports.md lists the rules
+void add_advice(Report& report);  // the incidents' and the stalls' too; docs/reports.md lists the rules
 void add_episodes(Report& report);
 
 // What holds whatever the server: on how a program writes, then on the kernel, mounts, limits and disks.

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "analysis/report/parts.h"
-#include "analysis/report/spikes.h"
 
 namespace wbt {
 namespace {
@@ -22,14 +21,13 @@ void add_heat(HeatColumn& column, const Histogram& histogram) {
 void merge(OpenInterval& into, const OpenInterval& later) {
     into.span.to = later.span.to;
     into.blame.add(later.blame);
-    into.felt.add(later.felt);
+    into.files.add(later.files);
+    into.crews.merge(later.crews);
     into.syncs.merge(later.syncs);
     Interval& facts = into.facts;
     facts.syncs += later.facts.syncs;
     facts.flushes += later.facts.flushes;
     facts.longest_stall_ms = std::max(facts.longest_stall_ms, later.facts.longest_stall_ms);
-    facts.felt_stall_ms = std::max(facts.felt_stall_ms, later.facts.felt_stall_ms);
-    facts.felt_ms += later.facts.felt_ms;
     facts.ongoing_ms = later.facts.ongoing_ms;
     facts.partly_seen |= later.facts.partly_seen;
     for (std::size_t cause = 0; cause < cause_count; ++cause)
@@ -44,30 +42,6 @@ void Peaks::add(const Interval& interval, double seconds) {
     bytes_per_s = std::max(bytes_per_s, bytes / std::max(seconds, 1.0));
     writeback_bytes = std::max(writeback_bytes, interval.disk_bytes[Cause::kernel_writeback]);
     if (interval.dirty && (!dirtiest || interval.dirty->dirty > dirtiest->dirty)) dirtiest = interval.dirty;
-}
-
-void OpenInterval::add_wait(const Blame& piece, Micros call_age, bool is_felt) {
-    blame.add(piece);
-    facts.longest_stall_ms = std::max(facts.longest_stall_ms, to_ms(call_age));
-    if (!is_felt) return;
-    felt.add(piece, std::max(to_ms(call_age), 1.0));
-    facts.felt_ms += piece.total() / millisecond;
-    facts.felt_stall_ms = std::max(facts.felt_stall_ms, to_ms(call_age));
-}
-
-void OpenInterval::summarize_syncs() {
-    if (syncs.count == 0) return;
-    facts.sync_ms = latency_of(syncs);
-    if (facts.heat == HeatColumn{}) add_heat(facts.heat, syncs);
-    syncs = {};
-}
-
-void OpenInterval::compact() {
-    constexpr std::size_t few_shares = 4;
-    summarize_syncs();
-    if (facts.longest_stall_ms >= noticeable_ms) return;
-    blame.shrink(few_shares);
-    felt.shrink(few_shares);
 }
 
 void Intervals::advance(Micros time) {
@@ -134,17 +108,17 @@ Micros Intervals::boundary_after(Micros time) const {
 }
 
 Interval Intervals::close(OpenInterval interval) const {
-    interval.summarize_syncs();
     Interval closed = std::move(interval.facts);
+    closed.sync_ms = latency_of(interval.syncs);
+    if (closed.heat == HeatColumn{}) add_heat(closed.heat, interval.syncs);
     closed.start_s = to_seconds(interval.span.from - start_);
     closed.end_s = to_seconds(interval.span.to - start_);
     closed.blame = parts_of(interval.blame);
     closed.waited_ms = interval.blame.total() / millisecond;
-    closed.felt_blame = parts_of(interval.felt);
-    for (Part& part : closed.felt_blame)
-        part.ms *= closed.felt_ms * millisecond / std::max(interval.felt.total(), 1.0);
-    for (std::vector<Part>* parts : {&closed.blame, &closed.felt_blame}) {
-        for (Part& part : *parts) part.bytes = 0;  // each waiter's blame holds the same ones
+    for (Part& part : closed.blame) part.bytes = 0;  // each waiter's blame holds the same ones
+    for (const Crew& crew : interval.crews.all()) {
+        if (crew.name.audience != Audience::neighbour)
+            closed.felt_stall_ms = std::max(closed.felt_stall_ms, crew.longest_ms);
     }
     return closed;
 }

@@ -4,25 +4,20 @@
 #include <deque>
 
 #include "analysis/attribution/blame.h"
-#include "analysis/report/report.h"
+#include "analysis/report/crews.h"
 
 namespace wbt {
+
+using FileCounts = Shares<struct InFiles>;
 
 // An interval that is still being added to: a long wait is judged only when it ends.
 struct OpenInterval {
     Span span;
     Interval facts;
     Blame blame{24};
-    // Each wait is weighted by the length of its stall, so that the end of one long stall is not outvoted
-    // by the hundreds of routine commits after it.
-    Votes felt{24};
+    Crews crews;
+    FileCounts files{32};  // that the kernel wrote back
     Histogram syncs;
-
-    void add_wait(const Blame& piece, Micros call_age, bool is_felt);
-    // Keeps the histogram's figures and frees it.
-    void summarize_syncs();
-    // For an old interval. Without a long stall in it, only its largest shares keep their names.
-    void compact();
 };
 
 class Intervals {

@@ -62,16 +62,14 @@ struct Interval {
     std::vector<Part> blame;
     double longest_stall_ms = 0;  // the whole length of the longest stall that touches the interval
     double ongoing_ms = 0;        // the age at end_s of the oldest wait still in progress
-    // The longest stall and the waiting of those who serve the load, not of its background writers.
-    double felt_stall_ms = 0;
-    double felt_ms = 0;
-    std::vector<Part> felt_blame;  // kept for spikes only
-    bool spike = false;
-    bool partly_seen = false;  // a filter or a loss hides some waits, so their absence proves nothing
-    // What a spike is put down to, with its share of the waiting that counts. Empty when waiting on
-    // the file system does not explain the spike, or when there is no trace.
+    double felt_stall_ms = 0;     // the longest call of those who serve the load
+    bool spike = false;           // it is part of an incident
+    bool partly_seen = false;     // some waits may be hidden, so a spike without a culprit clears nothing
+    // What a spike is put down to. Empty when waiting on the file system does not explain it, or when there
+    // is no trace.
     std::optional<Part> culprit;
-    double culprit_share = 0;
+    double culprit_share = 0;        // of its cause, in the hold-up
+    double culprit_alone_share = 0;  // of that one process or part
     CheckpointPhase phase = CheckpointPhase::none;
     PerCause<std::uint64_t> disk_bytes{};
     std::uint64_t flushes = 0;
@@ -83,6 +81,31 @@ struct Interval {
         if (!load || load->duration <= 0) return std::nullopt;
         return load->transactions / to_seconds(load->duration);
     }
+};
+
+// A thread's waiting in an incident, less the price of its own bytes.
+struct HeldUp {
+    ProcessRef process;
+    std::uint32_t tid = 0;
+    double ms = 0;
+};
+
+// A span in which clients were held up well beyond what is usual for them.
+struct Incident {
+    double start_s = 0;
+    double end_s = 0;
+    double worst_ms = 0;          // the longest that one transaction or call waited
+    std::optional<bool> storage;  // whether storage explains it; empty when that is unknown
+    std::vector<Part> culprits;
+    std::vector<HeldUp> held_up;  // longest first
+    std::vector<Advice> advice;
+};
+
+WBT_NAMED_ENUM(RunOutcome, unknown, healthy, elsewhere, stalled, failing)
+
+struct BlindSpot {
+    BlindKind kind = BlindKind::other;
+    SentenceText meaning;  // what is hidden, and how to see it
 };
 
 // Consecutive spikes with one cause, which a reader sees as one.
@@ -131,6 +154,8 @@ struct RangeSyncs {
 struct DiskTotals {
     PathText name;
     std::uint64_t reads = 0, writes = 0, discards = 0, flushes = 0, fua_writes = 0, errors = 0;
+    std::uint64_t write_errors = 0;                             // those of the errors that can lose data
+    std::optional<double> cap_bytes_per_s, cap_requests_per_s;  // the allowance that it was seen to keep to
     std::uint64_t read_bytes = 0, written_bytes = 0;
 };
 
@@ -144,6 +169,10 @@ struct Finding {
     std::uint64_t count = 0;
     double first_s = 0;
     PublicText meaning;
+
+    bool is_write_error() const {
+        return kind == FindingKind::sync_failed || kind == FindingKind::error_consumed;
+    }
 };
 
 struct Checkpoint {
@@ -197,8 +226,14 @@ struct Report {
     std::uint64_t skipped_hooks = 0;             // see skipped_hooks_counter
     std::vector<SentenceText> warnings;
 
+    RunOutcome outcome = RunOutcome::unknown;
     PublicText verdict;
-    bool short_waits_prevail = false;  // so the verdict and the advice are about waited_ms, not stalled_ms
+    std::vector<Incident> incidents;  // in time order; of very many, the worst
+    std::uint64_t incident_count = 0;
+    std::vector<BlindSpot> blind_spots;
+    bool saw_direct_io = false;
+
+    bool short_waits_prevail = false;  // so waited_ms tells more than stalled_ms
     double waited_ms = 0;              // all of the victims' waiting, short waits included
     PerCause<double> waited_by_cause{};
     double stalled_ms = 0;  // the part of it that was in stalls

@@ -1,19 +1,51 @@
-// Finds the intervals that stand out against the run's own baseline, and what each is put down to.
+// Judges a run's intervals in turn: whether clients were held up, and by what.
 #pragma once
 
-#include <span>
+#include <set>
 
-#include "analysis/report/report.h"
+#include "analysis/report/holdups.h"
+#include "analysis/report/intervals.h"
+#include "analysis/report/load_spikes.h"
 
 namespace wbt {
 
-// How many intervals on each side make the baseline.
-constexpr std::size_t baseline_reach = 60;
+struct Judgement {
+    bool stands_out = false;
+    // The load did not show it yet, but a stall was under way as the interval ended.
+    bool leads_in = false;
+    bool has_load = false, is_silent = false;
+    std::optional<bool> storage;
+    double harm_ms = 0;          // how long a client was held up in this interval
+    double longest_hold_ms = 0;  // and in one call that touches it
+    double worst_ms = 0;
+    Blame culprits;
+    std::vector<HeldUp> held_up;
+    FileCounts files;
+};
 
-// A shorter stall makes no spike: a busy machine's scheduler and an idle disk's hiccups reach about this.
-constexpr double noticeable_ms = 50;
+class SpikeJudge {
+  public:
+    using Upcoming = std::ranges::subrange<std::deque<OpenInterval>::const_iterator>;
 
-// Sets `spike`, `culprit` and `culprit_share` of intervals[index]. Those before it must be judged already.
-void judge_spike(std::span<Interval> intervals, std::size_t index, Micros slower_than);
+    Judgement judge(const OpenInterval& interval, Upcoming upcoming);
+
+  private:
+    struct Previous {
+        bool stood_out = false, explained = false;
+        std::optional<bool> storage;
+        double worst_ms = 0;
+    };
+
+    std::vector<Holdup> holdups_of(const OpenInterval& interval, Upcoming upcoming, bool beside_load);
+    void explain(const LoadSample& load, const LoadSpike& spike, std::span<const Holdup> holdups,
+                 Judgement& judgement) const;
+    void learn(const OpenInterval& interval);
+
+    Usual load_;
+    std::map<Crew::Name, Usual> crews_;
+    std::set<std::uint64_t> programs_;  // those that have a usual in any crew
+    Previous previous_;
+    double load_seen_at_s_ = -1e9;
+};
 
 }  // namespace wbt

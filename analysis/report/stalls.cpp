@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "analysis/report/spikes.h"
+#include "analysis/report/crews.h"
 
 namespace wbt {
 namespace {

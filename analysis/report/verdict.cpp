@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/base/text.h"
 #include "analysis/report/conclusions.h"
@@ -25,28 +26,38 @@ std::string in_sentence(std::string_view subject) {
     return to_lower(subject.substr(0, 1)).append(subject.substr(1));
 }
 
-std::string shares_sentence(const PerCause<double>& by_cause, double total_ms, const std::string& whole) {
+std::string shares_sentence(const Report& report) {
+    PerCause<double> by_cause{};
+    double whole_ms = 0;
+    for (const Incident& incident : report.incidents) {
+        for (const Part& part : incident.culprits)
+            by_cause[part.origin->cause] += part.ms, whole_ms += part.ms;
+    }
+    if (whole_ms <= 0) return {};
     const auto order = largest_first(by_cause);
-    const auto percent = [&](Cause cause) { return 100 * by_cause[cause] / total_ms; };
+    const auto percent = [&](Cause cause) { return 100 * by_cause[cause] / whole_ms; };
     std::string sentence =
         order[0] == Cause::unexplained
-            ? fmt::format("The trace does not explain {:.0f}% of {}", percent(order[0]), whole)
-            : fmt::format("{} caused {:.0f}% of {}", subjects[order[0]], percent(order[0]), whole);
+            ? fmt::format(" The trace does not explain {:.0f}% of the hold-up", percent(order[0]))
+            : fmt::format(" {} caused {:.0f}% of the hold-up", subjects[order[0]], percent(order[0]));
     if (const Cause next = order[1]; percent(next) >= 15) {
         sentence += next == Cause::unexplained
                         ? fmt::format("; {:.0f}% is unexplained", percent(next))
                         : fmt::format("; {} caused {:.0f}%", in_sentence(subjects[next]), percent(next));
     }
     sentence += ".";
-    if (percent(Cause::kernel_writeback) < 5 && percent(Cause::unexplained) < 20)
+    if (percent(Cause::kernel_writeback) < 5 && percent(Cause::unexplained) < 20 &&
+        report.blind_spots.empty())
         sentence += " Kernel writeback is not the cause.";
     return sentence;
 }
 
-std::string untraced_verdict(const Report& report) {
-    if (!report.load) return "There is no load and no kernel trace, so nothing shows a stall.";
+std::string untraced_words(const Report& report) {
+    if (!report.load) return "there is no load and no kernel trace, so nothing shows a stall.";
+    if (report.intervals.empty()) return "a summary gives only the run's totals, so it cannot show a spike.";
     const auto spikes = std::ranges::count(report.intervals, true, &Interval::spike);
-    if (spikes == 0) return "No interval stands out against the run's own baseline.";
+    if (spikes == 0)
+        return "no interval stands out against the run's own baseline, but there is no kernel trace.";
     std::string sentence =
         fmt::format("{} of {} {} against the run's own baseline", spikes,
                     counted(report.intervals.size(), "interval"), spikes == 1 ? "is a spike" : "are spikes");
@@ -59,44 +70,62 @@ std::string untraced_verdict(const Report& report) {
     return sentence + ". Without a kernel trace the cause is unknown.";
 }
 
-std::string verdict_without_waits(const Report& report) {
-    if (!report.metadata.victims.empty())
-        return "No process that --pid, --comm or --cgroup selects waited on this file system; others may "
-               "have.";
-    if (report.lost_events > 0) return "Nothing was seen to wait on this file system, but events were lost.";
-    return "Nothing waited on this file system, so the kernel's writeback is not the cause of any delay.";
+// "2 incidents held up 31 tasks; the longest wait was 1.3 s."
+std::string harm_words(const Report& report) {
+    std::set<std::uint32_t> tasks;
+    double worst_ms = 0;
+    for (const Incident& incident : report.incidents) {
+        worst_ms = std::max(worst_ms, incident.worst_ms);
+        for (const HeldUp& thread : incident.held_up) tasks.insert(thread.tid);
+    }
+    return fmt::format("{} held up {}; the longest wait was {}.", counted(report.incident_count, "incident"),
+                       report.load || tasks.empty() ? "the load" : counted(tasks.size(), "task"),
+                       format_ms(worst_ms));
+}
+
+std::string stalled_words(const Report& report) {
+    std::string words = harm_words(report) + shares_sentence(report);
+    const auto elsewhere = std::ranges::count(report.incidents, std::optional(false), &Incident::storage);
+    const auto open = std::ranges::count(report.incidents, std::optional<bool>(), &Incident::storage);
+    if (elsewhere > 0) words += fmt::format(" Storage does not explain {} of them.", elsewhere);
+    if (open > 0) words += fmt::format(" The cause of {} of them was not seen.", open);
+    return words;
+}
+
+std::string failure_words(const Report& report) {
+    std::uint64_t writes = 0, syncs = 0;
+    for (const DiskTotals& disk : report.disks) writes += disk.write_errors;
+    for (const Finding& finding : report.findings) syncs += finding.is_write_error() ? finding.count : 0;
+    std::string words = writes > 0 ? "the disk failed " + counted(writes, "write") : "";
+    if (syncs > 0)
+        words +=
+            fmt::format("{}{} returned a write error", writes > 0 ? ", and " : "", counted(syncs, "sync"));
+    words += ". Data may be lost: check the disk, its free space and the kernel log first.";
+    return report.incidents.empty() ? words : words + " Also, " + stalled_words(report);
 }
 
 std::string verdict_of(const Report& report) {
-    if (report.load && report.intervals.empty() && !report.load_source.empty())
-        return "A summary gives only the run's totals, so it cannot show a spike.";
-    if (!report.metadata.traced) return untraced_verdict(report);
-    const std::string threshold = format_ms(to_ms(report.metadata.slower_than));
-    std::string verdict;
-    if (report.waited_ms <= 0) {
-        verdict = verdict_without_waits(report);
-    } else if (report.short_waits_prevail) {
-        verdict = (report.stall_count == 0 ? fmt::format("No call took longer than {}. ", threshold) : "") +
-                  shares_sentence(report.waited_by_cause, report.waited_ms,
-                                  fmt::format("the {} of waiting", format_ms(report.waited_ms)));
-    } else {
-        verdict = shares_sentence(report.stalled_by_cause, report.stalled_ms,
-                                  fmt::format("the {} lost in {}", format_ms(report.stalled_ms),
-                                              counted(report.stall_count, "stall")));
+    switch (report.outcome) {
+        case RunOutcome::failing:
+            return "Failing: " + failure_words(report);
+        case RunOutcome::stalled:
+            return "Stalled: " + stalled_words(report);
+        case RunOutcome::elsewhere: {
+            const std::string shares = shares_sentence(report);
+            return "Elsewhere: " + harm_words(report) + " Storage does not explain it." +
+                   (shares.empty()
+                        ? " The kernel's writeback is not the cause, so look inside the application."
+                        : shares);
+        }
+        case RunOutcome::healthy:
+            return report.waited_ms > 0 ? "Healthy: nobody was held up beyond what is usual for them."
+                                        : "Healthy: nothing waited on this file system.";
+        case RunOutcome::unknown:
+            break;
     }
-    if (report.waited_ms > 0 && !report.metadata.victims.empty())
-        verdict += " Only the selected processes' waits are counted.";
-    const auto elsewhere = std::ranges::count_if(report.intervals, [](const Interval& each) {
-        return each.spike && each.load && !each.culprit && !each.partly_seen;
-    });
-    if (elsewhere == 0) return verdict;
-    const std::string pause = fmt::format(
-        "In {} the load was held up, but not on the file system: the kernel's writeback is not the cause "
-        "there, so look inside the application.",
-        counted(elsewhere, "interval"));
-    const bool only_pauses = std::ranges::none_of(
-        report.intervals, [](const Interval& each) { return each.load && each.culprit; });
-    return only_pauses ? pause + " " + verdict : verdict + " " + pause;
+    if (!report.metadata.traced) return "Unknown: " + untraced_words(report);
+    return report.incidents.empty() ? "Unknown: no incident was seen, but one may be hidden."
+                                    : "Unknown: " + harm_words(report) + " The cause was not seen.";
 }
 
 }  // namespace

@@ -41,11 +41,20 @@ Role Servers::role_of(const Process& process, std::string_view path) const {
     return {};
 }
 
-bool Servers::is_felt(const Site& site) const {
-    const Job job = role_of(*site.process, site.path).job;
+Audience Servers::audience_of(const Site& site) const {
     const auto is_the_load = [&](const auto& one) { return lists(one.first->load_tool, site.process->comm); };
-    return job == Job::clients || (any_described_ ? std::ranges::any_of(known_, is_the_load)
-                                                  : job == Job::outsider || job == Job::unknown);
+    switch (role_of(*site.process, site.path).job) {
+        case Job::outsider:
+        case Job::unknown:
+            return !any_described_ || std::ranges::any_of(known_, is_the_load) ? Audience::load
+                                                                               : Audience::neighbour;
+        case Job::clients:
+            return Audience::load;
+        case Job::replay:
+            return Audience::replay;
+        default:
+            return Audience::background;
+    }
 }
 
 bool Servers::is_log(std::string_view path) const {

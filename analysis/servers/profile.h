@@ -9,7 +9,15 @@
 
 namespace wbt {
 
-enum class Job : std::uint8_t { outsider, unknown, clients, checkpoints, other };
+enum class Job : std::uint8_t { outsider, unknown, clients, replay, checkpoints, other };
+
+// Who feels a task's waiting.
+enum class Audience : std::uint8_t {
+    load,
+    replay,      // the load may, but a standby that falls behind is harm in itself
+    neighbour,   // its own clients, who are not the load's
+    background,  // nobody
+};
 
 struct Role {
     Job job = Job::outsider;         // `unknown` for the process of a server that the trace does not describe
@@ -102,7 +110,8 @@ class Servers {
     Role role_of(const Process& process, std::string_view path) const;
     // A load feels its own waits and its servers', not those of background work or of neighbours. Without a
     // described server, nobody is known to be a neighbour.
-    bool is_felt(const Site& site) const;
+    Audience audience_of(const Site& site) const;
+    bool is_felt(const Site& site) const { return audience_of(site) <= Audience::replay; }
     bool is_log(std::string_view path) const;
     bool holds_log_lock(const Site& site) const;
     std::optional<ServerFile> file_at(std::string_view path) const;

@@ -57,8 +57,8 @@ WBT_NAMED_ENUM(Detail, WBT_CALLS, o_sync,
 // clang-format on
 
 // What can hide the answer. Traces store it by name too.
-WBT_NAMED_ENUM(BlindKind, other, no_trace, too_short, incomplete, lost_events, filter, before_trace, async_io,
-               mount_beneath, no_requests, pid_namespace, no_symbols, unexplained)
+WBT_NAMED_ENUM(BlindKind, other, no_trace, no_activity, incomplete, lost_events, filter, before_trace,
+               async_io, mount_beneath, no_requests, pid_namespace, no_symbols, unexplained)
 
 // The calls whose job is to flush: fsync and its kin.
 constexpr bool is_sync_call(CallName call) {

@@ -119,7 +119,15 @@ class SampleBuilder {
         interval.heat[16] += 4;
         interval.sync_ms.max = interval.longest_stall_ms = interval.felt_stall_ms = ms;
         interval.culprit = part;
-        interval.culprit_share = 0.94;
+        interval.culprit_share = interval.culprit_alone_share = 0.94;
+        report_.incidents.push_back({interval.start_s,
+                                     interval.end_s,
+                                     ms,
+                                     true,
+                                     {part},
+                                     {{backend_, 4211, ms}, {neighbour_, 77, ms}},
+                                     {advice_}});
+        ++report_.incident_count;
         report_.stalled_ms += ms;
         report_.stalled_by_cause[at(origin->cause)] += ms;
         ++report_.stall_count;
@@ -148,6 +156,9 @@ class SampleBuilder {
                              .meaning = "A sync failed"}};
         report_.disks = {{.name = "sda", .writes = 1000, .written_bytes = gib}};
         report_.advice = {advice_};
+        report_.outcome = RunOutcome::stalled;
+        report_.blind_spots = {
+            {BlindKind::mount_beneath, "Waits on /srv/" + sample_.name + " are not seen."}};
     }
 
     Sample sample_;

@@ -45,9 +45,9 @@ class Setting {
 
 // The checkpoints that started for a reason, among those that did harm.
 std::size_t count_started_by(const Report& report, std::string_view reason) {
+    constexpr double least_stall_ms = 10;
     return std::ranges::count_if(report.checkpoints, [&](const Checkpoint& checkpoint) {
-        return checkpoint.commit_stall_ms > to_ms(report.metadata.slower_than) &&
-               lists(checkpoint.reason, reason);
+        return checkpoint.commit_stall_ms > least_stall_ms && lists(checkpoint.reason, reason);
     });
 }
 

@@ -73,7 +73,8 @@ std::string role_in_title(std::string_view title) {
 Role Postgres::role_of(const Server& server, const Process& process, std::string_view path) const {
     const std::string_view role = process.role;
     if (role == "backend") return {.job = Job::clients, .is_crowd = true};
-    if (role == "WAL writer") return {Job::clients};
+    if (role == "WAL writer" || role == "I/O worker") return {Job::clients};
+    if (role == "startup" || role == "WAL receiver") return {Job::replay};
     if (role == "checkpointer") return {.job = Job::checkpoints, .flushes_routinely = true};
     if (role == "postmaster" || role == "WAL sender" || role == "background worker" ||
         std::ranges::any_of(roles_by_title, [&](const auto& known) { return known.second == role; }))

@@ -109,6 +109,23 @@ TEST_F(Throttling, WhoFlushesAFileIsOnlyInferredToHaveDirtiedIt) {
     EXPECT_EQ(share_of(pause(100, 200), dirtied(culprit, "/big", true)), 1);
 }
 
+TEST_F(Throttling, GoesToTheMakerOfManySmallFilesAndNotToACommitter) {
+    for (int file = 0; file < 500; ++file) {
+        const std::string path = "/layer/" + std::to_string(file);
+        request(100 + file, 100.5 + file,
+                share(Origin{Cause::kernel_writeback, Detail::background, culprit, path}), 4 * kib);
+        request(100.5 + file, 101 + file, own, 8 * kib);
+    }
+    const BlamedCall& call = pause(500, 600);
+    EXPECT_NEAR(share_where(call, [&](const Origin& origin) { return origin.process == culprit; }), 1, 1e-6);
+    EXPECT_GT(share_of(call, dirtied(culprit, "/layer", false)), 0.8);
+}
+
+TEST_F(Throttling, IsNotACommittersWhileTheFlusherRests) {
+    warm_up();
+    EXPECT_EQ(share_of(pause(100, 200), dirtied(nullptr, "", true)), 1);
+}
+
 TEST_F(Throttling, IsNotTheFaultOfReadersOrOfWritesWithoutAFile) {
     burst(100, 5, share(Origin{Cause::other_io, Detail::read, culprit, "/big"}));
     burst(150, 5, flush_by(culprit, ""));

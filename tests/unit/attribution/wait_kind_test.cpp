@@ -27,6 +27,11 @@ TEST(WaitKinds, WritebackIsKnownUnderAnyCaller) {
     EXPECT_EQ(kind_in({"folio_wait_writeback", "some_future_function"}, true), "page_under_writeback");
 }
 
+TEST(WaitKinds, Ext4WaitsInItsWritepagesForEarlierWrites) {
+    EXPECT_EQ(kind_in({"ext4_do_writepages", "ext4_writepages", "do_writepages"}, false),
+              "writeback_throttling");
+}
+
 TEST(WaitKinds, ALatencyTargetIsNotWritebackThrottling) {
     EXPECT_EQ(kind_in({"rq_qos_wait", "wbt_wait"}, true), "writeback_throttling");
     EXPECT_EQ(kind_in({"rq_qos_wait", "blkcg_iolatency_throttle"}, true), "io_latency");

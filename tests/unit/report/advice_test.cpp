@@ -32,8 +32,7 @@ Report stalled_by(const OriginRef& origin, Settings settings = {}) {
         .metadata =
             {.traced = true,
              .file_systems = {{.mount_point = "/pg", .options = "rw", .source = "/dev/sda", .disks = 1}}},
-        .stalled_ms = 1000,
-        .stalled_blame = {part},
+        .incidents = {{.end_s = 1, .worst_ms = 1000, .storage = true, .culprits = {part}}},
         .stall_count = 1,
         .stalls = {{.duration_ms = 1000, .site = commit, .blame = {part}}}};
     take_settings(settings, report.metadata);
@@ -51,10 +50,9 @@ TEST(Advice, CitesTheBlameAndTheSetting) {
     Report report = stalled_by(by_role(Cause::kernel_writeback, Detail::background, "backend"));
     conclude(report, {});
     EXPECT_EQ(report.advice.at(0).action, "backend_flush_after=256kB");
-    EXPECT_EQ(
-        report.advice[0].evidence,
-        "kernel writeback of what backends wrote was 100% of the stalled time; backend_flush_after is 0, "
-        "the default");
+    EXPECT_EQ(report.advice[0].evidence,
+              "kernel writeback of what backends wrote was 100% of the hold-up; backend_flush_after is 0, "
+              "the default");
     EXPECT_THAT(report.stalls[0].advice.at(0).evidence, HasSubstr("100% of this stall"));
 }
 
@@ -97,12 +95,13 @@ TEST(Advice, AddsUpBackendsAndIgnoresSmallOrOwnShares) {
     Report report = stalled_by(by_role(Cause::app_flush, Detail::fsync, "checkpointer"),
                                {{"postgres.checkpoint_flush_after", "0"}});
     report.stalls.clear();
-    report.stalled_blame[0].own = true;
-    report.stalled_blame.push_back({.origin = by_program(Cause::app_flush, Detail::fsync, "dd"), .ms = 60});
+    report.incidents[0].culprits[0].own = true;
+    report.incidents[0].culprits.push_back(
+        {.origin = by_program(Cause::app_flush, Detail::fsync, "dd"), .ms = 60});
     EXPECT_THAT(actions(report), IsEmpty());
     for (std::uint32_t pid = 100; pid < 150; ++pid) {
         const ProcessRef backend = share(Process{pid, "postgres", "", "backend"});
-        report.stalled_blame.push_back(
+        report.incidents[0].culprits.push_back(
             {.origin = share(Origin{Cause::kernel_writeback, Detail::periodic, backend, table}), .ms = 10});
     }
     EXPECT_THAT(actions(report), ElementsAre("backend_flush_after=256kB"));
@@ -140,6 +139,14 @@ TEST(Advice, GivesTheDriverItsNextPacing) {
     };
     EXPECT_THAT(after("none"), ElementsAre("--pacing bounded"));
     EXPECT_THAT(after("adaptive"), IsEmpty());
+}
+
+TEST(Advice, HasNoneWithoutAnIncident) {
+    Report report = stalled_by(by_role(Cause::kernel_writeback, Detail::background, "backend"));
+    report.incidents.clear();
+    conclude(report, {});
+    EXPECT_THAT(report.advice, IsEmpty());
+    EXPECT_THAT(report.stalls[0].advice, IsEmpty());
 }
 
 TEST(Advice, HasNoneForTheUnexplained) {

@@ -1,17 +1,12 @@
-#include "analysis/report/builder.h"
-
-#include <gmock/gmock.h>
-
-#include "tests/unit/attribution/scene.h"
+#include "tests/unit/report/run.h"
 
 namespace wbt {
 namespace {
 
 using testing::HasSubstr;
-using testing::Not;
 
 // One stall, from 10.2 to 12.2 s, behind 200 MiB of writeback.
-class Builder : public Scene, public testing::Test {
+class Builder : public WholeRun {
   protected:
     Builder() {
         metadata.dirty.background_bytes = 0;
@@ -27,15 +22,6 @@ class Builder : public Scene, public testing::Test {
                 LoadSample{.time = start + end, .duration = second, .transactions = 99, .latency = {mean}});
         }
     }
-
-    Report report(const ReportOptions& options = {}, Micros length = 20 * second) const {
-        std::vector<Event> all = events;
-        for (Micros time = 0; time < length; time += second / 10) all.emplace_back(Tick{start + time});
-        std::ranges::stable_sort(all, {}, time_of);
-        ReportBuilder builder(metadata, options);
-        for (const Event& event : all) builder.add(event);
-        return builder.finish();
-    }
 };
 
 TEST_F(Builder, ForgettingOldIntervalsKeepsTheVerdictAndTheAdvice) {
@@ -50,26 +36,6 @@ TEST_F(Builder, ForgettingOldIntervalsKeepsTheVerdictAndTheAdvice) {
     EXPECT_EQ(lean.advice.at(1).evidence, whole.advice.at(1).evidence);
 }
 
-TEST_F(Builder, ASpikeWithoutAnyWaitIsTheApplications) {
-    add_load();
-    EXPECT_THAT(report().verdict, HasSubstr("look inside the application"));
-}
-
-TEST_F(Builder, AFilterThatHidesTheWaitsClearsNobody) {
-    add_load();
-    stall(10200, 12200);
-    EXPECT_THAT(report().verdict, HasSubstr("Kernel writeback caused 100% of the 2 s lost in 1 stall"));
-    const std::string verdict = report({.victims = {.comms = {"other"}}}).verdict;
-    EXPECT_THAT(verdict, HasSubstr("others may have"));
-    EXPECT_THAT(verdict, Not(HasSubstr("not the cause")));
-}
-
-TEST_F(Builder, ALossThatHidesTheWaitsClearsNobody) {
-    add_load();
-    events.emplace_back(Loss{at(12300), second, 5, "ring_full"});
-    EXPECT_EQ(report().verdict, "Nothing was seen to wait on this file system, but events were lost.");
-}
-
 TEST_F(Builder, ANeighboursStallDoesNotExplainTheServersPause) {
     add_load();
     stall(10200, 12200);
@@ -78,7 +44,7 @@ TEST_F(Builder, ANeighboursStallDoesNotExplainTheServersPause) {
     EXPECT_TRUE(report().intervals.at(12).culprit);
     metadata.servers["postgres"].data_directory = "/pg";
     EXPECT_FALSE(report().intervals.at(12).culprit);
-    EXPECT_EQ(report().intervals.at(12).felt_ms, 0);
+    EXPECT_EQ(report().intervals.at(12).felt_stall_ms, 0);
 }
 
 TEST_F(Builder, WithoutALoadANeighboursStallKeepsItsCulprit) {

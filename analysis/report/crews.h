@@ -1,0 +1,89 @@
+// One interval's waiting, split into the price of a task's own work and what held it up.
+#pragma once
+
+#include <unordered_map>
+
+#include "analysis/attribution/blame.h"
+#include "analysis/servers/profile.h"
+
+namespace wbt {
+
+// A shorter stall is nothing: a busy machine's scheduler and an idle disk's hiccups reach about this.
+constexpr double noticeable_ms = 50;
+
+// Milliseconds of waiting, by what must be known to call them a hold-up.
+struct Burden {
+    double own = 0;      // its own bytes, which never are one
+    double shared = 0;   // the journal and its program's other tasks, whose usual part is none either
+    double foreign = 0;  // other work, a device or a limit
+    double queued = 0;   // for a CPU
+
+    double held() const { return shared + foreign + queued; }
+    double total() const { return own + held(); }
+    Burden operator*(double scale) const {
+        return {own * scale, shared * scale, foreign * scale, queued * scale};
+    }
+    Burden& operator+=(const Burden& more);
+};
+
+// The threads of one program that are in one kind of call. What is usual is learnt for each crew.
+struct Crew {
+    struct Thread {
+        ProcessRef process;
+        double held_ms = 0;
+    };
+
+    struct Name {
+        std::uint64_t program = 0;  // a hash
+        CallName call = CallName::none;
+        Audience audience = Audience::load;
+
+        auto operator<=>(const Name&) const = default;
+    };
+
+    Name name;
+    double calls = 0;  // that ended
+    Burden burden;
+    // Of the calls that touch the interval, whole.
+    double longest_ms = 0, longest_hold_ms = 0, longest_foreign_ms = 0;
+    bool runs_on = false;  // a hold-up was in progress at the interval's end
+    // Each wait is weighted by its call's length, so that the end of one long stall is not outvoted by the
+    // hundreds of routine commits after it.
+    Votes own{16}, interference{48};
+    std::unordered_map<std::uint32_t, Thread> threads;
+
+    // `call` is the waiting of the whole call.
+    void touch(double length_ms, const Burden& call, bool goes_on);
+    void merge(const Crew& later);
+};
+
+class Crews {
+  public:
+    const std::vector<Crew>& all() const { return crews_; }
+    const Crew* find(const Crew::Name& name) const;
+    Crew& of(Crew::Name name);
+    void merge(const Crews& later);
+
+  private:
+    std::vector<Crew> crews_;
+};
+
+// Sorts waits into crews and burdens. It keeps a reference to `servers`.
+class CrewKeeper {
+  public:
+    explicit CrewKeeper(const Servers& servers) : servers_(servers) {}
+
+    // Null for background work, whose waiting no client feels.
+    Crew* crew_of(const Site& site, Crews& crews);
+    // Returns the piece's burden.
+    Burden add_wait(Crew& crew, const Site& site, const Blame& piece, Micros call_age) const;
+    Burden burden_of(const Site& site, const Blame& blame) const;
+
+  private:
+    double Burden::*kind_of(const Site& site, const Share& share) const;
+
+    const Servers& servers_;
+    std::unordered_map<std::uint64_t, Crew::Name> by_site_;
+};
+
+}  // namespace wbt
