@@ -90,6 +90,11 @@ class ReportBuilder::State : public WaitListener {
                                 condition.warnings.end());
         report_.stalls = stalls_.finish(report_.intervals);
         report_.findings = findings_.finish();
+        for (std::size_t disk = 0; disk < report_.disks.size(); ++disk) {
+            const Cap cap = attributor_.disks().timeline(disk).cap().value_or(Cap());
+            if (cap.bytes_per_s > 0) report_.disks[disk].cap_bytes_per_s = cap.bytes_per_s;
+            if (cap.requests_per_s > 0) report_.disks[disk].cap_requests_per_s = cap.requests_per_s;
+        }
         report_.load = load_.totals();
         totals_.fill(report_);
         conclude(report_, account);
