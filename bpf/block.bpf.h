@@ -10,7 +10,8 @@
 
 struct bio_state {
     struct wbt_tag tag;
-    __u64 bound_for;  // the spot that a remap has sent it to, until it is queued there
+    __u64 bound_for;      // the spot that a remap has sent it to, until it is queued there
+    __u64 member_sector;  // where a stacking driver sent it, within the partition
 };
 
 // CPUs write and read one of these at the same time, and a tracing program can take no lock.
@@ -220,11 +221,12 @@ int on_remap(__u64* args) {
     if (!remapped_again && !tag_like_last(bio, &state->tag)) {
         struct bio_facts facts;
         read_bio(bio, device, &facts);
+        state->member_sector = bio->bi_iter.bi_sector;
         // What a stacking driver sends down is never new data, though dm-crypt's bios are no clones.
         const struct wbt_tag* inherited = tag_above(args[1], args[2], &facts);
         if (inherited && !facts.is_clone && (__u32)args[1] >> MINORBITS == MD_MAJOR &&
             facts.flags & REQ_OP_WRITE)
-            file_by_stripe(facts.private_data, inherited);
+            file_by_stripe(facts.private_data, state->member_sector, inherited);
         if (inherited) facts.is_clone = true;
         if (tag_bio(&facts, address_of(bio), &state->tag) && inherited) state->tag = *inherited;
     }
@@ -356,7 +358,7 @@ static __always_inline void take_bio(struct completion_state* completion, void* 
     struct wbt_request* record = &completion->record;
     struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
     const struct wbt_tag* tag = state && state->tag.queued_at ? &state->tag : &blank_bio.tag;
-    if (any_stacked() && !tag->origin.reason) tag = tag_of_parity(bio, tag);
+    if (any_stacked() && state && !tag->origin.reason) tag = tag_of_parity(bio, state->member_sector, tag);
     if (record->bytes && !same_origin(&record->tag, tag)) {
         record->more = true;
         send_request(completion);

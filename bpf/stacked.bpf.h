@@ -6,8 +6,6 @@
 // RAID 5 sends down a page at a time, so an md device's writes are also filed under each stretch they touch.
 #define STRETCH_SHIFT 9
 #define MOST_STRETCHES 64
-// A stripe's data and its parity are sent down in one go.
-#define SAME_STRIPE_NS 20000000
 
 enum stacked_kind { STACKED_READ, STACKED_WRITE, STACKED_EMPTY, STACKED_STRETCH, STACKED_STRIPE };
 
@@ -19,7 +17,7 @@ struct stacked_key {
 
 struct stacked_bio {
     struct wbt_tag tag;
-    __u64 from, to;  // a stretch's sectors, or the times at which a stripe's parity may have been sent
+    __u64 from, to;  // a stretch's sectors above, or a stripe's on the members
 };
 
 MAP(stacked_bios, BPF_MAP_TYPE_LRU_HASH, 16384, struct stacked_key, struct stacked_bio);
@@ -95,18 +93,19 @@ static __always_inline const struct wbt_tag* tag_above(__u32 device, __u64 secto
     return found ? &found->tag : 0;
 }
 
-// Parity comes from no sector above, but its bio has the same private data as those of the stripe's data.
-GLOBAL file_by_stripe(__u64 stripe, const struct wbt_tag* tag) {
+// Parity comes from no sector above. Its bio has the same private data as those of the stripe's data, and
+// goes to the same sector of another member.
+GLOBAL file_by_stripe(__u64 stripe, __u64 sector, const struct wbt_tag* tag) {
     if (!tag) return 0;
-    const __u64 now = bpf_ktime_get_ns();
     const struct stacked_key key = {stripe, 0, STACKED_STRIPE};
-    const struct stacked_bio entry = {*tag, now - SAME_STRIPE_NS, now + SAME_STRIPE_NS};
+    const struct stacked_bio entry = {*tag, sector};
     return bpf_map_update_elem(&stacked_bios, &key, &entry, BPF_ANY);
 }
 
 // For a bio that has completed, since parity may be sent before the data. Any other keeps its `own`.
-static __always_inline const struct wbt_tag* tag_of_parity(struct bio* bio, const struct wbt_tag* own) {
+static __always_inline const struct wbt_tag* tag_of_parity(struct bio* bio, __u64 sector,
+                                                           const struct wbt_tag* own) {
     const struct stacked_key key = {(__u64)BPF_CORE_READ(bio, bi_private), 0, STACKED_STRIPE};
     const struct stacked_bio* data = bpf_map_lookup_elem(&stacked_bios, &key);
-    return data && data->from <= own->queued_at && own->queued_at < data->to ? &data->tag : own;
+    return data && data->from == sector ? &data->tag : own;
 }
