@@ -25,7 +25,7 @@ constexpr Micros quiet_period = 500 * millisecond;
 
 // A freeze seldom begins just this soon after a quiet disk gets busy, and a cap's first pause does.
 constexpr Micros longest_sprint = 150 * millisecond;
-constexpr Usage smallest_sprint{static_cast<double>(mib), 64};
+constexpr Usage smallest_sprint{512.0 * kib, 64};
 // Shorter holds are common on any disk.
 constexpr Micros shortest_pause = 10 * millisecond;
 // Limiters refill more often than this, so only a known rate can explain a longer pause.
@@ -35,6 +35,10 @@ constexpr double estimate_margin = 1.5;
 
 double micros_of(Span span) {
     return static_cast<double>(span.length());
+}
+
+bool agree(double rate, double other) {
+    return std::abs(rate - other) <= rates_agree_within * other;
 }
 
 Currency likelier_currency(Usage spent) {
@@ -49,6 +53,9 @@ std::optional<Micros> Allowance::note(const Service& service) {
     spending_.mark({span.from, total_, service.from_rest});
     cycle_.idle += idle;
     std::optional<Micros> changed;
+    const auto revise = [&](std::optional<Micros> since) {
+        if (since) changed = std::min(changed.value_or(*since), *since);
+    };
     if (service.usage.requests == 0) {
         flush_held_at_ = service.held ? span.to : 0;
         return changed;
@@ -58,16 +65,19 @@ std::optional<Micros> Allowance::note(const Service& service) {
     const bool is_pause = service.held && span.length() >= shortest_pause;
     // No refill is larger than what could be saved up, so that was no cap.
     if (!is_pause && rush_ && total_.*rush_->currency - rush_->at_release > estimate_margin * rush_->sprint)
-        changed = std::exchange(rush_, std::nullopt)->span.from;
+        revise(std::exchange(rush_, std::nullopt)->span.from);
     // Since it was last empty, the allowance cannot have grown by this much: the cap was raised, or never
     // was.
     if (!is_pause && currency_ &&
         total_.*currency_ - spent_when_bound_ >
             estimate_margin * rate_ * micros_of({bound_at_ - refill_, span.to})) {
         currency_ = nullptr;
-        changed = std::min(changed.value_or(bound_at_), bound_at_ - refill_);
+        revise(bound_at_ - refill_);
     }
-    if (is_pause) rush_ = rush_into(span);
+    if (is_pause) {
+        rush_ = rush_into(span);
+        revise(end_step(service));
+    }
     if (service.held) {
         // Scattered holds do not add up to a cycle.
         if (cycle_.held * 4 < span.from - cycle_.first_hold) {
@@ -80,7 +90,7 @@ std::optional<Micros> Allowance::note(const Service& service) {
         // A hiccup between two pauses is no release.
         if (cycle_.held >= (few ? held_per_sparse_cycle : held_per_cycle) &&
             span.length() >= std::min(cycle_.longest_hold / 2, longest_hiccup)) {
-            if (const auto since = end_cycle(service)) changed = std::min(changed.value_or(*since), *since);
+            revise(end_cycle(service));
             spending_.mark({.time = span.to, .before = total_, .exhausted = true});
             cycle_ = {span.to, total_};
         }
@@ -90,7 +100,6 @@ std::optional<Micros> Allowance::note(const Service& service) {
 }
 
 std::optional<Allowance::Rush> Allowance::rush_into(Span pause) const {
-    if (pause.length() > longest_refill) return std::nullopt;
     std::optional<Rush> rush = rush_;
     if (!rush || pause.from - rush->span.to > longest_sprint) {
         const Span sprint{pause.from - longest_sprint, pause.from};
@@ -103,13 +112,35 @@ std::optional<Allowance::Rush> Allowance::rush_into(Span pause) const {
         const double early = spending_.within(run_up, total_).*currency;
         const bool sudden = spent.*currency >= 2 * usual && early <= 2 * usual + spent.*currency / 5;
         if (!sudden || spent.*currency < smallest_sprint.*currency) return std::nullopt;
-        rush = Rush{sprint, currency, spent.*currency, total_.*currency - spent.*currency};
+        rush = Rush{sprint, currency, spent.*currency, total_.*currency - spent.*currency, total_.*currency};
     }
+    // After a larger batch than the rush began with, its pace so far explains a longer pause.
+    const double paid = rush->at_release - rush->at_start;
+    const double unpaid = total_.*rush->currency - rush->at_release;
+    if (pause.length() > longest_refill && micros_of(pause) * paid >= unpaid * micros_of(rush->span))
+        return std::nullopt;
     rush->span.to = pause.to;
     rush->at_release = total_.*rush->currency;
     if (rush->at_release - rush->at_start < lowest_cap.*rush->currency * micros_of(rush->span))
         return std::nullopt;
     return rush;
+}
+
+// A limiter that lets a batch through and then waits for its bytes needs no whole cycles to show: nothing
+// else makes a pause follow the size of the batch before it.
+std::optional<Micros> Allowance::end_step(const Service& release) {
+    const Span pause = release.span;
+    const bool is_first = pause.from - last_step_.span.to > longest_sprint;
+    const Span step{is_first ? pause.from : last_step_.span.to, pause.to};
+    const double bytes = is_first ? spending_.within({pause.from - longest_sprint, pause.to}, total_).bytes
+                                  : total_.bytes - last_step_.bytes_before_end;
+    const bool all_held = pause.length() >= longest_hiccup && 4 * pause.length() >= 3 * step.length();
+    const double rate = all_held ? bytes / micros_of(step) : 0;
+    const Step last = std::exchange(last_step_, Step{step, total_.bytes, rate});
+    const auto [shorter, longer] = std::minmax({step.length(), last.span.length()});
+    if (is_first || rate < lowest_cap.bytes || !agree(rate, last.rate) || longer < 2 * shorter)
+        return std::nullopt;
+    return bind(&Usage::bytes, (rate + last.rate) / 2, release, last.span.from, shorter);
 }
 
 std::optional<Micros> Allowance::end_cycle(const Service& release) {
@@ -123,9 +154,7 @@ std::optional<Micros> Allowance::end_cycle(const Service& release) {
     const Usage spent = total_ - cycle_.before;
     const Usage rate = spent / micros_of(cycle);
     const Usage last = std::exchange(episode_->last_rate, rate);
-    const auto agrees = [&](Currency currency) {
-        return std::abs(rate.*currency - last.*currency) <= rates_agree_within * rate.*currency;
-    };
+    const auto agrees = [&](Currency currency) { return agree(last.*currency, rate.*currency); };
     Currency currency = likelier_currency(spent);
     const Currency other = currency == &Usage::bytes ? &Usage::requests : &Usage::bytes;
     if (!agrees(currency) && agrees(other)) currency = other;
@@ -143,14 +172,20 @@ std::optional<Micros> Allowance::end_cycle(const Service& release) {
     const bool in_lumps = agrees(currency) && running * 3 <= release.span.length() && spent.requests >= 16;
     // A cap does not count flushes, so a disk whose flushes are slow too has turned slow.
     if (flush_held_at_ > episode_->opening.from || estimate < lowest_cap.*currency) return std::nullopt;
-    const bool known = currency == currency_ && std::abs(estimate - rate_) <= rates_agree_within * rate_;
+    const bool known = currency == currency_ && agree(estimate, rate_);
     if (!known && !in_lumps && !is_cap(currency, estimate)) return std::nullopt;
+    return bind(currency, estimate, release, episode_->opening.from, cycle.length());
+}
+
+std::optional<Micros> Allowance::bind(Currency currency, double rate, const Service& release, Micros since,
+                                      Micros period) {
+    const bool known = currency == currency_ && agree(rate, rate_);
     currency_ = currency;
-    rate_ = known ? rate_ + (estimate - rate_) / 4 : estimate;
-    bound_at_ = cycle.to;
-    spent_when_bound_ = total_.*currency + release.usage.*currency;
-    refill_ = std::min(cycle.length(), longest_refill);
-    return known ? std::nullopt : std::optional(episode_->opening.from - longest_burst);
+    rate_ = known ? rate_ + (rate - rate_) / 4 : rate;
+    bound_at_ = release.span.to;
+    spent_when_bound_ = (total_ + release.usage).*currency;
+    refill_ = std::min(period, longest_refill);
+    return known ? std::nullopt : std::optional(since - longest_burst);
 }
 
 // A cap begins to bind because more is asked of the disk, which has just shown that it can do better. A disk

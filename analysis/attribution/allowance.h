@@ -60,6 +60,13 @@ class Allowance {
         double at_start = 0, at_release = 0;  // all that had been spent
     };
 
+    // From the end of one pause to the end of the next.
+    struct Step {
+        Span span;
+        double bytes_before_end = 0;
+        double rate = 0;  // of bytes; 0 unless it was nearly all pause
+    };
+
     struct Lead {
         double micros = 0;
         Micros since = 0;
@@ -67,6 +74,9 @@ class Allowance {
 
     std::optional<Rush> rush_into(Span pause) const;
     std::optional<Micros> end_cycle(const Service& release);
+    std::optional<Micros> end_step(const Service& release);
+    std::optional<Micros> bind(Currency currency, double rate, const Service& release, Micros since,
+                               Micros period);
     bool is_cap(Currency currency, double rate) const;
     Lead lead_at(Micros time, Currency currency, double rate, bool from_rest) const;
 
@@ -75,6 +85,7 @@ class Allowance {
     Micros last_end_ = 0;
     Service rested_;            // the latest reads or writes that had an idle disk to themselves
     Micros flush_held_at_ = 0;  // 0 if the latest flush was not held
+    Step last_step_;
     Cycle cycle_;
     std::optional<Episode> episode_;
     std::optional<Rush> rush_;

@@ -65,6 +65,17 @@ TEST_F(Capped, AfterALongBurstTheSecondPauseShowsIt) {
     EXPECT_NEAR(cap().value_or(Cap{}).bytes_per_s, 40.0 * mib, 2.0 * mib);
 }
 
+// QEMU merges what is queued, lets it through, and then holds the next request for all of it.
+TEST_F(Capped, ALongPauseAfterAMergedBatchIsThatBatchs) {
+    warm_up();
+    for (int done = 0; done < 32; ++done) request(2000, 2002 + 0.01 * done, bulk, mib);
+    request(2003, 6002, bulk, mib);
+    request(2003, 6127, bulk, mib);
+    request(2004, 6252, own, 8 * kib);
+    stall(2004, 6252);
+    EXPECT_GT(share_of(run(), bulk), 0.99);
+}
+
 TEST_F(Capped, ThePauseIsTheSpendersThoughOnlyTheVictimIsHeld) {
     neighbour(2300, 200, mib, 4);
     // It spends all that there is, and is done.
