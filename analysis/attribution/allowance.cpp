@@ -130,13 +130,14 @@ std::optional<Allowance::Rush> Allowance::rush_into(Span pause) const {
 // else makes a pause follow the size of the batch before it.
 std::optional<Micros> Allowance::end_step(const Service& release) {
     const Span pause = release.span;
-    const bool is_first = pause.from - last_step_.span.to > longest_sprint;
+    const Micros running = pause.from - last_step_.end;
+    const bool is_first = running > longest_sprint;
     const Span step{is_first ? pause.from : last_step_.span.to, pause.to};
     const double bytes = is_first ? spending_.within({pause.from - longest_sprint, pause.to}, total_).bytes
                                   : total_.bytes - last_step_.bytes_before_end;
-    const bool all_held = pause.length() >= longest_hiccup && 4 * pause.length() >= 3 * step.length();
+    const bool all_held = pause.length() >= longest_hiccup && (is_first || 3 * running <= pause.length());
     const double rate = all_held ? bytes / micros_of(step) : 0;
-    const Step last = std::exchange(last_step_, Step{step, total_.bytes, rate});
+    const Step last = std::exchange(last_step_, Step{step, release.end, total_.bytes, rate});
     const auto [shorter, longer] = std::minmax({step.length(), last.span.length()});
     if (is_first || rate < lowest_cap.bytes || !agree(rate, last.rate) || longer < 2 * shorter)
         return std::nullopt;

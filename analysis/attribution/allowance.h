@@ -63,6 +63,7 @@ class Allowance {
     // From the end of one pause to the end of the next.
     struct Step {
         Span span;
+        Micros end = 0;  // of the batch that it released
         double bytes_before_end = 0;
         double rate = 0;  // of bytes; 0 unless it was nearly all pause
     };

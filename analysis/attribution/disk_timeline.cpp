@@ -287,6 +287,7 @@ void DiskTimeline::learn(double micros, bool alone) {
         const double service = micros * member.expected / batch_.expected;
         const auto latency = static_cast<double>(member.in_disk.length());
         slowdown_.add({member.operation, member.bytes, member.fua, alone, service, latency});
+        speed_.learn_brisk(member.operation, member.bytes, service);
         if (slowdown_.suspected()) continue;
         speed_.learn(member.operation, member.bytes, service, explained);
         if (alone && explained && micros > 0) speed_.learn_unloaded(member.operation, member.bytes, micros);

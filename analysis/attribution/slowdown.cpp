@@ -95,7 +95,7 @@ void Slowdown::weigh(Micros now, Speed& speed) {
     const Usage load = usage_ / static_cast<double>(std::max(now - last_review_, review_period));
     if (const double factor = factor_at(load); factor > 1) {
         // It began within this period or the last.
-        if (!slow_since_) speed = earlier_[0] = earlier_[1];
+        if (!slow_since_) speed.set_back_to(earlier_[0] = earlier_[1]);
         slow_since_ = slow_since_.value_or(now);
         evidence_ += std::min(std::log2(factor), most_evidence_of_review);
         holds_ = evidence_ >= evidence_to_hold;

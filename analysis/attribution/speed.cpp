@@ -1,6 +1,7 @@
 #include "analysis/attribution/speed.h"
 
 #include <cmath>
+#include <utility>
 
 namespace wbt {
 namespace {
@@ -15,6 +16,11 @@ constexpr double held_delay = 200;
 
 bool is_small(Operation operation, std::uint64_t bytes) {
     return bytes <= (operation == Operation::flush ? 256 : 64) * kib;
+}
+
+// Doubles in 10 s of slow requests.
+double crept(double cost, double micros) {
+    return cost * std::exp2(std::min(micros / (10 * second), 1.0));
 }
 
 // Quickly down, slowly up.
@@ -53,25 +59,39 @@ double Speed::expected(Operation operation, std::uint64_t bytes) const {
 }
 
 void Speed::learn(Operation operation, std::uint64_t bytes, double micros, bool explained) {
-    Known& known = known_[static_cast<std::size_t>(operation)][size_class(bytes)];
-    double& cost = known.cost;
+    double& cost = known_[static_cast<std::size_t>(operation)][size_class(bytes)].cost;
     const double seen = std::max(micros, 0.1) / billed_bytes(bytes);
-    const auto creep = [&](double from) {
-        return std::min(seen, from * std::exp2(std::min(micros / (10 * second), 1.0)));
-    };
     // One freeze must not teach us that the disk is slow. Slowdown undoes what a lasting one teaches.
     if (cost == 0) {
-        known.brisk_cost = cost = std::min(seen, 8 * expected(operation, bytes) / billed_bytes(bytes));
-        return;
-    }
-    double& brisk = known.brisk_cost;
-    brisk = is_held(micros, brisk * billed_bytes(bytes)) ? creep(brisk)
-                                                         : brisk + (seen - brisk) / (seen < brisk ? 4 : 64);
-    if (!explained && is_small(operation, bytes)) {
+        cost = std::min(seen, 8 * expected(operation, bytes) / billed_bytes(bytes));
+    } else if (!explained && is_small(operation, bytes)) {
         // Nobody's small requests are to blame for a disk that has turned slow, so that takes a while.
-        cost = creep(cost);
+        cost = std::min(seen, crept(cost, micros));
     } else {
         cost += (std::min(seen, 3 * cost) - cost) / 4;
+    }
+}
+
+void Speed::set_back_to(const Speed& earlier) {
+    const auto later = std::exchange(known_, earlier.known_);
+    unloaded_ = earlier.unloaded_;
+    for (std::size_t row = 0; row < operations; ++row) {
+        for (std::size_t size = 0; size < sizes; ++size)
+            known_[row][size].brisk_cost = later[row][size].brisk_cost;
+    }
+}
+
+void Speed::learn_brisk(Operation operation, std::uint64_t bytes, double micros) {
+    double& cost = known_[static_cast<std::size_t>(operation)][size_class(bytes)].brisk_cost;
+    const double billed = billed_bytes(bytes);
+    const double seen = std::max(micros, 0.1) / billed;
+    if (cost == 0) {
+        const double bound = brisk(operation, bytes);
+        cost = is_held(micros, bound) ? bound / billed : seen;
+    } else if (is_held(micros, cost * billed)) {
+        cost = std::min(seen, crept(cost, micros));
+    } else {
+        cost += (seen - cost) / (seen < cost ? 4 : 64);
     }
 }
 

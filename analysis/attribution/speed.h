@@ -25,9 +25,12 @@ class Speed {
 
     double expected(Operation operation, std::uint64_t bytes) const;
     void learn(Operation operation, std::uint64_t bytes, double micros, bool explained);
+    // Forgets all that was learnt since then, except how brisk the disk can be.
+    void set_back_to(const Speed& earlier);
 
     // Like `expected`, but it hardly follows a disk that holds requests back.
     double brisk(Operation operation, std::uint64_t bytes) const;
+    void learn_brisk(Operation operation, std::uint64_t bytes, double micros);
     static bool is_held(double micros, double brisk);
 
     // The latency of a small request that has the disk to itself; 0 until one has been seen.

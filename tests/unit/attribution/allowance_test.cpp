@@ -69,10 +69,9 @@ TEST_F(Capped, AfterALongBurstTheSecondPauseShowsIt) {
 TEST_F(Capped, ALongPauseAfterAMergedBatchIsThatBatchs) {
     warm_up();
     for (int done = 0; done < 32; ++done) request(2000, 2002 + 0.01 * done, bulk, mib);
-    request(2003, 6002, bulk, mib);
-    request(2003, 6127, bulk, mib);
-    request(2004, 6252, own, 8 * kib);
-    stall(2004, 6252);
+    for (int done = 0; done < 6; ++done) request(2003, 6002 + 125 * done, bulk, mib);
+    request(2004, 6752, own, 8 * kib);
+    stall(2004, 6752);
     EXPECT_GT(share_of(run(), bulk), 0.99);
 }
 
