@@ -17,11 +17,21 @@ bool is_foreign(const Origin& origin, const Disk& loop) {
 
 Disks::Disks(const Metadata& metadata) : disks_(metadata.disks), limit_setting_(metadata.io_limit) {
     for (const Disk& disk : disks_) timelines_.emplace_back(disk, metadata.start);
+    arrays_.resize(metadata.file_systems.size());
+    array_above_.resize(disks_.size());
+    for (std::size_t index = 0; index < arrays_.size(); ++index) {
+        const FileSystem& system = metadata.file_systems[index];
+        if (system.layers.empty() || std::has_single_bit(system.disks)) continue;
+        for (std::size_t disk = 0; disk < std::min(disks_.size(), max_disks); ++disk) {
+            if ((system.disks >> disk & 1) != 0) array_above_[disk] = index;
+        }
+    }
 }
 
 void Disks::add(const Request& request) {
     if (request.disk >= timelines_.size()) return;
     timelines_[request.disk].add(request);
+    if (const auto array = array_above_[request.disk]) arrays_[*array].add(request);
     if (request.limited_cgroup.empty()) return;
     const bool same_cgroup = !limited_.empty() && limited_.back().limit->path == request.limited_cgroup;
     const OriginRef limit =
@@ -42,6 +52,7 @@ void Disks::settle(Micros time) {
 
 void Disks::forget_before(Micros time) {
     for (DiskTimeline& timeline : timelines_) timeline.forget_before(time);
+    for (ArrayWork& array : arrays_) array.forget_before(time);
     while (!limited_.empty() && limited_.front().completed < time) limited_.pop_front();
 }
 
@@ -63,6 +74,12 @@ std::optional<std::size_t> Disks::bottleneck(std::uint32_t mask, Span span) cons
 }
 
 Micros Disks::served(std::size_t disk, Span span, Blame& blame, int depth) const {
+    const Micros idle = served_by_disk(disk, span, blame, depth);
+    const auto array = array_above_[disk];
+    return array ? arrays_[*array].explain(span, idle, blame) : idle;
+}
+
+Micros Disks::served_by_disk(std::size_t disk, Span span, Blame& blame, int depth) const {
     const auto beneath = depth < deepest_loop ? bottleneck(disks_[disk].beneath, span) : std::nullopt;
     if (!beneath) return timelines_[disk].served(span, blame);
 

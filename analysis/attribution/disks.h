@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "analysis/attribution/array_work.h"
 #include "analysis/attribution/disk_timeline.h"
 
 namespace wbt {
@@ -31,7 +32,7 @@ class Disks {
     std::optional<std::size_t> bottleneck(std::uint32_t mask, Span span) const;
 
     // Adds the work of that disk during `span`, and of the disks beneath it if it is a loop device.
-    // Returns how long it was idle.
+    // Returns how long it was idle, and so was the RAID layer above it.
     Micros served(std::size_t disk, Span span, Blame& blame, int depth = 0) const;
 
     const Speed& speed(std::size_t disk) const { return timelines_[disk].speed(); }
@@ -42,8 +43,12 @@ class Disks {
     const std::deque<LimitedBio>& limited() const { return limited_; }
 
   private:
+    Micros served_by_disk(std::size_t disk, Span span, Blame& blame, int depth) const;
+
     std::vector<Disk> disks_;
     std::vector<DiskTimeline> timelines_;
+    std::vector<ArrayWork> arrays_;                        // one for each file system
+    std::vector<std::optional<std::size_t>> array_above_;  // by disk
     Detail limit_setting_;
     std::deque<LimitedBio> limited_;
 };

@@ -149,5 +149,19 @@ TEST_F(Served, AFrozenDiskBeneathALoopDeviceIsTheOneNamed) {
     EXPECT_EQ(between(100, 1100), (Times{{"/dev/sda", 0.8}, {"/dev/sdb", 999}, {"/wal", 0.2}}));
 }
 
+TEST_F(Served, AnArrayThatIsSlowerThanItsDisksWorksForThoseWhoseBiosItHolds) {
+    request(130, 131, bulk, 512 * kib).queued = span(30);
+    request(160, 161, other, 512 * kib, 1).queued = span(29);
+    EXPECT_EQ(between(100, 160), (Times{{"/big", 1}, {"idle", 59}})) << "two disks alone are no array";
+    metadata.file_systems = {{.layers = {"md0 (raid5)"}, .disks = 3}};
+    EXPECT_EQ(between(100, 160), (Times{{"/big", 31}, {"/other", 29}}));
+}
+
+TEST_F(Served, ASuspendedArrayIsNobodysWork) {
+    metadata.file_systems = {{.layers = {"md0 (raid5)"}, .disks = 3}};
+    request(2000, 2001, bulk, 512 * kib).queued = span(1900);
+    EXPECT_EQ(between(100, 2000), (Times{{"/big", 50}, {"idle", 1850}}));
+}
+
 }  // namespace
 }  // namespace wbt

@@ -42,7 +42,8 @@ TEST(MountTreeTest, LeavesOutWhatIsCoveredOrLiesOnAServedMount) {
 }
 
 TEST(MountTreeTest, AnUnknownTypeMayHoldData) {
-    for (const char* type : {"zfs", "nfs4", "fuse.sshfs", "newfs"}) EXPECT_TRUE(may_hold_data({.type = type})) << type;
+    for (const char* type : {"zfs", "nfs4", "fuse.sshfs", "newfs"})
+        EXPECT_TRUE(may_hold_data({.type = type})) << type;
     for (const char* type : {"proc", "tmpfs", "squashfs", "fuse.lxcfs"})
         EXPECT_FALSE(may_hold_data({.type = type})) << type;
 }

@@ -1,0 +1,53 @@
+#include "analysis/attribution/array_work.h"
+
+#include <utility>
+
+namespace wbt {
+namespace {
+
+// No layer needs longer, so an array that is suspended is not put down to those whose bios wait in it.
+constexpr double slowest_array_micros_per_byte = static_cast<double>(second) / (10 * mib);
+// Less is the I/O path's own.
+constexpr Micros shortest_preparation = 2 * millisecond;
+constexpr std::size_t most_preparations = 1 << 14;
+// Bounds the work for one wait.
+constexpr std::ptrdiff_t most_preparations_weighed = 256;
+
+}  // namespace
+
+void ArrayWork::add(const Request& request) {
+    if (request.unfinished || request.operation != Operation::write || !request.limited_cgroup.empty())
+        return;
+    const auto micros =
+        static_cast<Micros>(std::min(static_cast<double>(request.queued),
+                                     static_cast<double>(request.bytes) * slowest_array_micros_per_byte));
+    if (micros < shortest_preparation) return;
+    const Micros issued = request.time - request.in_device;
+    preparations_.push_back({{issued - micros, issued}, request.time, request.origin});
+    if (preparations_.size() > most_preparations) preparations_.pop_front();
+}
+
+void ArrayWork::forget_before(Micros time) {
+    while (!preparations_.empty() && preparations_.front().completed < time) preparations_.pop_front();
+}
+
+Micros ArrayWork::explain(Span span, Micros idle, Blame& blame) const {
+    if (idle < shortest_preparation) return idle;
+    Blame work;
+    auto each = std::ranges::lower_bound(preparations_, span.from, {}, &Preparation::completed);
+    const auto end = each + std::min(preparations_.end() - each, most_preparations_weighed);
+    for (; each != end; ++each) {
+        const Span overlap = each->span.within(span);
+        if (!overlap.empty()) work.add(each->origin, static_cast<double>(overlap.length()));
+    }
+    const double total = work.total();
+    const Micros explained = std::min(idle, static_cast<Micros>(total));
+    for (const Share& part : work.shares()) {
+        Origin presumed = *part.origin;
+        presumed.inferred = true;
+        blame.add(share(std::move(presumed)), static_cast<double>(explained) * part.amount / total);
+    }
+    return idle - explained;
+}
+
+}  // namespace wbt
