@@ -10,6 +10,7 @@ from pathlib import Path
 from rig import BUILD, ROOT, WBTRACE
 
 from .plant import Cell
+from .stacks import CAP_MIB_PER_S
 
 KERNELS = ("6.1", "6.12")
 EACH_CAUSE = [("background", "xfs"), ("sync_file_range", "btrfs"), ("ordered-data", "ext4"), ("direct-write", "xfs"),
@@ -25,6 +26,7 @@ def plant_in_guest(kernel: str, chosen: list[tuple[str, str]], command: str = "r
     with tempfile.TemporaryDirectory() as out:
         subprocess.run(
             [BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", out, "--memory", "2048",
+             *["--disk-rate", f"{CAP_MIB_PER_S}MiB"] * 4, "--nvme", "4",
              "--timeout", str(120 + 90 * len(chosen)), "--", "env", "WBTRACE_GUEST=1", f"WBTRACE={WBTRACE}",
              "sh", "-c", script, "sh", "--command", command, *("@".join(cell) for cell in chosen)],
             cwd=ROOT / "tests", check=True)

@@ -12,7 +12,7 @@ from typing import Any, Iterator, Sequence
 from rig import WBTRACE, SlowDisk, blamed_ms, report_of, run, wait_until
 from rig.disk import dirty_limit
 
-from .cases import ALL, CASES, FLOORS, ON_EVERY_STACK, Case
+from .cases import ALL, CASES, FLOORS, Case
 from .stacks import IN_GUEST, MIB_PER_S, STACKS, Stage, set_for_now
 
 PRELUDE = Path(__file__).with_name("prelude.sh")
@@ -54,7 +54,7 @@ def cells(guest_only: bool | None = None) -> list[tuple[str, str]]:
         (kind, name)
         for name, stack in STACKS.items()
         for kind, case in CASES.items()
-        if (stack.fs in case.file_systems if name in ALL else kind in ON_EVERY_STACK)
+        if (stack.fs in case.file_systems if name in ALL else kind in stack.kinds)
         and guest_only in (None, case.guest_only or stack.guest_only)
     ]
 
@@ -122,11 +122,12 @@ def record_case(case: Case, stack_name: str, command: str, trace: Path, under: S
         if "compress" in stack_name:
             (work / "noise").write_bytes(b"".join(b64encode(os.urandom(2304)) + bytes(1024) for _ in range(512 * MIB_PER_S)))
             dirty = f"pwrite -q -b 1m -i {work}/noise 0 {2 * MIB_PER_S}m"
-        disk = stage.devices[0]
         env = dict(os.environ, PATH=f"{work}:{os.environ['PATH']}", WORK=str(work), N=str(MIB_PER_S), DIRTY=dirty,
-                   AWAY=str(stage.away or stage.home), OTHER_DISK=str(other.path), DISK_PID=str(disk.pid), DISK_NAME=disk.name)
+                   AWAY=str(stage.away or stage.home), OTHER_DISK=str(other.path), DISK_NAME=stage.disk_name)
+        if stage.devices:
+            env["DISK_PID"] = str(stage.devices[0].pid)
         if case.limit:
-            env["LIMITED"] = str(undo.enter_context(limited_cgroup(case.limit, disk.name)))
+            env["LIMITED"] = str(undo.enter_context(limited_cgroup(case.limit, stage.disk_name)))
         source = f". '{PRELUDE}'; "
         run("bash", "-c", f"{source}{PREPARE}; {case.prepare or ':'}; sync -f . \"$AWAY\"", cwd=stage.home, env=env)
         # watch would save a trace of each stall in the victim's directory.

@@ -59,6 +59,8 @@ def check_without_requests(out):
     report = report_of(out / "bios.wbt")
     assert report["run"]["disks"][0]["write_cache"] and report["disks"][0]["writes"] == 0
     assert "sync_without_flush" not in findings(report)
+    (spot,) = [spot for spot in report["blind_spots"] if spot["kind"] == "no_requests"]
+    assert "/dev/nullb0" in spot["meaning"] and report["outcome"] == "unknown"
     (warning,) = warnings_of_requests(out / "bios.json")
     assert "/dev/nullb0" in warning
 

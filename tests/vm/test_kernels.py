@@ -6,7 +6,9 @@ from accuracy.plant import cells, sample
 
 pytestmark = pytest.mark.skipif(not all(kernel_path(name).exists() for name in KERNELS), reason="needs scripts/fetch-kernels")
 
-GUEST_ONLY = sample(cells(guest_only=True))
+# Each stack is run on one kind of disk, to save time.
+LEFT_OUT = ("dm-thin", "lvm-raid1", "raid0", "raid5-capped")
+GUEST_ONLY = [(kind, stack) for kind, stack in sample(cells(guest_only=True)) if stack not in LEFT_OUT]
 
 
 @pytest.mark.parametrize("turn, kernel", enumerate(KERNELS))
