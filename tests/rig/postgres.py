@@ -16,9 +16,10 @@ def newest_bindir() -> Path:
 
 
 class Postgres(Resource):
-    """Runs in `parent`/pgdata (`data`) with these settings, logging to `log` on another disk."""
+    """Runs in `parent`/pgdata (`data`) with these settings, logging to `log` on another disk. With a `primary` it is its standby."""
 
-    def __init__(self, parent: Path, **settings: object) -> None:
+    def __init__(self, parent: Path, primary: "Postgres | None" = None, **settings: object) -> None:
+        self.primary = primary
         self.data = parent / "pgdata"
         self.settings = settings
         self.bindir = newest_bindir()
@@ -27,7 +28,10 @@ class Postgres(Resource):
         self.socket = Path(self.undo.enter_context(tempfile.TemporaryDirectory(prefix="wbtrace-pg-")))
         shutil.chown(self.socket, USER)
         self.log = self.socket / "server.log"
-        self.as_owner("initdb", "--no-sync", "--auth=trust", "--locale=C", "-D", self.data)
+        if self.primary:
+            self.as_owner("pg_basebackup", "-h", self.primary.socket, "-c", "fast", "-R", "-D", self.data, "--waldir", self.socket / "wal")
+        else:
+            self.as_owner("initdb", "--no-sync", "--auth=trust", "--locale=C", "-D", self.data)
         settings = {"listen_addresses": "", "unix_socket_directories": self.socket, **self.settings}
         with (self.data / "postgresql.conf").open("a") as conf:
             conf.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
