@@ -53,6 +53,8 @@ class ReportBuilder::State : public WaitListener {
           checkpoints_(report_.metadata),
           findings_(metadata),
           crews_(servers_),
+          judge_(metadata),
+          live_judge_(metadata),
           incidents_(report_.metadata, report_.intervals),
           live_incidents_(report_.metadata, no_intervals_),
           clock_(start_),

@@ -47,7 +47,7 @@ std::optional<Usual::Figures> figures_of(const Crew& crew, double length_s) {
 
 Holdup holdup_of(const Crew& crew, double length_s, const std::optional<Usual::Figures>& usual,
                  bool is_newcomer) {
-    Holdup holdup{&crew};
+    Holdup holdup{&crew, is_newcomer && !usual};
     const Burden& burden = crew.burden;
     double shared = holdup.per_call(burden.shared), foreign = most_usual_foreign_ms;
     double long_hold = is_newcomer ? blind_hold_ms : first_hold_ms;

@@ -11,6 +11,7 @@ constexpr double beyond_doubt_ms = 2 * noticeable_ms;
 
 struct Holdup {
     const Crew* crew = nullptr;
+    bool is_newcomer = false;    // its program was not seen in any calm interval
     bool by_one_call = false;    // one of its calls stands out
     bool by_every_call = false;  // their mean does
     double excess_ms = 0;        // of all its threads, beyond the usual

@@ -44,8 +44,11 @@ void estimate_harm(const LoadSample& load, const Usual::Figures& now, const Usua
     const double delayed_share = delay > 0 ? spike.mean_excess_ms / delay : 0;
     spike.is_even = delayed_share >= 0.5;
     spike.delay_ms = std::max({delay, excess(load_p95), excess(load_p99), excess(load_max)});
-    spike.harm_ms =
-        std::max({spike.harm_ms, spike.delay_ms, delayed_share * to_ms(load.duration), 2 * excess(load_p95)});
+    // Slight delays cost clients their whole time only as far as they get less done.
+    const double lost_throughput = std::fmax(1 - now[load_tps] / usual[load_tps], 0);
+    const double cost = std::min(std::max(delay / (2 * noticeable_ms), lost_throughput), 1.0);
+    spike.harm_ms = std::max(
+        {spike.harm_ms, spike.delay_ms, delayed_share * cost * to_ms(load.duration), 2 * excess(load_p95)});
 }
 
 }  // namespace

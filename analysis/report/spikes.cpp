@@ -133,14 +133,20 @@ void SpikeJudge::explain(const LoadSample& load, const LoadSpike& spike, std::sp
     judgement.storage = is_backlog ? previous_.storage : false;
     if (is_backlog) return;
 
+    // More may have been asked of a disk that was at its limit already.
+    bool in_doubt = saturated && spike.is_even;
     const bool has_grown = waited_ms >= waiting_growth * usual_ms + waiting_share * length_ms;
     for (const Holdup& holdup : holdups) {
         const bool is_long =
             holdup.crew->longest_ms >= std::max(needed_ms, stall_growth * holdup.usual_longest_ms);
-        if (is_long || (has_grown && is_slow_enough(holdup))) charge_own_work(holdup, judgement);
+        if (!is_long && !(has_grown && is_slow_enough(holdup))) continue;
+        if (holdup.is_newcomer && !knows_clients_) {
+            in_doubt = true;  // its work may have nothing to do with the load
+        } else {
+            charge_own_work(holdup, judgement);
+        }
     }
-    // More was asked of a disk that was at its limit already, or else the clients slowed down.
-    if (judgement.culprits.shares().empty() && saturated && spike.is_even) judgement.storage.reset();
+    if (in_doubt && judgement.culprits.shares().empty()) judgement.storage.reset();
 }
 
 void SpikeJudge::learn(const OpenInterval& interval) {

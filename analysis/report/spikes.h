@@ -27,6 +27,8 @@ class SpikeJudge {
   public:
     using Upcoming = std::ranges::subrange<std::deque<OpenInterval>::const_iterator>;
 
+    explicit SpikeJudge(const Metadata& metadata) : knows_clients_(!metadata.servers.empty()) {}
+
     Judgement judge(const OpenInterval& interval, Upcoming upcoming);
 
   private:
@@ -41,6 +43,7 @@ class SpikeJudge {
                  Judgement& judgement) const;
     void learn(const OpenInterval& interval);
 
+    bool knows_clients_;
     Usual load_;
     std::map<Crew::Name, Usual> crews_;
     std::set<std::uint64_t> programs_;  // those that have a usual in any crew

@@ -118,8 +118,11 @@ std::string verdict_of(const Report& report) {
                         : shares);
         }
         case RunOutcome::healthy:
-            return report.waited_ms > 0 ? "Healthy: nobody was held up beyond what is usual for them."
-                                        : "Healthy: nothing waited on this file system.";
+            if (report.load) return "Healthy: the load was not held up beyond what is usual for it.";
+            return fmt::format("Healthy: {}. A pause inside the application would show only with a load.",
+                               report.waited_ms > 0
+                                   ? "nobody was held up on this file system beyond what is usual for them"
+                                   : "nothing waited on this file system");
         case RunOutcome::unknown:
             break;
     }
