@@ -73,6 +73,7 @@ def test_a_cap_on_bytes_is_charged_to_who_spent_it(refill_ms):
     blame = blame_of(trace.report, victim)
     spent = blamed_ms(blame, pid=culprit.pid)
     assert spent > max(1200, 4 * blamed_ms(blame, cause="device"))
+    assert trace.report["disks"][0]["cap_bytes_per_s"] == pytest.approx(20 << 20, rel=0.15)
     assert all(part["bytes"] <= 60 << 20 for stall in trace.report["stalls"] for part in stall["blame"])
 
 
@@ -84,6 +85,7 @@ def test_a_cap_on_requests_is_charged_to_who_spent_it():
             neighbour(disk, 4, "--bs=4k", "--iodepth=16")
     blame = blame_of(trace.report, victim)
     assert blamed_ms(blame, file="big") > max(1500, 4 * blamed_ms(blame, cause="device"))
+    assert trace.report["disks"][0]["cap_requests_per_s"] == pytest.approx(500, rel=0.15)
 
 
 @pytest.mark.parametrize("device", [dict(mib_per_s=60), dict(mib_per_s=2000, cap_mib_per_s=30, refill_ms=400)], ids=["plain", "capped"])

@@ -1,4 +1,4 @@
-"""QEMU's limiter, which many clouds use, makes a request wait for the bytes of those before it."""
+"""QEMU's limiter makes a request wait for the bytes of those before it."""
 
 import pytest
 from accuracy.guests import kernel_path
@@ -19,6 +19,8 @@ xfs_io -f wal -c 'pwrite -q 0 8k' -c fsync
 def test_a_neighbours_flush_is_charged_for_the_pauses(tmp_path):
     run(BUILD / "wbtrace-guest", "--kernel", KERNEL, "--out", tmp_path, "--disks", 1, "--disk-rate", "8MB",
         "--", "sh", "-ec", IN_GUEST, WBTRACE)
-    (committer,) = (each for each in report_of(tmp_path / "trace.wbt")["processes"] if each["comm"] == "xfs_io")
+    report = report_of(tmp_path / "trace.wbt")
+    assert report["disks"][0]["cap_bytes_per_s"] == pytest.approx(8 << 20, rel=0.15)
+    (committer,) = (each for each in report["processes"] if each["comm"] == "xfs_io")
     blame = committer["blame"]
     assert blamed_ms(blame, comm="dd", file="big") > max(2000, 4 * blamed_ms(blame, cause="device"))
