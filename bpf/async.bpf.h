@@ -24,6 +24,17 @@ int on_insert(__u64* args) {
     return 0;
 }
 
+// btrfs takes over a bio's private data, so its direct I/O is known only by what was mapped just before.
+SEC("raw_tp")
+int on_mapping(__u64* args) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    const __u64 inode = read_word(args[0]);  // an iomap_iter starts with it
+    const bool traced = shares_traced_disk((__u64)BPF_CORE_READ((struct inode*)inode, i_sb));
+    struct wbt_thread* thread = traced ? find_or_add_thread(task) : find_thread(task);
+    if (thread) thread->mapped_inode = traced ? inode : 0;
+    return 0;
+}
+
 // Other work is queued in io_submit too, and by interrupts, but it does not follow a file.
 GLOBAL note_aio_fsync(__u64 work) {
     struct located found = {};

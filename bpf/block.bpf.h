@@ -104,7 +104,7 @@ static __always_inline void note_flush_asker(struct bio* bio, int device, const 
 }
 
 static __always_inline void read_bio(struct bio* bio, int device, struct bio_facts* facts) {
-    *facts = (struct bio_facts){.private_data = (__u64)BPF_CORE_READ(bio, bi_private),
+    *facts = (struct bio_facts){.private_data = private_data_of(bio),
                                 .sector = bio->bi_iter.bi_sector - bio->bi_bdev->bd_start_sect,
                                 .flags = plain_flags(bio->bi_opf),
                                 .bytes = bio->bi_iter.bi_size,
@@ -184,7 +184,7 @@ static __always_inline bool tag_like_last(struct bio* bio, struct wbt_tag* tag) 
     if (!thread || !thread->direct_at || bio->bi_opf != thread->direct_flags) return false;
     const __u64 now = bpf_ktime_get_ns();
     if (now - thread->direct_at > SAME_DIRECT_IO_NS) return false;
-    if (file_behind((__u64)bio->bi_private) != thread->direct_file) return false;
+    if (file_behind(private_data_of(bio)) != thread->direct_file) return false;
     *tag = (struct wbt_tag){now, thread->direct_origin};
     return true;
 }

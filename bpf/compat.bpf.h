@@ -120,6 +120,13 @@ static __always_inline struct gendisk* disk_of_request(struct request* request) 
     return bpf_core_field_exists(old->rq_disk) ? old->rq_disk : request->q->disk;
 }
 
+// What the submitter keeps with a bio. In 7.x a small direct read has that in front of the bio instead.
+static __always_inline __u64 private_data_of(struct bio* bio) {
+    const __u64 pointed_to = (__u64)BPF_CORE_READ(bio, bi_private);
+    if (pointed_to || !bpf_core_type_exists(struct iomap_dio_simple)) return pointed_to;
+    return address_of(bio) - OFFSET_OF(struct iomap_dio_simple, bio);
+}
+
 static __always_inline struct dentry* first_alias(struct inode* inode) {
     void* alias = BPF_CORE_READ(inode, i_dentry.first);
     if (!alias) return 0;

@@ -255,7 +255,8 @@ struct wbt_thread {
     __u64 role_inode;
     struct wbt_origin direct_origin;  // of its latest direct I/O, with that bio's file, flags and time
     __u64 direct_file, direct_flags, direct_at;
-    __u64 membership;  // the css_set that named_cgroup was found in
+    __u64 mapped_inode;  // the latest that iomap went through; kept only where btrfs is traced
+    __u64 membership;    // the css_set that named_cgroup was found in
     __u64 named_cgroup;
     __u32 named_epoch;
     __u32 user_stack;

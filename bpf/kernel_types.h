@@ -140,6 +140,7 @@ struct wait_queue_head { struct list_head head; };
 struct wait_queue_entry { void *private; struct list_head entry; };
 struct kiocb { struct file *ki_filp; void *ki_complete; };
 struct iomap_dio { struct kiocb *iocb; struct { struct work_struct work; } aio; };
+struct iomap_dio_simple { struct bio bio; };
 struct kioctx { struct wait_queue_head wait; };
 struct aio_kiocb { struct kioctx *ki_ctx; };
 struct fsync_iocb { struct file *file; struct work_struct work; bool datasync; };

@@ -185,13 +185,17 @@ GLOBAL note_waiter(struct wbt_thread* thread, const struct activity* activity, s
     return 0;
 }
 
-// io_uring also submits from its workers, and on the way back from any call. Only it reads into the page
-// cache without waiting.
-static __always_inline bool is_left_in_disk(const struct activity* activity, const struct bio_facts* bio,
-                                            __u64 direct) {
-    if (activity->call == WBT_CALL_IO_URING) return direct || (bio->flags & REQ_OP_MASK) == REQ_OP_READ;
-    if (!direct || activity->call == WBT_CALL_NONE) return false;
-    return activity->call == WBT_CALL_IO_SUBMIT || is_asynchronous(read_word(bio->private_data));
+// The inode of a bio that its submitter leaves in the disk, or 0. io_uring also submits from its workers,
+// and on the way back from any call. Only it reads into the page cache without waiting.
+static __always_inline __u64 left_in_disk(const struct wbt_thread* thread, const struct activity* activity,
+                                          const struct bio_facts* bio, __u64 inode, bool direct) {
+    const bool submitting = activity->call == WBT_CALL_IO_SUBMIT || activity->call == WBT_CALL_IO_URING;
+    if (bio->flags & REQ_META || activity->call == WBT_CALL_NONE) return 0;
+    if (!inode) return submitting && bio->page ? thread->mapped_inode : 0;
+    if (!direct)
+        return activity->call == WBT_CALL_IO_URING && (bio->flags & REQ_OP_MASK) == REQ_OP_READ ? inode : 0;
+    const bool in_worker = bpf_get_current_task_btf()->flags & PF_IO_WORKER;
+    return submitting || in_worker || is_asynchronous(read_word(bio->private_data)) ? inode : 0;
 }
 
 // XFS marks its log writes by their flags, and btrfs ends each commit with its first superblock.
@@ -237,8 +241,9 @@ GLOBAL bio_origin(struct wbt_thread* thread, const struct activity* activity, co
     if (origin->reason) {
         if (activity->call != WBT_CALL_NONE) current_actor(thread, &origin->actor);
         const __u64 inode = direct ? inode_of_file(direct) : page.inode;
-        name_only(origin, inode);
-        return is_left_in_disk(activity, bio, direct) ? note_waiter(thread, activity, origin, inode) : 0;
+        const __u64 left = left_in_disk(thread, activity, bio, inode, direct);
+        name_only(origin, inode ?: left);
+        return left ? note_waiter(thread, activity, origin, left) : 0;
     }
 
     flush_origin(thread, activity, origin);

@@ -178,7 +178,7 @@ static __always_inline struct task_struct* waiter_for(__u64 kiocb) {
 
 // Tags a bio if it is a victim's asynchronous direct I/O, whose waiter no sleep would show.
 GLOBAL adopt_bio(__u64 bio, const struct wbt_issued* request) {
-    const __u64 kiocb = read_word((__u64)BPF_CORE_READ((struct bio*)bio, bi_private));
+    const __u64 kiocb = read_word(private_data_of((void*)bio));
     struct located found = {};
     if (!request || !is_asynchronous(kiocb) || !locate(inode_of_file(read_word(kiocb)), &found)) return 0;
     struct task_struct* task = waiter_for(kiocb);

@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from rig import WBTRACE, SlowDisk, blamed_ms, run, wbtrace
+from rig import WBTRACE, MemoryDisk, Postgres, SlowDisk, blamed_ms, run, wbtrace
 from rig.programs import report_of, wait_until
-from rig.recording import recording
+from rig.recording import COMMITTER, recording
 
 pytestmark = pytest.mark.root
 
@@ -148,3 +150,125 @@ def test_a_kernel_that_refuses_the_search_for_earlier_waits_is_still_traced():
                         env=os.environ | {"WBTRACE_WITHOUT": "queries"})
     assert "fsync" in {stall["call"] for stall in report["stalls"]}
     assert any("before the trace" in line for line in report["run"]["limitations"])
+
+
+ASYNC = {
+    "libaio": "--ioengine=libaio --direct=1 --rw=randwrite",
+    "io_uring": "--ioengine=io_uring --direct=1 --rw=randread",
+    "io_uring-worker": "--ioengine=io_uring --direct=1 --rw=randwrite --force_async=1",
+    "io_uring-sqpoll": "--ioengine=io_uring --direct=1 --rw=randwrite --sqthread_poll=1",
+    "io_uring-buffered": "--ioengine=io_uring --rw=randread",
+}
+
+
+@contextmanager
+def async_victim(disk, options):
+    """Gives its pid, once it is at work."""
+    table = fill(disk.path / "table", 16)
+    with subprocess.Popen(["fio", "--name=victim", "--thread", "--output=/dev/null", f"--filename={table}", "--size=16m",
+                           "--iodepth=2", "--rate_iops=100", "--time_based", "--runtime=60", *options.split()]) as fio:
+        try:
+            served = requests_served(disk)
+            wait_until(lambda: requests_served(disk) > served + 10)
+            yield fio.pid
+        finally:
+            disk.server.send_signal(signal.SIGCONT)
+            fio.terminate()
+
+
+def requests_served(disk):
+    counts = Path("/sys/block", disk.name, "stat").read_text().split()
+    return int(counts[0]) + int(counts[4])
+
+
+@pytest.mark.parametrize("kind, fs", [*((kind, "ext4") for kind in ASYNC), ("libaio", "xfs"), ("io_uring", "btrfs")])
+def test_an_asynchronous_victim_is_timed_and_its_culprit_named(kind, fs):
+    with SlowDisk(fs, mib_per_s=40) as disk, async_victim(disk, ASYNC[kind]) as pid, recording(disk.path) as trace:
+        run("xfs_io", "-f", disk.path / "big", "-c", "pwrite -q -b 1m 0 30m", "-c", "sync_range -w 0 0", "-c", "sync_range -a 0 0")
+        time.sleep(0.2)
+    stall = longest_stall(trace.report, pid)
+    assert (stall["call"], stall["path"]) == ("io_submit" if kind == "libaio" else "io_uring", str(disk.path / "table"))
+    assert stall["duration_ms"] > 300
+    assert share(stall, comm="xfs_io", detail="sync_file_range") > 0.8
+
+
+@pytest.mark.parametrize("kind", ["libaio", "io_uring"])
+def test_an_asynchronous_victim_that_is_already_stuck_is_found(kind):
+    with SlowDisk() as disk, async_victim(disk, ASYNC[kind]) as pid:
+        disk.server.send_signal(signal.SIGSTOP)
+        time.sleep(0.2)
+        stall = longest_stall(record(disk), pid)
+    assert stall["duration_ms"] > 1400
+    assert share(stall, cause="device") > 0.9
+
+
+def test_an_asynchronous_request_that_never_leaves_the_scheduler_is_sighted():
+    with SlowDisk() as disk:
+        big, table = fill(disk.path / "big"), fill(disk.path / "table")
+        scheduler = Path("/sys/block", disk.name, "queue/scheduler")
+        disk.undo.callback(scheduler.write_text, re.search(r"\[(.*)]", scheduler.read_text())[1])
+        scheduler.write_text("mq-deadline")
+        fio = "fio --name=job --thread --output=/dev/null --ioengine=libaio --direct=1 --rw=randwrite --size=4m".split()
+        with ExitStack() as later, recording(disk.path) as trace:
+            disk.server.send_signal(signal.SIGSTOP)
+            later.enter_context(subprocess.Popen([*fio, f"--filename={big}", "--iodepth=150", "--bs=4k", "--rw=write:4k"]))
+            wait_until(lambda: Path("/sys/block", disk.name, "inflight").read_text().split()[1] == "128")
+            victim = later.enter_context(subprocess.Popen([*fio, f"--filename={table}", "--number_ios=1"]))
+            later.callback(disk.server.send_signal, signal.SIGCONT)
+            time.sleep(1.5)
+    stall = longest_stall(trace.report, victim.pid)
+    assert stall["duration_ms"] > 500
+    assert share(stall, cause="device") > 0.9
+
+
+@pytest.mark.parametrize("option, call", [("--fsync=1", "fsync"), ("--sync=dsync", "write")])
+def test_a_sync_that_a_worker_does_for_libaio_is_its_submitters_stall(option, call):
+    with SlowDisk() as disk, async_victim(disk, f"{ASYNC['libaio']} {option}") as pid, recording(disk.path) as trace:
+        disk.set(flush_us=300000)
+        time.sleep(1)
+        disk.set(flush_us=1000)
+    stalls = [stall for stall in trace.report["stalls"] if stall["call"] == call and stall["duration_ms"] > 250]
+    assert {(stall["pid"], stall["path"]) for stall in stalls} == {(pid, str(disk.path / "table"))}
+
+
+IN_PID_NAMESPACE = "unshare --pid --fork --mount-proc --kill-child".split()
+
+
+def test_in_a_pid_namespace_pids_are_its_own_and_select_the_victim():
+    with SlowDisk(mib_per_s=40) as disk:
+        script = f"""{COMMITTER} --runtime=3 & echo $! >victim
+            {COMMITTER} --runtime=3 --filename=other &
+            "{WBTRACE}" record --pid $(<victim) --stacks --format json -- sh -c \
+                'sleep 0.5; echo $$ >culprit; exec xfs_io -f big -c "pwrite -q -b 1m 0 30m" -c fsync'"""
+        report = json.loads(run(*IN_PID_NAMESPACE, "bash", "-ec", script, cwd=disk.path).stdout)
+        victim, culprit = (int((disk.path / name).read_text()) for name in ("victim", "culprit"))
+    assert [process["pid"] for process in report["processes"]] == [victim]
+    stall = longest_stall(report, victim)
+    assert share(stall, pid=culprit, comm="xfs_io") > 0.8
+    assert "fsync" in stall["blame"][0]["user_stack"][0]
+
+
+def test_from_a_pid_namespace_an_earlier_wait_outside_it_is_found_under_the_hosts_pid():
+    with SlowDisk() as disk:
+        wal = fill(disk.path / "wal")
+        with stopped(disk) as stick:
+            pid = stick("xfs_io", wal, "-c", "pwrite -q 0 8k", "-c", "fdatasync")
+            done = run(*IN_PID_NAMESPACE, WBTRACE, "record", "--path", disk.path, "--format", "json", "--duration", "1500ms")
+    assert share(longest_stall(json.loads(done.stdout), pid), cause="device") > 0.9
+
+
+def test_in_a_pid_namespace_a_server_has_its_roles_and_probes(tmp_path):
+    with MemoryDisk(512) as disk, Postgres(disk.path) as server:
+        server.as_owner("pg_ctl", "stop", "--wait", "-D", server.data)
+        server.undo.callback(server.as_owner, "pg_ctl", "start", "--wait", "-D", server.data, "-l", server.log)
+        control = f"runuser -u postgres -- {server.bindir}/pg_ctl --silent --wait -D {server.data} -l {server.log}"
+        psql = shlex.join(server.command("psql", "-XAtq"))
+        script = f"""{control} start
+            {psql} -c "SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'"
+            "{WBTRACE}" record --postgres {server.data} -o {tmp_path}/trace.wbt -- \\
+                {psql} -c 'CREATE TABLE t AS SELECT generate_series(1, 10000)' -c CHECKPOINT >&2
+            {control} stop"""
+        checkpointer = int(run(*IN_PID_NAMESPACE, "bash", "-ec", script, cwd="/").stdout)
+    report = report_of(tmp_path / "trace.wbt")
+    assert (checkpointer, "checkpointer") in {(process["pid"], process["role"]) for process in report["processes"]}
+    assert len(report["checkpoints"]) == 1

@@ -35,6 +35,7 @@ const std::vector<OptionalHook>& optional_hooks() {
         {"on_mount_work", {"btrfs_space_reservation"}, "btrfs", no_paths},
         {"on_inode_work", {"btrfs_inode_evict"}, "btrfs", ""},
         {"on_file_work", {"btrfs_sync_file", "btrfs_sync_file_enter"}, "btrfs", no_msync},
+        {"on_mapping", {"iomap_iter"}, "btrfs", "asynchronous direct I/O is not timed"},
         {"on_btrfs_work_queued", {"btrfs_work_queued"}, "btrfs", no_workers},
         {"on_btrfs_work_start", {"btrfs_work_sched"}, "btrfs", no_workers},
         {"on_btrfs_work_start", {"btrfs_ordered_sched"}, "btrfs", no_workers},
