@@ -76,8 +76,10 @@ std::optional<ServerFile> Servers::file_at(std::string_view path) const {
 
 std::string Servers::file_label(std::string_view path) const {
     if (const auto file = file_at(path)) return file->label;
-    const std::string_view rest =
-        metadata_.file_systems.size() == 1 ? below(path, metadata_.file_systems[0].path) : "";
+    const auto& systems = metadata_.file_systems;
+    const auto in_first = [&](const FileSystem& system) { return is_within(system.path, systems[0].path); };
+    const bool one_tree = !systems.empty() && std::ranges::all_of(systems, in_first);
+    const std::string_view rest = one_tree ? below(path, systems[0].path) : "";
     return std::string(rest.empty() ? path : rest);
 }
 

@@ -13,7 +13,7 @@ namespace wbt {
 namespace {
 
 struct RecordArguments {
-    RecorderOptions recorder{.command = "record"};
+    RecorderOptions recorder{.command = "record", .reach = Reach::mounts_beneath};
     std::vector<std::unique_ptr<Discovery>> discoveries = all_discoveries();
     Lifetime lifetime;
     std::string format = "text";

@@ -17,7 +17,7 @@ namespace {
 using namespace watch;
 
 struct WatchArguments {
-    RecorderOptions recorder{.command = "watch", .hook_calls = false};
+    RecorderOptions recorder{.command = "watch", .reach = Reach::mounts_beneath, .hook_calls = false};
     Lifetime lifetime;
     FlightOptions flight;
     ArchiveLimits keep;

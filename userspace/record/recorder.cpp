@@ -34,7 +34,7 @@ void outrank_the_load() {
 class ThreadedRecorder final : public Recorder {
   public:
     Result<void> prepare(RecorderOptions options) {
-        WBT_TRY(storage, describe_storage(options.paths));
+        WBT_TRY(storage, describe_storage(options.paths, options.reach));
         metadata_ = describe_machine(storage);
         metadata_.command = options.command;
         metadata_.traced = options.trace_kernel;

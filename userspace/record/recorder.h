@@ -10,12 +10,14 @@
 #include "analysis/base/result.h"
 #include "analysis/trace/event.h"
 #include "analysis/trace/metadata.h"
+#include "userspace/sys/storage.h"
 
 namespace wbt {
 
 struct RecorderOptions {
     std::string command;  // for Metadata::command
     std::vector<std::string> paths;
+    Reach reach = Reach::paths;
     std::string output;        // the trace file, which must not exist; empty keeps none
     bool trace_kernel = true;  // without it no root is needed, and only submitted events flow
     bool hook_calls = true;
