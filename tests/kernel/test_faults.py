@@ -57,7 +57,7 @@ def test_ctrl_c_ends_it_cleanly(disk, tmp_path):
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("progress"))
         process.send_signal(signal.SIGINT)
-        assert "Verdict" in process.communicate()[0]
+        assert "Healthy: " in process.communicate()[0]
     assert process.returncode == 0
     assert report_of(tmp_path / "t.wbt")["run"]["complete"]
 
