@@ -245,7 +245,8 @@ class ReportBuilder::State : public WaitListener {
             Interval& facts = interval->facts;
             facts.longest_stall_ms = std::max(facts.longest_stall_ms, length_ms);
             if (goes_on)
-                facts.ongoing_ms = std::max(facts.ongoing_ms, to_ms(std::min(interval->span.to, call.span.to) - call.span.from));
+                facts.ongoing_ms = std::max(
+                    facts.ongoing_ms, to_ms(std::min(interval->span.to, call.span.to) - call.span.from));
         }
     }
 

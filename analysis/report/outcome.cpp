@@ -14,26 +14,22 @@ std::string meaning_of(const Unseen& unseen) {
         case BlindKind::mount_beneath:
             return fmt::format(
                 "Waits on {} are not seen: that mount lies beneath --path and could not be traced. If "
-                "nothing "
-                "that matters is there, give --path a directory that leaves it out.",
+                "nothing that matters is there, give --path a directory that leaves it out.",
                 unseen.subject);
         case BlindKind::no_requests:
             return fmt::format(
                 "The device {} makes no block requests, so its work is not seen. Watch it with iostat, or "
-                "with "
-                "its own tools.",
+                "with its own tools.",
                 unseen.subject);
         case BlindKind::pid_namespace:
             return "wbtrace ran in a pid namespace, from which it cannot examine the processes outside. Run "
-                   "it "
-                   "on the host, or in the host's pid namespace.";
+                   "it on the host, or in the host's pid namespace.";
         case BlindKind::no_symbols:
             return "Kernel addresses were hidden, so where a task waited is unknown. Set "
                    "kernel.kptr_restrict=1, and record as root.";
         default:
             return "The recorder noted a limit that this version does not know. Read the trace with the "
-                   "version "
-                   "that made it.";
+                   "version that made it.";
     }
 }
 
@@ -72,6 +68,11 @@ void add_of_the_recording(Report& report) {
             {BlindKind::filter,
              "Only the waits that --pid, --comm or --cgroup select are counted. Leave those out to "
              "see everyone's."});
+    }
+    if (metadata.expects_load && !report.load) {
+        spots.push_back({BlindKind::silent_load,
+                         "The load printed no progress line, so it may have hung or never started. See its "
+                         "own messages, and run it for longer than its progress interval."});
     }
     if (!metadata.finds_earlier_waits && std::ranges::all_of(report.disks, is_idle)) {
         spots.push_back({BlindKind::before_trace,

@@ -95,7 +95,7 @@ void fields(Is<Header> auto& x, auto&& f) {
     f(1, x.version); f(2, x.command); f(3, x.kernel); f(4, x.hostname); f(5, x.start); f(6, x.start_unix);
     f(7, x.traced); f(8, x.calls_hooked); f(9, x.recorder_pid); f(10, x.slower_than); f(11, x.victims);
     f(12, x.file_systems); f(13, x.disks); f(14, x.settings); f(15, x.limitations); f(16, x.unseen);
-    f(17, x.finds_earlier_waits); f(18, x.times_async_io);
+    f(17, x.finds_earlier_waits); f(18, x.times_async_io); f(19, x.expects_load);
 }
 // clang-format on
 

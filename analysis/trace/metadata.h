@@ -95,6 +95,7 @@ struct Metadata {
     std::vector<Unseen> unseen;
     bool finds_earlier_waits = false;  // it has the sleeps and requests that began before `start`
     bool times_async_io = false;       // it has Request::waiter
+    bool expects_load = false;         // the traced command was asked for progress lines
 };
 
 // Traces and JSON hold what follows `disks`, and the disks' tunables, as one list with names like

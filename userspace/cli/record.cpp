@@ -53,6 +53,7 @@ Result<int> record(RecordArguments arguments) {
     const bool as_json = arguments.format == "json";
     WBT_TRY(child, child_options(arguments.lifetime));
     WBT_TRY(relay, open_relay(child, as_json));
+    arguments.recorder.expects_load = relay != nullptr;
     for (const auto& discovery : arguments.discoveries) WBT_CHECK(discovery->prepare(arguments.recorder));
     catch_stop_signals();
     WBT_TRY(recorder, Recorder::open(arguments.recorder));

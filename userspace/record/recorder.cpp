@@ -43,6 +43,7 @@ class ThreadedRecorder final : public Recorder {
         metadata_.victims = options.victims;
         metadata_.servers = std::move(options.servers);
         metadata_.checkpoints_known = options.checkpoints_known;
+        metadata_.expects_load = options.expects_load;
         metadata_.limitations.assign(options.limitations.begin(), options.limitations.end());
         metadata_.unseen.insert(metadata_.unseen.end(), options.unseen.begin(), options.unseen.end());
         if (options.trace_kernel) WBT_CHECK(open_session(storage, options));

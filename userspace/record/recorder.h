@@ -24,7 +24,8 @@ struct RecorderOptions {
     bool user_stacks = false;
     Micros slower_than = 10 * millisecond;
     VictimFilter victims;
-    // These four go into Metadata.
+    // These five go into Metadata.
+    bool expects_load = false;
     std::map<PublicText, Server> servers;
     bool checkpoints_known = false;
     std::vector<std::string> limitations;

@@ -53,6 +53,14 @@ TEST_F(Outcomes, NorDoesAFileSystemThatNobodyUsed) {
     EXPECT_THAT(blindness(), ElementsAre(BlindKind::no_activity));
 }
 
+TEST_F(Outcomes, NorALoadThatNeverSpoke) {
+    commits(0, 9000);
+    metadata.expects_load = true;
+    EXPECT_THAT(blindness(), ElementsAre(BlindKind::silent_load));
+    calm_load(1, 9);
+    EXPECT_THAT(blindness(), IsEmpty());
+}
+
 TEST_F(Outcomes, NorWhatTheRecorderCouldNotSee) {
     commits(0, 9000);
     metadata.unseen = {{BlindKind::mount_beneath, "/srv/nfs"}, {BlindKind::no_requests, "pmem0"}};
