@@ -78,7 +78,7 @@ def test_a_spike_is_named_on_its_progress_line_while_it_lasts(disk):
             disk.freeze(2.5)
             while_frozen = trace.stderr()
     assert re.search(r"^progress: 3\.0 s, 0\.0 syncs/s, stalled for [\d.]+ s +<- \d+% device", while_frozen, re.M), while_frozen
-    assert trace.report["verdict"].startswith("The device itself")
+    assert trace.report["outcome"] == "stalled" and "The device itself caused" in trace.report["verdict"]
     assert trace.report["intervals"][2]["spike"]
 
 
