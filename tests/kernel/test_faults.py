@@ -66,7 +66,7 @@ def test_a_full_output_disk_ends_it_with_the_reason_and_a_readable_trace(disk):
     with mounted("-t", "tmpfs", "-o", "size=8k", "tmpfs") as small:
         done = wbtrace("record", "--path", disk.path, "-o", small / "t.wbt", "--", "sh", "-c", f"exec {COMMITTER} --runtime=100", cwd=disk.path, status=1)
         assert "No space left on device" in done.stderr
-        assert done.stdout.startswith(("Healthy: ", "Stalled: ", "Unknown: "))
+        assert done.stdout.lstrip().startswith(("Healthy: ", "Stalled: ", "Unknown: "))
         assert not report_of(small / "t.wbt")["run"]["complete"]
 
 

@@ -25,8 +25,8 @@ def start_server(undo: ExitStack, case: Case, disk: SlowDisk, work: Path) -> Non
     server.sql("CHECKPOINT")
     if case.standby:
         undo.enter_context(Postgres(disk.path, primary=server))
-    for program, options in {"psql": ["-Xq", "-o", "/dev/null"], "pgbench": ["-n", "-c", 4, "-R", 100]}.items():
-        *words, database = server.command(program, *options)
+    for program, options in {"psql": "-Xq -o /dev/null", "pgbench": "-n -c 4 -R 100"}.items():
+        *words, database = server.command(program, *options.split())
         (work / program).write_text(f'#!/bin/sh\nexec {" ".join(words)} "$@" {database}\n')
         (work / program).chmod(0o755)
 
@@ -68,7 +68,7 @@ def faults(case: Case, report: Any) -> list[str]:
         return [f"not {case.outcome}: {report['verdict']}"]
     found = disagreements(report)
     if case.outcome == "stalled":
-        worst = max(report["incidents"], key=lambda incident: incident["worst_ms"])
+        worst = max(report["incidents"], key=lambda incident: float(incident["worst_ms"]))
         right = sum(part["ms"] for part in worst["culprits"] if all(
             value in (part["path"] or "") if key == "path" else part[key] == value for key, value in case.culprit.items()))
         if right < LEAST_SHARE * sum(part["ms"] for part in worst["culprits"]):
