@@ -14,6 +14,11 @@ bool is_commit(CallName call) {
            call == CallName::log_wait;
 }
 
+bool moves_data(CallName call) {
+    return call == CallName::read || call == CallName::write || call == CallName::io_submit ||
+           call == CallName::io_uring;
+}
+
 bool flushes_everything(CallName call) {
     return call == CallName::sync || call == CallName::syncfs || call == CallName::umount ||
            call == CallName::freeze;
@@ -90,18 +95,23 @@ double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const 
         (by_kernel || origin.cause == Cause::app_flush || origin.cause == Cause::journal))
         return &Burden::own;
     if (same_file && by_kernel && (commit || !origin.process)) return &Burden::own;
-    // A commit is for one file, so its process's work on another holds it up.
-    if (share.own && (!commit || same_file || origin.path.empty() || site.path.empty())) return &Burden::own;
+    // Such a call is for one file, so its process's work on another holds it up. Dirty throttling is for all.
+    const bool for_one_file = commit || (moves_data(site.call) && !by_kernel);
+    const bool other_file = !same_file && !origin.path.empty() && !site.path.empty();
+    if (share.own && !(for_one_file && other_file)) return &Burden::own;
 
     if (!origin.process) {
         const bool is_other_work = origin.detail == Detail::before_trace || origin.detail == Detail::freeze ||
-                                   (by_kernel && !origin.path.empty());
+                                   origin.detail == Detail::log_space || (by_kernel && !origin.path.empty());
         return is_other_work ? &Burden::foreign : &Burden::shared;
     }
     const Process& other = *origin.process;
     if (other.comm != site.process->comm || (by_kernel && commit)) return &Burden::foreign;
-    return other.role == site.process->role || servers_.is_log(origin.path) ? &Burden::shared
-                                                                            : &Burden::foreign;
+    if (servers_.is_log(origin.path)) return &Burden::shared;
+    // Unrelated programs share names, such as java. Without roles, a fellow is known by doing the same work.
+    const bool is_namesake = other.role.empty() && !share.own && commit && other_file &&
+                             origin.cause != Cause::journal && origin.detail != detail_of(site.call);
+    return other.role == site.process->role && !is_namesake ? &Burden::shared : &Burden::foreign;
 }
 
 Burden CrewKeeper::burden_of(const Site& site, const Blame& blame) const {

@@ -131,7 +131,9 @@ bool IncidentTracker::is_in_incident() const {
 }
 
 void IncidentTracker::settle_oldest() {
-    const auto is_minor = [](const Stretch& one, const Stretch& other) {
+    const auto is_minor = [&](const Stretch& one, const Stretch& other) {
+        // A stall can set off a longer pile-up, which must not clear it.
+        if (one.storage == true && other.storage != true && is_incident(one)) return false;
         return one.harm_ms < least_apart_ms && one.harm_ms <= other.harm_ms;
     };
     if (open_.size() > 1 && is_minor(open_[1], open_[0])) std::swap(open_[0], open_[1]);
@@ -187,7 +189,7 @@ void IncidentTracker::mark(Span span, const Incident* incident) {
             interval.culprit.reset();
         } else if (!interval.culprit) {
             name_culprit(interval, incident->culprits);
-            interval.culprit->inferred = true;
+            if (interval.culprit) interval.culprit->inferred = true;
         }
     }
 }

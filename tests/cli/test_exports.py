@@ -93,7 +93,7 @@ def test_a_cause_has_one_colour_in_every_lane(browser, show, scheme):
     pixels = browser.value("""views.slice(2, 4).map(({graph, plot}) => [...plot.querySelector('canvas')
         .getContext('2d').getImageData(graph.toDomXCoord(49.5), graph.getArea().h - 5, 1, 1).data])""")
     assert pixels == [[0xD5, 0x5E, 0x00, 0xFF]] * 2
-    assert browser.element(".blame .swatch").value_of_css_property("background-color") == "rgba(213, 94, 0, 1)"
+    assert browser.element("#detail .blame .swatch").value_of_css_property("background-color") == "rgba(213, 94, 0, 1)"
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -89,6 +89,19 @@ TEST_F(Incidents, ACommitBehindItsOwnProcesssOtherFileIsHeldUp) {
     EXPECT_EQ(report().incidents.at(0).culprits.at(0).origin->path, "/table");
 }
 
+TEST_F(Incidents, SoIsASynchronousWrite) {
+    burst(2000, 140, flush_by(victim, "/table"));
+    sleep(2000, 3400, share(Site{victim, 10, CallName::write, "/wal", 1, true}), {"folio_wait_writeback"});
+    EXPECT_EQ(report().incidents.at(0).culprits.at(0).origin->path, "/table");
+}
+
+TEST_F(Incidents, AnotherProgramOfTheSameNameIsNeverUsual) {
+    const OriginRef namesake =
+        share(Origin{Cause::other_io, Detail::direct_write, process(30, "victim"), "/big"});
+    for (double time = 0; time < 20000; time += 100) held(time, 90, namesake);
+    EXPECT_EQ(report().incidents.at(0).culprits.at(0).origin->path, "/big");
+}
+
 TEST_F(Incidents, MoreThreadsQueueingBehindEachOtherAreNone) {
     commits(0, 5000, 2);
     std::vector<std::pair<SiteRef, OriginRef>> threads;
@@ -263,6 +276,17 @@ TEST_F(LoadIncidents, AStallAndThenAHangAreTwo) {
     ASSERT_EQ(whole.incidents.size(), 2U);
     EXPECT_EQ(std::pair(whole.incidents[0].storage, whole.incidents[1].storage),
               std::pair(std::optional(true), std::optional(false)));
+}
+
+TEST_F(LoadIncidents, ALongerPauseDoesNotClearTheStallBeforeIt) {
+    commits(0, 5200);
+    calm_load(1, 5);
+    held(5200, 700, bulk);
+    load(6, 25, {.mean = 30, .stddev = 130, .max = 700});
+    for (int end_s = 7; end_s <= 10; ++end_s) load(end_s, 0);
+    calm_load(11, 20);
+    EXPECT_EQ(report().outcome, RunOutcome::stalled);
+    EXPECT_EQ(report().incidents.at(0).culprits.at(0).origin->key, bulk->key);
 }
 
 TEST_F(LoadIncidents, BackgroundWorkHurtsNobodyButAStandbysReplayDoes) {
