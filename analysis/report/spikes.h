@@ -25,7 +25,13 @@ struct Judgement {
 
 class SpikeJudge {
   public:
-    using Upcoming = std::ranges::subrange<std::deque<OpenInterval>::const_iterator>;
+    // Clang 14 cannot instantiate libstdc++'s subrange.
+    struct Upcoming {
+        std::deque<OpenInterval>::const_iterator first, last;
+
+        auto begin() const { return first; }
+        auto end() const { return last; }
+    };
 
     explicit SpikeJudge(const Metadata& metadata) : knows_clients_(!metadata.servers.empty()) {}
 
