@@ -7,6 +7,7 @@ import os
 
 import pytest
 from rig import SlowDisk, wbtrace
+from rig.recording import COMMITTER
 from sample import decode_perfetto, exports
 from sample.browser import chromium
 
@@ -21,13 +22,13 @@ def test_awkward_file_names_stay_text_in_every_format(tmp_path):
     (tmp_path / "=1+1").symlink_to("/bin/dd")
     with SlowDisk(mib_per_s=50) as disk:
         (disk.path / "<").mkdir()
-        script = f'cd {disk.path}; sleep 2; {tmp_path}/=1+1 if=/dev/zero of="$0" bs=1M count=40 conv=fsync'
+        script = f'cd {disk.path}; {COMMITTER} --runtime=4 & sleep 2; {tmp_path}/=1+1 if=/dev/zero of="$0" bs=1M count=40 conv=fsync; wait'
         wbtrace("record", "--path", disk.path, "-o", trace, "--", "sh", "-c", script, os.fsdecode(name))
     output = exports(trace)
 
     assert b"\x1b" not in b"".join(output[form] for form in ["text", "json", "csv", "html"])
     assert shown in " ".join(output["text"].decode().split())
-    assert json.loads(output["json"])["stalls"][0]["path"].endswith(name.decode(errors="replace"))
+    assert any(stall["path"].endswith(name.decode(errors="replace")) for stall in json.loads(output["json"])["stalls"] if stall["comm"] == "=1+1")
     spike = next(row for row in csv.DictReader(io.StringIO(output["csv"].decode())) if row["culprit_path"])
     assert spike["culprit_path"].endswith(shown)
     assert spike["culprit_comm"] == "'=1+1"
@@ -36,5 +37,5 @@ def test_awkward_file_names_stay_text_in_every_format(tmp_path):
     with chromium() as browser:
         browser.open(page)
         assert browser.value("document.images.length") == 0
-        assert shown in browser.texts(".stall code")[0]
+        assert any(shown in text for text in browser.texts(".stall code"))
         assert browser.errors() == []

@@ -149,7 +149,8 @@ def test_a_deleted_file_keeps_its_whole_path(disk):
 
 def test_a_renamed_file_gets_its_new_name(disk):
     report = record_script(disk.path, "xfs_io -f old -c 'pwrite -q 0 4m' -c fsync; mv old new; xfs_io new -c 'pwrite -q 0 8m' -c fsync")
-    assert [Path(stall["path"]).name for stall in report["stalls"] if stall["call"] == "fsync"] == ["new", "old"]
+    stalls = sorted(report["stalls"], key=lambda stall: stall["start_s"])
+    assert [Path(stall["path"]).name for stall in stalls if stall["call"] == "fsync"] == ["old", "new"]
 
 
 def test_stacks_name_the_function_that_asked_for_the_flush(disk, tmp_path):
