@@ -10,6 +10,8 @@ namespace {
 constexpr double tolerated_slowdown = 8;
 constexpr double tolerated_discard = 500.0 * millisecond;
 constexpr double tolerated_delay = 10.0 * millisecond;
+// A large batch, or a speed learnt under a cap, must not excuse a stop of seconds.
+constexpr double tolerated_stop = 1200.0 * millisecond;
 // How long a flush takes depends on how much the cache has written out by itself, which we cannot see.
 constexpr double tolerated_flush_micros_per_byte = static_cast<double>(second) / (200 * mib);
 // While the disk is known to have turned slow, less is put down to noise.
@@ -181,6 +183,7 @@ DiskTimeline::Division DiskTimeline::divide(const Batch& batch, double micros) c
         }
         if (slowdown_.holds()) usual = std::max(usual, speed_.unloaded(member.operation, member.bytes));
     }
+    if (predictable && !batch.flush_issue) allowed = std::min(allowed, 2 * usual + tolerated_stop);
     if (slowdown_.holds() && predictable) allowed = tolerated_while_slow * usual;
     const double explained = micros > allowed ? std::min(usual, micros) : micros;
     Division division{.excess = micros - explained};
@@ -211,8 +214,11 @@ Mix DiskTimeline::mix_of(const Pause& pause, const OriginRef& owner) const {
     double rest = excess;
     if (excess > 0 && owner == device_ && !slowdown_.holds()) {
         const Blame spenders = allowance_.explain(pause.service, excess);
-        mix.add(spenders, 1 / micros);
-        rest -= spenders.total();
+        // In a stop, the allowance came back while the requests were worked on.
+        const double due = spenders.total();
+        const double charged = due < excess - 1 ? std::max(due - work.total(), 0.0) : due;
+        if (charged > 0) mix.add(spenders, charged / due / micros);
+        rest -= charged;
     }
     // Less is rounding.
     if (rest > 1e-6) mix.add(owner, rest / micros);

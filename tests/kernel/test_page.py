@@ -37,5 +37,5 @@ def test_awkward_file_names_stay_text_in_every_format(tmp_path):
     with chromium() as browser:
         browser.open(page)
         assert browser.value("document.images.length") == 0
-        assert any(shown in text for text in browser.texts(".stall code"))
+        assert shown in browser.texts(".stall")[0]
         assert browser.errors() == []
