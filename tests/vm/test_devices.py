@@ -69,7 +69,8 @@ def check_nvme_multipath(out):
     report = report_of(out / "nvme.wbt")
     (disk,) = report["disks"]
     assert disk["name"] == "nvme0c0n1" and disk["flushes"] >= 8 and disk["written_bytes"] >= 8 << 16
-    assert blamed_ms(report["blame"], detail="fdatasync", comm="xfs_io") > 0
+    # The disk can be so quick that nobody sleeps, so its bytes are surer than the blame.
+    assert sum(interval["disk_bytes"]["app_flush"] for interval in report["intervals"]) >= 8 << 16
     assert blamed_ms(report["blame"], detail="unknown_origin") == 0, "each flush has its asker"
     assert findings(report) == warnings_of_requests(out / "nvme.json") == []
     assert findings(report_of(out / "nobarrier.wbt")) == ["sync_without_flush"]
