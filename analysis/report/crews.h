@@ -38,6 +38,7 @@ struct Crew {
         CallName call = CallName::none;
         Audience audience = Audience::load;
 
+        // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the 0 in the generated comparison.
         auto operator<=>(const Name&) const = default;
     };
 
