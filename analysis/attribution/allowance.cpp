@@ -110,7 +110,7 @@ std::optional<Allowance::Rush> Allowance::rush_into(Span pause) const {
         const Currency currency = likelier_currency(spent);
         const double usual = spending_.within(calm, total_).*currency;
         const double early = spending_.within(run_up, total_).*currency;
-        const bool sudden = spent.*currency >= 2 * usual && early <= 2 * usual + spent.*currency / 5;
+        const bool sudden = spent.*currency >= 2 * usual && early <= 2 * usual + spent.*currency / 3;
         if (!sudden || spent.*currency < smallest_sprint.*currency) return std::nullopt;
         rush = Rush{sprint, currency, spent.*currency, total_.*currency - spent.*currency, total_.*currency};
     }
@@ -234,12 +234,7 @@ Blame Allowance::explain(const Service& pause, double micros) const {
     const bool noted = pause.span.to <= last_end_;
     const std::optional<Rush> rush = noted ? rush_ : rush_into(pause.span);
     if (!rush || pause.span.from < rush->span.from || pause.span.to > rush->span.to) return blame;
-    const Debts spenders = spending_.spenders({rush->span.from, pause.span.from}, rush->currency);
-    for (const Share& spender : spenders.shares()) {
-        Origin presumed = *spender.origin;
-        presumed.inferred = true;
-        blame.add(share(std::move(presumed)), micros * spender.amount / spenders.total());
-    }
+    blame.add_inferred(spending_.spenders({rush->span.from, pause.span.from}, rush->currency), micros);
     return blame;
 }
 

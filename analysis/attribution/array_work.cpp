@@ -40,13 +40,8 @@ Micros ArrayWork::explain(Span span, Micros idle, Blame& blame) const {
         const Span overlap = each->span.within(span);
         if (!overlap.empty()) work.add(each->origin, static_cast<double>(overlap.length()));
     }
-    const double total = work.total();
-    const Micros explained = std::min(idle, static_cast<Micros>(total));
-    for (const Share& part : work.shares()) {
-        Origin presumed = *part.origin;
-        presumed.inferred = true;
-        blame.add(share(std::move(presumed)), static_cast<double>(explained) * part.amount / total);
-    }
+    const Micros explained = std::min(idle, static_cast<Micros>(work.total()));
+    blame.add_inferred(work, static_cast<double>(explained));
     return idle - explained;
 }
 

@@ -19,6 +19,15 @@ void ShareList::add(const ShareList& other, double scale) {
     for (const Share& share : other.shares_) add(share.origin, share.amount * scale, share.bytes, share.own);
 }
 
+void ShareList::add_inferred(const ShareList& weights, double amount) {
+    const double whole = weights.total();
+    for (const Share& weight : weights.shares_) {
+        Origin presumed = *weight.origin;
+        presumed.inferred = true;
+        add(share(std::move(presumed)), amount * weight.amount / whole);
+    }
+}
+
 void ShareList::shrink(std::size_t capacity) {
     if (shares_.size() > capacity) fold_after(capacity / 2, false);
     shares_.shrink_to_fit();

@@ -46,6 +46,8 @@ class ShareList {
     void add(const OriginRef& origin, double amount, Volume bytes = {}, bool own = false);
     // `scale` turns the other's unit into ours.
     void add(const ShareList& other, double scale);
+    // Divides `amount` as `weights` are divided, and marks those shares as inferred.
+    void add_inferred(const ShareList& weights, double amount);
     // Lowers the capacity, and gives back the memory.
     void shrink(std::size_t capacity);
     // Does the same to the shares under `amount`.

@@ -108,9 +108,12 @@ double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const 
     const Process& other = *origin.process;
     if (other.comm != site.process->comm || (by_kernel && commit)) return &Burden::foreign;
     if (servers_.is_log(origin.path)) return &Burden::shared;
-    // Unrelated programs share names, such as java. Without roles, a fellow is known by doing the same work.
-    const bool is_namesake = other.role.empty() && !share.own && commit && other_file &&
-                             origin.cause != Cause::journal && origin.detail != detail_of(site.call);
+    // Unrelated programs share names, such as java. Without roles, a fellow is known by doing the same work
+    // in the same cgroup.
+    const bool other_work = commit && origin.cause != Cause::journal && origin.detail != detail_of(site.call);
+    const bool other_cgroup =
+        !other.cgroup.empty() && !site.process->cgroup.empty() && other.cgroup != site.process->cgroup;
+    const bool is_namesake = other.role.empty() && !share.own && other_file && (other_work || other_cgroup);
     return other.role == site.process->role && !is_namesake ? &Burden::shared : &Burden::foreign;
 }
 

@@ -8,6 +8,8 @@ namespace wbt {
 namespace {
 
 constexpr std::ptrdiff_t most_of_a_kind = 8;
+// A load takes a moment to close its connections and exit.
+constexpr double load_exit_s = 1;
 
 std::string meaning_of(const Unseen& unseen) {
     switch (unseen.kind) {
@@ -43,6 +45,27 @@ bool any_culprit(const Report& report, Detail detail) {
     });
 }
 
+// pgbench prints nothing while it waits for a connection.
+void add_of_a_silent_load(Report& report) {
+    const std::vector<Interval>& intervals = report.intervals;
+    if (!report.load) {
+        report.blind_spots.push_back(
+            {BlindKind::silent_load,
+             "The load printed no progress line, so it may have hung or never started. See its own "
+             "messages, and run it for longer than its progress interval."});
+        return;
+    }
+    if (intervals.empty()) return;
+    const auto last = std::find_if(intervals.rbegin(), intervals.rend() - 1,
+                                   [](const Interval& each) { return each.load.has_value(); });
+    if (intervals.back().end_s - last->end_s <= 2 * last->length_s() + load_exit_s) return;
+    report.blind_spots.push_back(
+        {BlindKind::silent_load,
+         fmt::format("The load printed no progress line after {0:.1f} s, so it may have hung. If it had "
+                     "ended, report on the trace with --to {0:.1f}s.",
+                     last->end_s)});
+}
+
 void add_of_the_recording(Report& report) {
     const Metadata& metadata = report.metadata;
     std::vector<BlindSpot>& spots = report.blind_spots;
@@ -69,11 +92,7 @@ void add_of_the_recording(Report& report) {
              "Only the waits that --pid, --comm or --cgroup select are counted. Leave those out to "
              "see everyone's."});
     }
-    if (metadata.expects_load && !report.load) {
-        spots.push_back({BlindKind::silent_load,
-                         "The load printed no progress line, so it may have hung or never started. See its "
-                         "own messages, and run it for longer than its progress interval."});
-    }
+    if (metadata.expects_load) add_of_a_silent_load(report);
     if (!metadata.finds_earlier_waits && std::ranges::all_of(report.disks, is_idle)) {
         spots.push_back({BlindKind::before_trace,
                          "The disk completed nothing, and this trace lacks the waits that began before it. "
@@ -83,7 +102,8 @@ void add_of_the_recording(Report& report) {
         spots.push_back(
             {BlindKind::async_io,
              "There was direct I/O, and this trace does not time what was submitted with libaio or "
-             "io_uring. Record again with this version."});
+             "io_uring. Record again with this version, on a kernel that has every tracepoint that wbtrace "
+             "doctor asks for."});
     }
 }
 

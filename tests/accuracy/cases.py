@@ -112,8 +112,9 @@ CASES = {
                      dict(cause="io_limit", file="wbtrace-limited"), limit="io", all_waiting=True, file_systems=("ext4", "xfs")),
     "io-limit-fsync": Case('start_control; in_cgroup "$LIMITED" victim -f log -c "pwrite -q -b 1m 0 $((N / 4))m" -c fsync',
                            dict(cause="io_limit", detail="io.max", file="wbtrace-limited"), limit="io", guest_only=True),
+    # The limit must hold for longer than a guest takes to start the victim.
     "io-limit-journal": Case(
-        "in_cgroup \"$LIMITED\" culprit -f log -c \"pwrite -q -b 1m 0 $((N / 4))m\" -c 'sync_range -w 0 0'; "
+        "in_cgroup \"$LIMITED\" culprit -f log -c \"pwrite -q -b 1m 0 $((N * 3 / 4))m\" -c 'sync_range -w 0 0'; "
         "start_control; victim -f grow -c 'pwrite -q 0 8k' -c fsync", dict(cause="io_limit", detail="io.max", file="wbtrace-limited"),
         limit="io", mount_options="nodelalloc", file_systems=("ext4",), guest_only=True),
     "frozen-device": beside_committer('kill -STOP "$DISK_PID"; nap 1; kill -CONT "$DISK_PID"', dict(cause="device")),

@@ -19,7 +19,9 @@ PRELUDE = Path(__file__).with_name("prelude.sh")
 PREPARE = ("xfs_io -f wal -c 'pwrite -q 0 4m' -c fsync; xfs_io -f aside -c 'pwrite -q 0 4k' -c fsync; "
            'xfs_io -f "$AWAY/big" -c "falloc 0 ${N}m"')
 # The bystander's commits take up to 3% of the disk's time, and a short stall can meet one whole.
+# In an emulated guest each takes five times as long, so there are fewer.
 BYSTANDER_SHARE, BYSTANDER_MS = 0.05, 10
+BYSTANDER_PAUSE_S = 0.5 if IN_GUEST else 0.1
 
 
 @dataclass
@@ -123,7 +125,8 @@ def record_case(case: Case, stack_name: str, command: str, trace: Path, under: S
             (work / "noise").write_bytes(b"".join(b64encode(os.urandom(2304)) + bytes(1024) for _ in range(512 * MIB_PER_S)))
             dirty = f"pwrite -q -b 1m -i {work}/noise 0 {2 * MIB_PER_S}m"
         env = dict(os.environ, PATH=f"{work}:{os.environ['PATH']}", WORK=str(work), N=str(MIB_PER_S), DIRTY=dirty,
-                   AWAY=str(stage.away or stage.home), OTHER_DISK=str(other.path), DISK_NAME=stage.disk_name)
+                   AWAY=str(stage.away or stage.home), OTHER_DISK=str(other.path), DISK_NAME=stage.disk_name,
+                   PAUSE=str(BYSTANDER_PAUSE_S))
         if stage.devices:
             env["DISK_PID"] = str(stage.devices[0].pid)
         if case.limit:

@@ -32,9 +32,9 @@ committer() {
 }
 
 # Two controls work while the stall happens. `control` flushes a file on another traced disk, and must get no blame.
-# `bystander` commits 4 KiB ten times a second on the victim's disk, and must get no more than those cost.
+# `bystander` commits 4 KiB every $PAUSE seconds on the victim's disk, and must get no more than those cost.
 start_control() {
-    while printf 'pwrite -q 0 4k\nfdatasync\n' && [[ ! -e $WORK/ended ]]; do nap 0.1; done | bystander aside >/dev/null &
+    while printf 'pwrite -q 0 4k\nfdatasync\n' && [[ ! -e $WORK/ended ]]; do nap "$PAUSE"; done | bystander aside >/dev/null &
     bystander=$!
     control -f "$OTHER_DISK/control" -c "pwrite -q -b 1m 0 $((N / 4))m" -c fsync &
     control=$!

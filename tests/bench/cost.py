@@ -1,6 +1,6 @@
 """What tracing costs, as ratios to untraced, beside bcc's offcputime and biolatency. Needs root.
 
-    PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [start] [report] [soak]
+    PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [start] [report] [crowd] [soak]
 """
 
 import ctypes
@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from rig import BUILD, WBTRACE, MemoryDisk, Postgres, report_of, run, wbtrace
-from rig.recording import Recording
+from rig.recording import CROWD, Recording, recording
 
 ROUNDS = int(os.environ.get("ROUNDS", 21))
 SOAK_S = int(os.environ.get("SOAK_S", 1200))
@@ -161,6 +161,20 @@ def report() -> None:
     print("  {:.1f}x the events took {:.1f}x the time and {:.2f}x the memory".format(*(b / a for a, b in zip(*figures))))
 
 
+def crowd() -> None:
+    for threads in (500, 5000):
+        for _ in range(min(ROUNDS, 3)):
+            with MemoryDisk(256) as disk, tempfile.TemporaryDirectory() as work:
+                trace = Path(work, "crowd.wbt")
+                with recording(disk.path, trace=trace) as live:
+                    run(sys.executable, "-c", CROWD, threads, cwd=disk.path)
+                took = float(run(shutil.which("time"), "-f", "%e", WBTRACE, "report", trace).stderr.split()[-1])
+            facts = live.report["run"]
+            print(f"crowd of {threads}: {facts['events']} events, {facts['lost_events']} lost, "
+                  f"{live.report['waited_by_cause']['unexplained'] / live.report['waited_ms']:.1%} unexplained, "
+                  f"{live.report['outcome']}; report takes {took / 4:.2f} of the 4 s of commits", flush=True)
+
+
 def soak() -> None:
     """Commits, direct writes, and ever new processes and files."""
     churn = "while :; do for n in 1 2 3 4 5 6 7 8; do echo x >n$RANDOM$RANDOM; done; sync n*; rm n*; sleep 0.05; done"
@@ -184,7 +198,7 @@ def soak() -> None:
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "pipe": lambda: micro("pipe"), "syscall": lambda: micro("syscall"), "pgbench": pgbench, "fio": fio,
-    "start": start, "report": report, "soak": soak,
+    "start": start, "report": report, "crowd": crowd, "soak": soak,
 }
 
 if __name__ == "__main__":

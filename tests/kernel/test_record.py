@@ -13,32 +13,10 @@ import pytest
 from contract import json_breaches, report_breaches
 from rig import WBTRACE, MemoryDisk, Postgres, SlowDisk, blamed_ms, run, wbtrace
 from rig.disk import mounted
-from rig.recording import COMMITTER, record_script, recording
+from rig.recording import COMMITTER, CROWD, record_script, recording
 
 pytestmark = pytest.mark.root
 NOBODY = pwd.getpwnam("nobody")
-# Spread over processes, so that the threads do not queue for one interpreter.
-CROWD = """
-import os, sys, threading, time
-each, wal = int(sys.argv[1]) // 100, os.open("wal", os.O_RDWR | os.O_CREAT)
-os.write(wal, bytes(8192 * 100 * each))
-os.fsync(wal)
-start = time.time() + 2
-
-def commit(offset):
-    time.sleep(max(start - time.time(), 0))
-    while time.time() < start + 4:
-        os.pwrite(wal, bytes(8192), offset)
-        os.fdatasync(wal)
-
-for process in range(100):
-    if os.fork() == 0:
-        for thread in range(each):
-            threading.Thread(target=commit, args=[8192 * (process * each + thread)]).start()
-        sys.exit()
-for _ in range(100):
-    os.wait()
-"""
 
 
 @pytest.fixture(scope="module")

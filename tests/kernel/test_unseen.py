@@ -188,8 +188,16 @@ def test_an_asynchronous_victim_is_timed_and_its_culprit_named(kind, fs):
         time.sleep(0.2)
     stall = longest_stall(trace.report, pid)
     assert (stall["call"], stall["path"]) == ("io_submit" if kind == "libaio" else "io_uring", str(disk.path / "table"))
-    assert stall["duration_ms"] > 300
     assert share(stall, comm="xfs_io", detail="sync_file_range") > 0.8
+    # Writeback throttling, where it is on, lets reads in and so breaks the stall into several.
+    assert sum(each["duration_ms"] for each in trace.report["stalls"] if each["pid"] == pid) > 300
+
+
+def test_a_kernel_that_cannot_time_asynchronous_io_clears_nobody():
+    with SlowDisk("btrfs") as disk, async_victim(disk, ASYNC["libaio"]):
+        report = record(disk, env=os.environ | {"WBTRACE_WITHOUT": "iomap_iter"})
+    assert [spot["kind"] for spot in report["blind_spots"]] == ["async_io"]
+    assert report["outcome"] != "healthy"
 
 
 @pytest.mark.parametrize("kind", ["libaio", "io_uring"])

@@ -12,6 +12,28 @@ from .programs import WBTRACE, report_of, wait_until, wbtrace
 
 COMMITTER = ("fio --name=commit --thread --output=/dev/null --filename=wal --size=4m --rw=write --bs=8k "
              "--fdatasync=1 --thinktime=2000 --time_based")
+# As many threads as its argument commit for 4 s. They are spread over processes, so that they do not queue for one interpreter.
+CROWD = """
+import os, sys, threading, time
+each, wal = int(sys.argv[1]) // 100, os.open("wal", os.O_RDWR | os.O_CREAT)
+os.write(wal, bytes(8192 * 100 * each))
+os.fsync(wal)
+start = time.time() + 2
+
+def commit(offset):
+    time.sleep(max(start - time.time(), 0))
+    while time.time() < start + 4:
+        os.pwrite(wal, bytes(8192), offset)
+        os.fdatasync(wal)
+
+for process in range(100):
+    if os.fork() == 0:
+        for thread in range(each):
+            threading.Thread(target=commit, args=[8192 * (process * each + thread)]).start()
+        sys.exit()
+for _ in range(100):
+    os.wait()
+"""
 
 
 class Recording:

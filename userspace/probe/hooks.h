@@ -14,6 +14,7 @@ struct OptionalHook {
     std::vector<std::string_view> tracepoints;  // the names it has had; the first that attaches is used
     std::string_view file_system;               // it matters only on this type; empty for all
     std::string_view without_it;                // empty when other hooks cover for it
+    bool times_async_io = false;
 };
 
 const std::vector<OptionalHook>& optional_hooks();

@@ -240,6 +240,7 @@ Result<void> Session::attach(const Storage& storage) {
         const bool attached = std::ranges::any_of(hook.tracepoints, [&](std::string_view name) {
             return !switched_off(name) && attach_to(name.data(), program);
         });
+        if (!attached && hook.times_async_io) times_async_io_ = false;
         if (!attached && !hook.without_it.empty()) {
             limitations_.push_back(
                 fmt::format("the kernel has no {} tracepoint: {}", hook.tracepoints[0], hook.without_it));

@@ -59,6 +59,7 @@ class Session final : public RecordSource {
 
     // One line for each hook that the kernel lacks.
     const std::vector<std::string>& limitations() const { return limitations_; }
+    bool times_async_io() const { return times_async_io_; }
 
     // Takes up the sleeps and requests that began before the hooks were attached. False when it could not.
     bool sweep();
@@ -94,6 +95,7 @@ class Session final : public RecordSource {
     std::array<std::uint64_t, WBT_LOSS_KINDS> losses_taken_{};
     std::uint64_t skipped_taken_ = 0;
     std::uint32_t own_pid_ = 0;
+    bool times_async_io_ = true;
 };
 
 }  // namespace wbt

@@ -114,7 +114,7 @@ class ThreadedRecorder final : public Recorder {
         WBT_CHECK(require_block_devices(storage));
         WBT_TRY(session, Session::open(storage, {options.hook_calls, options.user_stacks}));
         session_ = std::move(session);
-        metadata_.times_async_io = true;
+        metadata_.times_async_io = session_->times_async_io();
         metadata_.recorder_pid = session_->own_pid();
         decoder_.emplace(*session_, storage.file_systems, options.role_finders, [this](Event&& event) {
             if (sorter_) sorter_->add(std::move(event));

@@ -75,6 +75,16 @@ TEST_F(Capped, ALongPauseAfterAMergedBatchIsThatBatchs) {
     EXPECT_GT(share_of(run(), bulk), 0.99);
 }
 
+TEST_F(Capped, ALargeBatchExcusesNoStopOfSeconds) {
+    warm_up();
+    burst(1000, 40, bulk);
+    // At 10 ms each, these explain 0.4 s.
+    for (int done = 0; done < 40; ++done) request(2000, 4900 + 0.01 * done, bulk, mib);
+    stall(2000, 4900);
+    const BlamedCall& call = run();
+    EXPECT_LT(share_of(call, bulk), 0.2);
+}
+
 TEST_F(Capped, ThePauseIsTheSpendersThoughOnlyTheVictimIsHeld) {
     neighbour(2300, 200, mib, 4);
     // It spends all that there is, and is done.

@@ -102,6 +102,12 @@ TEST_F(Incidents, AnotherProgramOfTheSameNameIsNeverUsual) {
     EXPECT_EQ(report().incidents.at(0).culprits.at(0).origin->path, "/big");
 }
 
+TEST_F(Incidents, NorIsOneThatMakesTheSameCallInAnotherCgroup) {
+    const OriginRef namesake = flush_by(process(30, "victim", "/batch.service"), "/big", Detail::fdatasync);
+    for (double time = 0; time < 20000; time += 100) held(time, 90, namesake);
+    EXPECT_EQ(report().incidents.at(0).culprits.at(0).origin->path, "/big");
+}
+
 TEST_F(Incidents, MoreThreadsQueueingBehindEachOtherAreNone) {
     commits(0, 5000, 2);
     std::vector<std::pair<SiteRef, OriginRef>> threads;

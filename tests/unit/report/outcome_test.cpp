@@ -53,11 +53,15 @@ TEST_F(Outcomes, NorDoesAFileSystemThatNobodyUsed) {
     EXPECT_THAT(blindness(), ElementsAre(BlindKind::no_activity));
 }
 
-TEST_F(Outcomes, NorALoadThatNeverSpoke) {
+TEST_F(Outcomes, NorALoadThatNeverSpokeOrFellSilent) {
     commits(0, 9000);
     metadata.expects_load = true;
     EXPECT_THAT(blindness(), ElementsAre(BlindKind::silent_load));
     calm_load(1, 9);
+    EXPECT_THAT(blindness(), ElementsAre(BlindKind::silent_load));
+    EXPECT_THAT(report().blind_spots[0].meaning, HasSubstr("--to 9.0s"));
+    EXPECT_THAT(blindness({.to = 9 * second}), IsEmpty());
+    calm_load(10, 19);
     EXPECT_THAT(blindness(), IsEmpty());
 }
 
