@@ -55,6 +55,7 @@ enum wbt_syscall_traits {
     WBT_FD_CLOSED = 4,  // and that descriptor is gone once the call is under way
     WBT_HOOKED = 8,     // its entry and exit are timed
     WBT_MAY_SYNC = 16,  // a write that can ask for a sync by a flag of its own
+    WBT_ON_FILES = 32,  // a call with no name here that works on files
 };
 
 struct wbt_syscall {

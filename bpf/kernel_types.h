@@ -138,6 +138,7 @@ struct io_sync { int flags; };
 struct work_struct { void *func; };
 struct wait_queue_head { struct list_head head; };
 struct wait_queue_entry { void *private; struct list_head entry; };
+struct wait_page_queue { struct wait_queue_entry wait; };
 struct kiocb { struct file *ki_filp; void *ki_complete; };
 struct iomap_dio { struct kiocb *iocb; struct { struct work_struct work; } aio; };
 struct iomap_dio_simple { struct bio bio; };

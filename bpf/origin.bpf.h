@@ -175,6 +175,13 @@ GLOBAL note_waiter(struct wbt_thread* thread, const struct activity* activity, s
                    __u64 inode) {
     struct located found = {};
     if (!thread || !activity || !origin || !locate(inode, &found)) return 0;
+    // A kernel thread sends on what a cgroup's limit held back, so the submitter's thread is not known.
+    if (activity->call == WBT_CALL_NONE) {
+        origin->awaited = origin->actor.pid != 0;
+        origin->waiter = origin->actor.pid;
+        origin->call = WBT_CALL_OTHER;
+        return 0;
+    }
     origin->awaited = any_awaited = true;
     origin->waiter = shown_id(bpf_get_current_task_btf(), true);
     origin->call = activity->call == WBT_CALL_IO_SUBMIT ? WBT_CALL_IO_SUBMIT : WBT_CALL_IO_URING;
@@ -190,7 +197,7 @@ GLOBAL note_waiter(struct wbt_thread* thread, const struct activity* activity, s
 static __always_inline __u64 left_in_disk(const struct wbt_thread* thread, const struct activity* activity,
                                           const struct bio_facts* bio, __u64 inode, bool direct) {
     const bool submitting = activity->call == WBT_CALL_IO_SUBMIT || activity->call == WBT_CALL_IO_URING;
-    if (bio->flags & REQ_META || activity->call == WBT_CALL_NONE) return 0;
+    if (bio->flags & REQ_META) return 0;
     if (!inode) return submitting && bio->page ? thread->mapped_inode : 0;
     if (!direct)
         return activity->call == WBT_CALL_IO_URING && (bio->flags & REQ_OP_MASK) == REQ_OP_READ ? inode : 0;

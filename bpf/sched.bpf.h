@@ -5,6 +5,8 @@
 
 // A shorter sleep is not worth the few microseconds that unwinding its stack takes.
 #define LONG_SLEEP_NS 500000
+// Between the scheduler's hook and the frame of a wait for a page.
+#define WORDS_TO_PAGE_WAIT 96
 
 // An idle kernel thread sleeps uninterruptibly too, but says so.
 static __always_inline bool is_uninterruptible(__u32 state) {
@@ -91,6 +93,33 @@ static __always_inline void open_sleep(struct wbt_thread* thread, struct task_st
     sleep->slept_at = now;
 }
 
+// The inode of the page that the current task is queued for, or 0. Its entry in that queue is on its stack.
+static __always_inline __u64 inode_of_awaited_page(__u64 stack) {
+    const __u64 task = bpf_get_current_task();
+    __u32 word = 0;
+    __u64 entry = 0;
+    for (; word < WORDS_TO_PAGE_WAIT; word++) {
+        if (read_word(stack + 8ULL * word) != task) continue;
+        entry = stack + 8ULL * word - OFFSET_OF(struct wait_queue_entry, private);
+        // One that is left over from an earlier wait is in no list.
+        const __u64 link = entry + OFFSET_OF(struct wait_queue_entry, entry), next = read_word(link);
+        if (next != link && read_word(next + 8) == link) break;
+    }
+    struct page_facts page = {};
+    if (word < WORDS_TO_PAGE_WAIT)
+        inspect_page(read_word(entry - OFFSET_OF(struct wait_page_queue, wait)), &page);
+    return page.inode;
+}
+
+// A fault can wait for a read that readahead or another task began, and then no other hook shows its file.
+GLOBAL touch_by_awaited_page(__u64 stack) {
+    struct activity activity = {};
+    current_activity(&activity, false);
+    if (activity.file || activity.call == WBT_CALL_NONE) return 0;
+    const __u64 inode = inode_of_awaited_page(stack);
+    return inode ? touch_inode((void*)inode) : 0;
+}
+
 GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct wbt_thread* thread = find_thread(task);
@@ -154,6 +183,8 @@ int on_switch(__u64* args) {
     // 5.15 passes no state argument. The task's own differs only if it has been woken already.
     const __u32 state = (bool)args[0] ? 0 : previous->__state;
     const bool uninterruptible = is_uninterruptible(state);
+    if (uninterruptible && BPF_CORE_READ_BITFIELD(previous, in_iowait))
+        touch_by_awaited_page(address_of(args));
     if (uninterruptible || *interest_in(previous->pid)) begin_sleep(uninterruptible, state == 0);
     if (*interest_in(next->pid)) end_sleep(next);
     return 0;

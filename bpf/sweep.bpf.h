@@ -49,7 +49,9 @@ static __always_inline bool locate_sleeper(struct task_struct* task, const struc
                                            struct located* found) {
     if (activity->file) return locate(inode_of_file(activity->file), found) && !name_located(found);
     // Other calls sleep like this for reasons of their own, as vfork does, over stale variables.
-    if (activity->call == WBT_CALL_OTHER && !BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait)) return false;
+    if (activity->call == WBT_CALL_OTHER && !(activity->traits & WBT_ON_FILES) &&
+        !BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
+        return false;
     const int file_system =
         file_system_on_stack(sleeping_stack_pointer(task), (__u64)registers_of(task, false));
     if (!is_victim(file_system)) return false;

@@ -8,6 +8,8 @@ namespace {
 
 // No volume is sold with less. A disk that pauses after less than this had nothing spent.
 constexpr Usage lowest_cap{static_cast<double>(mib) / second, 50.0 / second};
+// A guess from a sprint and a pause alone needs a cap that is common, or any stop after a small write fits.
+constexpr Usage lowest_guessed_cap{4.0 * mib / second, 100.0 / second};
 // Caps on both are set so that requests larger than about this meet the one on bytes.
 constexpr double large_request = 32.0 * kib;
 
@@ -121,7 +123,7 @@ std::optional<Allowance::Rush> Allowance::rush_into(Span pause) const {
         return std::nullopt;
     rush->span.to = pause.to;
     rush->at_release = total_.*rush->currency;
-    if (rush->at_release - rush->at_start < lowest_cap.*rush->currency * micros_of(rush->span))
+    if (rush->at_release - rush->at_start < lowest_guessed_cap.*rush->currency * micros_of(rush->span))
         return std::nullopt;
     return rush;
 }
@@ -174,7 +176,8 @@ std::optional<Micros> Allowance::end_cycle(const Service& release) {
     // A cap does not count flushes, so a disk whose flushes are slow too has turned slow.
     if (flush_held_at_ > episode_->opening.from || estimate < lowest_cap.*currency) return std::nullopt;
     const bool known = currency == currency_ && agree(estimate, rate_);
-    if (!known && !in_lumps && !is_cap(currency, estimate)) return std::nullopt;
+    if (!known && (in_lumps ? ran_freely_at(currency, estimate) : !is_cap(currency, estimate)))
+        return std::nullopt;
     return bind(currency, estimate, release, episode_->opening.from, cycle.length());
 }
 
@@ -201,6 +204,17 @@ bool Allowance::is_cap(Currency currency, double rate) const {
     }
     const bool quick_at_rest = 3 * micros_of(rested_.span) * rate < rested_.usage.*currency;
     return load_rose && (quick_at_rest || lead_at(opening.to, currency, rate, true).micros >= shortest_burst);
+}
+
+// A steady load catches up after each stop of its disk, and its own rate then looks like a cap's.
+bool Allowance::ran_freely_at(Currency currency, double rate) const {
+    constexpr Micros window = 100 * millisecond;
+    const Micros opened = episode_->opening.from;
+    for (Micros to = opened; to > opened - second; to -= window) {
+        const double ratio = spending_.within({to - window, to}, total_).*currency / (rate * window);
+        if (ratio < 1 / estimate_margin || ratio > estimate_margin) return false;
+    }
+    return true;
 }
 
 // How far spending had run ahead of `rate`.

@@ -79,6 +79,7 @@ class Allowance {
     std::optional<Micros> bind(Currency currency, double rate, const Service& release, Micros since,
                                Micros period);
     bool is_cap(Currency currency, double rate) const;
+    bool ran_freely_at(Currency currency, double rate) const;
     Lead lead_at(Micros time, Currency currency, double rate, bool from_rest) const;
 
     Spending spending_;

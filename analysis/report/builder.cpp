@@ -68,6 +68,8 @@ class ReportBuilder::State : public WaitListener {
         intervals_.advance(clock_);
         visit_fact(event, [this](const auto& fact) { note(fact); });
         if (report_.metadata.traced) attributor_.add(event);
+        if (const auto* request = std::get_if<Request>(&event); request != nullptr && request->unfinished)
+            look_for_waiters(*request);
         if (std::holds_alternative<Tick>(event) || is_load_sample(event)) announce(clock_ - announcing_delay);
     }
 
@@ -175,6 +177,27 @@ class ReportBuilder::State : public WaitListener {
                         "tools' logs line up with it on only one side of that moment",
                         to_seconds(step.time - start_), step.step < 0 ? "back" : "forward",
                         format_ms(to_ms(std::abs(step.step)))));
+    }
+
+    void note(const Blindness& blindness) {
+        constexpr std::size_t most_unseen = 64;
+        const Unseen unseen{blindness.kind, blindness.subject};
+        std::vector<Unseen>& known = report_.metadata.unseen;
+        if (in_range(blindness.time) && known.size() < most_unseen && std::ranges::count(known, unseen) == 0)
+            known.push_back(unseen);
+    }
+
+    // A disk that has stopped is no all-clear, though nobody is seen to wait for it (rule 10).
+    void look_for_waiters(const Request& sighted) {
+        if (sighted.in_device < second || sighted.disk >= report_.disks.size() || !report_.metadata.traced ||
+            attributor_.waiting_since() != INT64_MAX)
+            return;
+        Blame work;
+        attributor_.disks().timeline(sighted.disk).served({sighted.time - second, sighted.time}, work);
+        for (const Share& share : work.shares()) {
+            if (share.origin->cause == Cause::device && share.amount > 0.8 * second)
+                note(Blindness{sighted.time, BlindKind::unseen_waiter, share.origin->path});
+        }
     }
 
     bool holds_log_lock(const Site& site) const override { return servers_.holds_log_lock(site); }

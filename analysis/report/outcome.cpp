@@ -15,13 +15,26 @@ std::string meaning_of(const Unseen& unseen) {
     switch (unseen.kind) {
         case BlindKind::mount_beneath:
             return fmt::format(
-                "Waits on {} are not seen: that mount lies beneath --path and could not be traced. If "
-                "nothing that matters is there, give --path a directory that leaves it out.",
+                "Waits on {} are not seen: that mount lies beneath --path, and is newer than the trace or "
+                "cannot be traced. Record again; if nothing that matters is there, give --path a directory "
+                "that leaves it out.",
                 unseen.subject);
         case BlindKind::no_requests:
             return fmt::format(
                 "The device {} makes no block requests, so its work is not seen. Watch it with iostat, or "
                 "with its own tools.",
+                unseen.subject);
+        case BlindKind::async_io:
+            return fmt::format(
+                "The I/O limit of the cgroup {} held back asynchronous requests, for a time that is not "
+                "seen. "
+                "Raise the limit, or see its io.pressure.",
+                unseen.subject);
+        case BlindKind::unseen_waiter:
+            return fmt::format(
+                "The disk {} completed nothing for a second or more, but no task was seen to wait for it. "
+                "See "
+                "the kernel's log, and leave wbtrace watch running to see the next such stop begin.",
                 unseen.subject);
         case BlindKind::pid_namespace:
             return "wbtrace ran in a pid namespace, from which it cannot examine the processes outside. Run "
@@ -43,6 +56,11 @@ bool any_culprit(const Report& report, Detail detail) {
     return std::ranges::any_of(report.incidents, [&](const Incident& incident) {
         return !incident.culprits.empty() && incident.culprits[0].origin->detail == detail;
     });
+}
+
+bool storage_explains_an_incident(const Report& report) {
+    return std::ranges::any_of(report.incidents,
+                               [](const Incident& incident) { return incident.storage == true; });
 }
 
 // pgbench prints nothing while it waits for a connection.
@@ -70,6 +88,7 @@ void add_of_the_recording(Report& report) {
     const Metadata& metadata = report.metadata;
     std::vector<BlindSpot>& spots = report.blind_spots;
     for (const Unseen& unseen : metadata.unseen) {
+        if (unseen.kind == BlindKind::unseen_waiter && storage_explains_an_incident(report)) continue;
         if (std::ranges::count(spots, unseen.kind, &BlindSpot::kind) < most_of_a_kind)
             spots.push_back({unseen.kind, meaning_of(unseen)});
     }
@@ -151,12 +170,11 @@ void add_outcome(Report& report) {
     }
     for (Interval& interval : report.intervals) interval.partly_seen |= is_blind;
 
-    const auto by_storage = [](const Incident& incident) { return incident.storage == true; };
-    report.outcome = has_write_errors(report)                            ? RunOutcome::failing
-                     : std::ranges::any_of(report.incidents, by_storage) ? RunOutcome::stalled
-                     : is_blind                                          ? RunOutcome::unknown
-                     : report.incidents.empty()                          ? RunOutcome::healthy
-                                                                         : RunOutcome::elsewhere;
+    report.outcome = has_write_errors(report)               ? RunOutcome::failing
+                     : storage_explains_an_incident(report) ? RunOutcome::stalled
+                     : is_blind                             ? RunOutcome::unknown
+                     : report.incidents.empty()             ? RunOutcome::healthy
+                                                            : RunOutcome::elsewhere;
 }
 
 }  // namespace wbt

@@ -153,6 +153,13 @@ struct ClockStep {
     Micros step = 0;  // negative when it went back
 };
 
+// The recorder is blind to something that was not there at the start. It says so for as long as that lasts.
+struct Blindness {
+    Micros time = 0;
+    BlindKind kind = BlindKind::other;
+    PathText subject;  // as in Unseen
+};
+
 // Nothing happened up to `time`. It lets the analysis finish seconds in which all was idle.
 struct Tick {
     Micros time = 0;
@@ -178,7 +185,7 @@ class Boxed {
 
 // The position of each alternative is stored in traces: append only.
 using Event = std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory,
-                           Boxed<LoadSample>, Phase, LogWait, ClockStep>;
+                           Boxed<LoadSample>, Phase, LogWait, ClockStep, Blindness>;
 using EventSink = std::function<void(const Event&)>;
 
 auto& unboxed(auto& held) {

@@ -79,6 +79,7 @@ void fields(Is<LoadSample> auto& x, auto&& f) {
 void fields(Is<Phase> auto& x, auto&& f) { f(2, x.kind); f(3, x.bytes); f(4, x.reason); f(5, x.approximate); }
 void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); }
 void fields(Is<ClockStep> auto& x, auto&& f) { f(2, x.step); }
+void fields(Is<Blindness> auto& x, auto&& f) { f(2, x.kind); f(3, x.subject); }
 
 void fields(Is<Disk> auto& x, auto&& f) {
     f(1, x.name); f(2, x.model); f(3, x.scheduler); f(4, x.write_cache); f(5, x.fua); f(6, x.rotational);

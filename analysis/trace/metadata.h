@@ -69,7 +69,9 @@ struct Server {
 // Something that the recorder knew it would not see.
 struct Unseen {
     BlindKind kind = BlindKind::other;
-    PathText subject;  // the mount point or the device; may be empty
+    PathText subject;  // the mount point, device or cgroup; may be empty
+
+    bool operator==(const Unseen&) const = default;
 };
 
 struct Metadata {

@@ -58,7 +58,8 @@ WBT_NAMED_ENUM(Detail, WBT_CALLS, o_sync,
 
 // What can hide the answer. Traces store it by name too.
 WBT_NAMED_ENUM(BlindKind, other, no_trace, no_activity, incomplete, lost_events, filter, before_trace,
-               async_io, mount_beneath, no_requests, pid_namespace, no_symbols, unexplained, silent_load)
+               async_io, mount_beneath, no_requests, pid_namespace, no_symbols, unexplained, silent_load,
+               unseen_waiter)
 
 // The calls whose job is to flush: fsync and its kin.
 constexpr bool is_sync_call(CallName call) {

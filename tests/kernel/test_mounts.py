@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 from rig import BUILD, MemoryDisk, SlowDisk, blamed_ms, mounted, run, wait_until, wbtrace
-from rig.recording import COMMITTER, record_script
+from rig.recording import COMMITTER, record_script, recording
 
 pytestmark = pytest.mark.root
 
@@ -49,6 +49,14 @@ def test_a_stall_on_a_mount_beneath_the_path_is_explained(outer):
     stall = next(stall for stall in report["stalls"] if stall["comm"] == "fio")
     assert blamed_ms(stall["blame"], "wal/big", comm="xfs_io") > 0.75 * stall["duration_ms"]
     assert unseen(report) == ""
+
+
+def test_a_mount_that_is_newer_than_the_trace_is_named(outer):
+    with SlowDisk() as disk, ExitStack() as mounts, recording(outer) as trace:
+        mounts.enter_context(mounted_at(outer / "late", "--bind", disk.path))
+        mounts.enter_context(mounted_at(outer / "memory", "-t", "tmpfs", "tmpfs"))
+    assert trace.report["outcome"] == "unknown"
+    assert f"{outer}/late " in unseen(trace.report) and "memory" not in unseen(trace.report)
 
 
 def test_a_hung_fuse_mount_is_named_and_never_waited_for(outer):

@@ -11,9 +11,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+from accuracy.plant import limited_cgroup
 from rig import WBTRACE, MemoryDisk, Postgres, SlowDisk, blamed_ms, run, wbtrace
 from rig.programs import report_of, wait_until
-from rig.recording import COMMITTER, recording
+from rig.recording import COMMITTER, Recording, recording
 
 pytestmark = pytest.mark.root
 
@@ -100,10 +101,45 @@ def test_calls_with_and_without_a_descriptor_are_found_on_a_frozen_file_system_a
     with SlowDisk(fs) as disk, SlowDisk(fs) as other:
         with frozen(disk) as stick, frozen(other) as stick_elsewhere:
             opener, maker = stick("touch", disk.path / "new"), stick("mkdir", disk.path / "folder")
+            linker, changer = stick("ln", "-s", "new", disk.path / "link"), stick("chmod", "777", disk.path)
             stick_elsewhere("mkdir", other.path / "folder")
             report = record(disk)
-    assert {(stall["pid"], stall["call"]) for stall in report["stalls"]} == {(opener, "open"), (maker, "mkdir")}
+    assert {(stall["pid"], stall["call"]) for stall in report["stalls"]} == {
+        (opener, "open"), (maker, "mkdir"), (linker, "other"), (changer, "other")}
     assert all(share(stall, cause="lock", detail="freeze") > 0.9 for stall in report["stalls"])
+
+
+def test_a_trace_that_is_kept_on_the_frozen_file_system_does_not_wait_for_the_thaw(tmp_path):
+    with SlowDisk() as disk:
+        with frozen(disk) as stick:
+            pid = stick("mkdir", disk.path / "folder")
+            trace = Recording(tmp_path, disk.path, trace=disk.path / "frozen.wbt")
+            trace.wait_for("progress: 1.0 s")
+        assert trace.end() == 0
+        assert share(longest_stall(report_of(trace.trace), pid), cause="lock", detail="freeze") > 0.9
+
+
+def test_a_fault_that_waits_for_readahead_is_a_stall():
+    with SlowDisk() as disk:
+        table = fill(disk.path / "table")
+        run("xfs_io", table, "-c", "fadvise -d 0 4m")
+        with recording(disk.path) as trace:
+            with stopped(disk) as stick:
+                pid = stick("xfs_io", "-r", table, "-c", "mmap -r 0 4k", "-c", "fadvise -w 0 4k", "-c", "mread 0 1")
+                time.sleep(1)
+    stall = longest_stall(trace.report, pid)
+    assert (stall["call"], stall["path"]) == ("page_fault", str(table))
+    assert share(stall, cause="device") > 0.9
+
+
+def test_a_stopped_disk_for_which_nobody_is_seen_to_wait_is_not_healthy():
+    with SlowDisk() as disk:
+        table = fill(disk.path / "table")
+        run("xfs_io", table, "-c", "fadvise -d 0 4m")
+        with stopped(disk):
+            run("xfs_io", "-r", table, "-c", "fadvise -w 0 4k")
+            report = record(disk)
+    assert (report["outcome"], [spot["kind"] for spot in report["blind_spots"]]) == ("unknown", ["unseen_waiter"])
 
 
 def test_earlier_waits_for_the_journal_and_for_a_lock_are_followed_to_the_disk_when_they_end():
@@ -191,6 +227,16 @@ def test_an_asynchronous_victim_is_timed_and_its_culprit_named(kind, fs):
     assert share(stall, comm="xfs_io", detail="sync_file_range") > 0.8
     # Writeback throttling, where it is on, lets reads in and so breaks the stall into several.
     assert sum(each["duration_ms"] for each in trace.report["stalls"] if each["pid"] == pid) > 300
+
+
+def test_asynchronous_io_that_a_cgroups_limit_holds_back_is_a_blind_spot():
+    with SlowDisk() as disk, limited_cgroup("io", disk.name) as group:
+        with async_victim(disk, ASYNC["libaio"] + " --bs=512k") as pid:
+            (group / "cgroup.procs").write_text(str(pid))
+            report = record(disk)
+    assert [spot["kind"] for spot in report["blind_spots"]] == ["async_io"]
+    assert group.name in report["blind_spots"][0]["meaning"]
+    assert report["outcome"] != "healthy"
 
 
 def test_a_kernel_that_cannot_time_asynchronous_io_clears_nobody():

@@ -34,6 +34,10 @@ void describe_syscalls(std::span<wbt_syscall> by_number) {
     set(WBT_CALL_MKDIR, 0, {SYS_mkdirat});
     set(WBT_CALL_READDIR, WBT_FD_FIRST, {SYS_getdents64});
     set(WBT_CALL_LSEEK, WBT_FD_FIRST, {SYS_lseek});
+    set(WBT_CALL_OTHER, WBT_FD_FIRST, {SYS_fchmod, SYS_fchown, SYS_fsetxattr, SYS_fremovexattr});
+    set(WBT_CALL_OTHER, WBT_ON_FILES,
+        {SYS_linkat, SYS_symlinkat, SYS_mknodat, SYS_fchmodat, SYS_fchownat, SYS_utimensat, SYS_setxattr,
+         SYS_lsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_sendfile, SYS_splice});
     set(WBT_CALL_EXIT, 0, {SYS_exit, SYS_exit_group});
     set(WBT_CALL_IO_SUBMIT, 0, {SYS_io_submit});
     set(WBT_CALL_IO_URING, 0, {SYS_io_uring_enter});
@@ -51,6 +55,7 @@ void describe_syscalls(std::span<wbt_syscall> by_number) {
     set(WBT_CALL_UNLINK, WBT_HOOKED, {SYS_unlink, SYS_rmdir});
     set(WBT_CALL_STAT, 0, {SYS_stat, SYS_lstat});
     set(WBT_CALL_MKDIR, 0, {SYS_mkdir});
+    set(WBT_CALL_OTHER, WBT_ON_FILES, {SYS_link, SYS_symlink, SYS_mknod, SYS_chmod, SYS_chown, SYS_lchown});
 #endif
 }
 

@@ -1,7 +1,6 @@
 #include "userspace/probe/decoder.h"
 
 #include <cstring>
-#include <fstream>
 #include <map>
 
 #include "userspace/sys/pid_namespace.h"
@@ -86,7 +85,7 @@ std::pair<Cause, Detail> cause_of(const wbt_origin& origin) {
 }  // namespace
 
 Decoder::Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
-                 Sink sink, std::optional<KernelSymbols> symbols)
+                 Sink sink, KernelSymbols symbols)
     : source_(source),
       role_finders_(std::move(role_finders)),
       sink_(std::move(sink)),
@@ -225,7 +224,7 @@ void Decoder::sight_requests(Micros now, Micros age) {
 
 Decoder::Sender Decoder::sender_of(const wbt_tag& tag) {
     const bool limited = tag.work_function != 0 &&
-                         kernel_symbols().function_at(tag.work_function) == "blk_throtl_dispatch_work_fn";
+                         kernel_symbols_.function_at(tag.work_function) == "blk_throtl_dispatch_work_fn";
     return {origin_of(tag.origin), limited ? paths_.find(tag.io_cgroup) : "", tag.origin};
 }
 
@@ -261,8 +260,14 @@ Event Decoder::request_of(const wbt_request& record, bool has_origin) {
     request.fua = record.fua != 0;
     request.failed = record.failed != 0;
     request.more = record.more != 0;
-    if (sender.raw.awaited != 0 && request.queued + request.in_device >= shortest_awaited)
+    if (sender.raw.awaited == 0) return event;
+    if (request.queued + request.in_device >= shortest_awaited)
         request.waiter = waiter_of(sender.raw, record.disk);
+    // A limit holds a bio back before any hook sees it, and no sleep shows for how long.
+    if (!request.limited_cgroup.empty() && request.time - limit_told_at_ >= second / 2) {
+        limit_told_at_ = request.time;
+        sink_(Blindness{request.time, BlindKind::async_io, request.limited_cgroup});
+    }
     return event;
 }
 
@@ -356,7 +361,7 @@ StackRef Decoder::stack_of(std::span<const __u64> frames) {
         Stack stack;
         // A return address can be the first byte of the next function.
         for (const __u64 address : frames)
-            stack.frames.emplace_back(kernel_symbols().function_at(address - 1));
+            stack.frames.emplace_back(kernel_symbols_.function_at(address - 1));
         return stack;
     });
 }
@@ -371,12 +376,6 @@ StackRef Decoder::user_stack_of(const Process& process, std::uint32_t id) {
         while (!stack.frames.empty() && stack.frames.back() == "?") stack.frames.pop_back();
         return stack;
     });
-}
-
-// Read at first need: it takes longer than all the rest of the start.
-const KernelSymbols& Decoder::kernel_symbols() {
-    if (!kernel_symbols_) kernel_symbols_.emplace(std::ifstream("/proc/kallsyms"));
-    return *kernel_symbols_;
 }
 
 }  // namespace wbt

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <unordered_map>
 
@@ -19,7 +18,7 @@ class Decoder {
     using Sink = std::function<void(Event&&)>;
 
     Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
-            Sink sink, std::optional<KernelSymbols> symbols = std::nullopt);
+            Sink sink, KernelSymbols symbols);
 
     // Gives the sink what the ring holds, and the losses. The result is RecordSource::drain's.
     bool drain();
@@ -63,14 +62,13 @@ class Decoder {
     SiteRef site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_place& place);
     StackRef stack_of(std::span<const __u64> frames);
     StackRef user_stack_of(const Process& process, std::uint32_t id);
-    const KernelSymbols& kernel_symbols();
 
     RecordSource& source_;
     RoleFinders role_finders_;
     Sink sink_;
     MountWatch mount_watch_;  // before the table first reads the mounts
     PathTable paths_;
-    std::optional<KernelSymbols> kernel_symbols_;
+    KernelSymbols kernel_symbols_;
     UserSymbols user_symbols_;
     Cache<Process> processes_;
     Cache<Origin> origins_;
@@ -80,6 +78,7 @@ class Decoder {
     std::unordered_map<std::uint32_t, Sleeper> sleepers_;  // those of the latest sighting
     std::unordered_map<std::uint32_t, std::uint32_t> outside_ids_;
     Micros start_ = 0;
+    Micros limit_told_at_ = 0;
     std::array<Micros, WBT_MAX_DISKS> backlog_until_{};
     OriginRef before_trace_ = share(Origin{Cause::unexplained, Detail::before_trace});
 };

@@ -5,8 +5,10 @@
 #include <sys/resource.h>
 
 #include <chrono>
+#include <fstream>
 
 #include "userspace/probe/decoder.h"
+#include "userspace/record/late_mounts.h"
 #include "userspace/record/sorter.h"
 #include "userspace/record/trace_file.h"
 #include "userspace/record/wall_clock.h"
@@ -18,6 +20,7 @@ namespace wbt {
 namespace {
 
 constexpr auto poll_period = std::chrono::milliseconds(25);
+constexpr auto creation_patience = std::chrono::milliseconds(500);
 // How long an event may take to arrive: from another CPU, or from submit().
 constexpr Micros arrival_delay = 50 * millisecond;
 constexpr Micros sighting_period = 100 * millisecond;
@@ -34,8 +37,10 @@ void outrank_the_load() {
 class ThreadedRecorder final : public Recorder {
   public:
     Result<void> prepare(RecorderOptions options) {
+        if (options.reach == Reach::mounts_beneath) late_mounts_.emplace();
         WBT_TRY(storage, describe_storage(options.paths, options.reach));
-        metadata_ = describe_machine(storage);
+        storage_ = std::move(storage);
+        metadata_ = describe_machine(storage_);
         metadata_.command = options.command;
         metadata_.traced = options.trace_kernel;
         metadata_.calls_hooked = options.trace_kernel && options.hook_calls;
@@ -46,18 +51,19 @@ class ThreadedRecorder final : public Recorder {
         metadata_.expects_load = options.expects_load;
         metadata_.limitations.assign(options.limitations.begin(), options.limitations.end());
         metadata_.unseen.insert(metadata_.unseen.end(), options.unseen.begin(), options.unseen.end());
-        if (options.trace_kernel) WBT_CHECK(open_session(storage, options));
-        if (!options.output.empty()) {
-            WBT_TRY(file, create_output_file(options.output));
-            unused_output_ = std::move(file);
-            output_name_ = options.output;
-        }
-        return {};
+        if (options.trace_kernel) WBT_CHECK(open_session(options));
+        if (options.output.empty()) return {};
+        output_name_ = options.output;
+        // Its file system may be the one that is stalled, and the trace must not wait for the recovery.
+        unused_output_ = std::async(create_output_file, output_name_);
+        if (unused_output_.wait_for(creation_patience) == std::future_status::timeout || unused_output_.get())
+            return {};
+        return Failure(unused_output_.get().error());
     }
 
     ~ThreadedRecorder() override {
         std::ignore = stop();
-        if (unused_output_) unlink(output_name_.c_str());
+        if (unused_output_.valid() && unused_output_.get()) unlink(output_name_.c_str());
     }
 
     const Metadata& metadata() const override { return metadata_; }
@@ -76,7 +82,7 @@ class ThreadedRecorder final : public Recorder {
         if (decoder_) decoder_->begin(metadata_.start);
         wall_clock_ = WallClockWatch(metadata_.start_unix - metadata_.start);
         sorter_.emplace(metadata_.start);
-        if (unused_output_) file_.emplace(std::move(unused_output_), output_name_, metadata_);
+        if (unused_output_.valid()) file_.emplace(std::move(unused_output_), output_name_, metadata_);
         deliverer_.emplace(most_undelivered_events, [sink = make_sink(metadata_),
                                                      raised = !session_](const EventBatch& batch) mutable {
             // It can be busy all the time, so it only gets a larger share.
@@ -110,15 +116,19 @@ class ThreadedRecorder final : public Recorder {
     }
 
   private:
-    Result<void> open_session(const Storage& storage, const RecorderOptions& options) {
-        WBT_CHECK(require_block_devices(storage));
-        WBT_TRY(session, Session::open(storage, {options.hook_calls, options.user_stacks}));
+    Result<void> open_session(const RecorderOptions& options) {
+        WBT_CHECK(require_block_devices(storage_));
+        // It takes as long as the rest of the start, and is too much work for the thread that outranks the
+        // load.
+        auto symbols = std::async([] { return KernelSymbols(std::ifstream("/proc/kallsyms")); });
+        WBT_TRY(session, Session::open(storage_, {options.hook_calls, options.user_stacks}));
         session_ = std::move(session);
         metadata_.times_async_io = session_->times_async_io();
         metadata_.recorder_pid = session_->own_pid();
-        decoder_.emplace(*session_, storage.file_systems, options.role_finders, [this](Event&& event) {
+        const auto sort = [this](Event&& event) {
             if (sorter_) sorter_->add(std::move(event));
-        });
+        };
+        decoder_.emplace(*session_, storage_.file_systems, options.role_finders, sort, symbols.get());
         for (const std::string& line : session_->limitations()) metadata_.limitations.push_back(line);
         if (!KernelSymbols::visible()) {
             metadata_.limitations.emplace_back(
@@ -166,6 +176,10 @@ class ThreadedRecorder final : public Recorder {
             if (const std::uint64_t skipped = session_->take_skipped_hooks(); skipped > 0) {
                 sorter_->add(Loss{now, 0, skipped, std::string(skipped_hooks_counter)});
             }
+            if (late_mounts_) {
+                for (const std::string& point : late_mounts_->points(storage_))
+                    sorter_->add(Blindness{now, BlindKind::mount_beneath, point});
+            }
         }
         return true;
     }
@@ -185,11 +199,13 @@ class ThreadedRecorder final : public Recorder {
         if (taken) delivered_until_ = until;
     }
 
+    Storage storage_;
+    std::optional<LateMounts> late_mounts_;
     Metadata metadata_;
     std::unique_ptr<Session> session_;
     std::optional<Decoder> decoder_;
     std::optional<Sorter> sorter_;
-    UniqueFd unused_output_;
+    TraceFile::Creation unused_output_;
     std::string output_name_;
     std::optional<TraceFile> file_;
     std::optional<Worker<EventBatch>> deliverer_;

@@ -37,7 +37,8 @@ struct RecorderOptions {
 
 class Recorder {
   public:
-    // Does all that can fail, and starts no thread: the caller may still fork.
+    // Does all that can fail. The caller may still fork: the only thread left is one stuck creating the
+    // output.
     static Result<std::unique_ptr<Recorder>> open(RecorderOptions options);
 
     // Removes the trace file if the recording never started.

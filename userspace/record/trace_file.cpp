@@ -9,7 +9,7 @@ constexpr std::size_t most_unwritten = 24 * mib;
 
 }  // namespace
 
-TraceFile::TraceFile(UniqueFd file, std::string name, const Metadata& metadata)
+TraceFile::TraceFile(Creation file, std::string name, const Metadata& metadata)
     : file_(std::move(file)),
       name_(std::move(name)),
       chunk_start_(metadata.start),
@@ -40,7 +40,8 @@ void TraceFile::end_chunk() {
 
 void TraceFile::write(const std::string& bytes) {
     if (failed_) return;
-    outcome_ = write_all(file_.get(), bytes, name_);
+    const Result<UniqueFd>& file = file_.get();
+    outcome_ = file ? write_all(file->get(), bytes, name_) : Failure(file.error());
     failed_ = !outcome_;
 }
 
@@ -50,7 +51,7 @@ Result<void> TraceFile::close() {
     std::ignore = writer_->offer(trace_end());
     writer_.reset();
     // Buffered writes hide a failing disk until now.
-    if (outcome_ && fdatasync(file_.get()) != 0)
+    if (outcome_ && fdatasync(file_.get()->get()) != 0)
         outcome_ = fail_errno(errno, "cannot write " + name_, "write it to another disk");
     return outcome_;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <optional>
 #include <string>
 
@@ -13,7 +14,9 @@ namespace wbt {
 // Writes a trace as it is recorded. While its disk is stalled the chunks wait in memory.
 class TraceFile {
   public:
-    TraceFile(UniqueFd file, std::string name, const Metadata& metadata);
+    using Creation = std::shared_future<Result<UniqueFd>>;
+
+    TraceFile(Creation file, std::string name, const Metadata& metadata);
 
     void add(const Event& event);
     bool failed() const { return failed_; }
@@ -23,7 +26,7 @@ class TraceFile {
     void write(const std::string& bytes);
     void end_chunk();
 
-    UniqueFd file_;
+    Creation file_;
     std::string name_;
     ChunkEncoder encoder_;
     Micros chunk_start_;

@@ -50,6 +50,10 @@ MountTree::MountTree(std::string_view mountinfo) {
     }
 }
 
+MountTree MountTree::current() {
+    return MountTree(read_kernel_file("/proc/self/mountinfo").value_or(""));
+}
+
 const Mount* MountTree::holding(std::string_view path) const {
     const Mount* holder = nullptr;
     // Of two that lie on the way, the outer one hides the other.
@@ -98,6 +102,27 @@ std::vector<const Mount*> MountTree::beneath(const Mount& holder, std::string_vi
         if (!is_served(*found[at++])) found.insert(found.end(), children.begin(), children.end());
     }
     return found;
+}
+
+std::vector<std::string> MountTree::untraced_since(const MountTree& earlier, std::string_view path,
+                                                   std::span<const dev_t> traced) const {
+    const Mount* holder = holding(path);
+    if (holder == nullptr) return {};
+    std::vector<const Mount*> reached = beneath(*holder, path);
+    reached.push_back(holder);
+    // The kernel uses an id again at once.
+    std::set<std::pair<std::uint64_t, dev_t>> known;
+    for (const Mount& mount : earlier.mounts_) known.emplace(mount.id, mount.superblock);
+    std::vector<std::string> points;
+    for (const Mount* mount : reached) {
+        if (known.contains({mount->id, mount->superblock})) continue;
+        const Mount* written =
+            mount->type == "overlay" ? holding(mount_option(mount->options, "upperdir").value_or("")) : mount;
+        if (written != nullptr && may_hold_data(*written) &&
+            std::ranges::count(traced, written->superblock) == 0)
+            points.push_back(mount->mount_point);
+    }
+    return points;
 }
 
 }  // namespace wbt

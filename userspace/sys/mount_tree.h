@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "userspace/sys/mounts.h"
 
@@ -16,6 +17,7 @@ bool may_hold_data(const Mount& mount);
 class MountTree {
   public:
     explicit MountTree(std::string_view mountinfo);
+    static MountTree current();
 
     const std::vector<Mount>& all() const { return mounts_; }
 
@@ -25,6 +27,11 @@ class MountTree {
     // Those that can be reached beneath `path`, which is on `holder`, outermost first. It leaves out what is
     // mounted on a served one.
     std::vector<const Mount*> beneath(const Mount& holder, std::string_view path) const;
+
+    // The mount points at or beneath `path` that are new since `earlier`, and may hold data on a superblock
+    // that is not among `traced`.
+    std::vector<std::string> untraced_since(const MountTree& earlier, std::string_view path,
+                                            std::span<const dev_t> traced) const;
 
   private:
     std::vector<const Mount*> shown_on(const Mount& parent) const;

@@ -270,7 +270,7 @@ class Surveyor {
         return bit_of(block);
     }
 
-    MountTree mounts_{read_kernel_file("/proc/self/mountinfo").value_or("")};
+    MountTree mounts_ = MountTree::current();
     std::vector<fs::path> blocks_ = entries_of("/sys/block");
     mutable std::map<fs::path, std::vector<fs::path>> lowers_;
     std::vector<const Mount*> holders_;  // of the given paths

@@ -142,6 +142,23 @@ TEST(Caps, AreForgottenWhenTheDiskOutrunsThem) {
     EXPECT_FALSE(disk.cap());
 }
 
+TEST(Caps, AreNotGuessedFromAStopAfterASmallWrite) {
+    SimulatedDisk disk;
+    disk.neighbour(2000, 3, mib, 1);
+    disk.freezes = {{2070, 3870}};
+    disk.simulate(5000);
+    EXPECT_NEAR(disk.device_ms(0, 5000), 1800, 100);
+}
+
+TEST(Caps, AreNotSeenInALoadThatCatchesUpAfterEachStop) {
+    SimulatedDisk disk;
+    for (double time = 0; time < 9000; time += 12.5) disk.neighbour(time, 1, 128 * kib, 1);
+    for (double from = 3500; from < 8500; from += 1000) disk.freezes.emplace_back(from, from + 800);
+    disk.simulate(9000);
+    EXPECT_NEAR(disk.device_ms(0, 9000), 4000, 300);
+    EXPECT_FALSE(disk.cap());
+}
+
 TEST(Caps, AreNotSeenInADiskThatStuttersUnderASteadyLoad) {
     for (const bool busy : {false, true}) {
         SCOPED_TRACE(busy);

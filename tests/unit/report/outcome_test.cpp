@@ -72,6 +72,24 @@ TEST_F(Outcomes, NorWhatTheRecorderCouldNotSee) {
     EXPECT_THAT(report().blind_spots[0].meaning, HasSubstr("/srv/nfs"));
 }
 
+TEST_F(Outcomes, NorWhatItCameToMissLater) {
+    commits(0, 9000);
+    for (const double ms : {5000, 5500})
+        events.emplace_back(Blindness{at(ms), BlindKind::mount_beneath, "/srv/new"});
+    EXPECT_THAT(blindness(), ElementsAre(BlindKind::mount_beneath));
+    EXPECT_THAT(blindness({.to = 4 * second}), IsEmpty());
+}
+
+TEST_F(Outcomes, NorAStoppedDiskForWhichNobodyIsSeenToWait) {
+    commits(0, 5000);
+    for (double now = 6100; now < 9000; now += 100) request(6000, now, bulk, 0).unfinished = true;
+    request(6000, 9000, bulk, 8 * kib);
+    EXPECT_THAT(blindness(), ElementsAre(BlindKind::unseen_waiter));
+    stall(8000, 9001);
+    EXPECT_EQ(report().outcome, RunOutcome::stalled);
+    EXPECT_THAT(report().blind_spots, IsEmpty());
+}
+
 TEST_F(Outcomes, NorATraceThatLacksEarlierOrAsynchronousWaits) {
     metadata.finds_earlier_waits = metadata.times_async_io = false;
     EXPECT_THAT(blindness(), ElementsAre(BlindKind::before_trace));

@@ -35,6 +35,20 @@ TEST(MountTreeTest, APathLeadsToTheMountThatIsOnTop) {
     EXPECT_EQ(MountTree("").holding("/"), nullptr);
 }
 
+TEST(MountTreeTest, FindsTheNewMountsWhoseDataIsNotTraced) {
+    const std::string old =
+        "21 1 8:1 / / rw - ext4 /dev/sda1 rw\n22 21 0:40 / /srv/nfs rw - nfs4 filer:/ rw\n";
+    const MountTree now(old +
+                        "23 21 8:2 / /srv/new rw - ext4 /dev/sda2 rw\n"
+                        "24 21 8:1 /home /srv/bound rw - ext4 /dev/sda1 rw\n"
+                        "25 21 0:41 / /srv/secrets rw - tmpfs tmpfs rw\n"
+                        "26 21 0:42 / /srv/container rw - overlay overlay rw,lowerdir=/a,upperdir=/b\n"
+                        "27 21 8:3 / /mnt rw - ext4 /dev/sda3 rw\n");
+    const std::array traced{now.holding("/")->superblock};
+    EXPECT_THAT(now.untraced_since(MountTree(old), "/srv", traced), ElementsAre("/srv/new"));
+    EXPECT_THAT(now.untraced_since(MountTree(old), "/mnt/covered", traced), ElementsAre("/mnt"));
+}
+
 TEST(MountTreeTest, LeavesOutWhatIsCoveredOrLiesOnAServedMount) {
     EXPECT_THAT(ids_beneath("/srv/db"), ElementsAre(28, 23, 25, 27));
     EXPECT_THAT(ids_beneath("/srv/db/wal"), ElementsAre(27));

@@ -67,12 +67,15 @@ TEST(TraceFile, GivesBackWhatWasWritten) {
     const std::vector<Event> events{
         Request{10, 3, 2, 31, Operation::discard, gib, origin, "/cg", true, true, true, true},
         Sleep{20, 5, 1, site, share(Stack{{"a", "", "b"}}), odd, 9, true, true, true, true},
-        Call{30, 4, site, -5, 7, 1, 2, 3, true, true, true}, sample, ClockStep{50, -7}};
+        Call{30, 4, site, -5, 7, 1, 2, 3, true, true, true},
+        sample,
+        ClockStep{50, -7},
+        Blindness{60, BlindKind::mount_beneath, "/srv/new"}};
     const Metadata metadata{
         .start = 5, .slower_than = 0, .victims = {{1, 2}}, .remarks = {{"a", ""}, {"b", "c"}}};
 
     const Opened opened = open_bytes(trace_header(metadata) + chunk_of(events) + trace_end());
-    ASSERT_EQ(opened.events.size(), 5U);
+    ASSERT_EQ(opened.events.size(), 6U);
     EXPECT_TRUE(opened.condition.complete);
     EXPECT_EQ(opened.metadata.remarks, metadata.remarks);
     EXPECT_EQ(opened.metadata.slower_than, 0);
@@ -84,6 +87,7 @@ TEST(TraceFile, GivesBackWhatWasWritten) {
     EXPECT_EQ(load.latency.mean, 0.0);
     EXPECT_EQ(load.late, std::nullopt);
     EXPECT_EQ(std::get<ClockStep>(opened.events[4]).step, -7);
+    EXPECT_EQ(std::get<Blindness>(opened.events[5]).kind, BlindKind::mount_beneath);
     EXPECT_EQ(chunk_of(opened.events), chunk_of(events));
 }
 
