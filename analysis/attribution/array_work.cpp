@@ -9,6 +9,7 @@ namespace {
 constexpr double slowest_array_micros_per_byte = static_cast<double>(second) / (10 * mib);
 // Less is the I/O path's own.
 constexpr Micros shortest_preparation = 2 * millisecond;
+constexpr Micros longest_winding_up = 100 * millisecond;
 constexpr std::size_t most_preparations = 1 << 14;
 // Bounds the work for one wait.
 constexpr std::ptrdiff_t most_preparations_weighed = 256;
@@ -34,11 +35,15 @@ void ArrayWork::forget_before(Micros time) {
 Micros ArrayWork::explain(Span span, Micros idle, Blame& blame) const {
     if (idle < shortest_preparation) return idle;
     Blame work;
-    auto each = std::ranges::lower_bound(preparations_, span.from, {}, &Preparation::completed);
+    auto each =
+        std::ranges::lower_bound(preparations_, span.from - longest_winding_up, {}, &Preparation::completed);
     const auto end = each + std::min(preparations_.end() - each, most_preparations_weighed);
     for (; each != end; ++each) {
-        const Span overlap = each->span.within(span);
-        if (!overlap.empty()) work.add(each->origin, static_cast<double>(overlap.length()));
+        // The same thread goes through each page again when the request completes.
+        const Span winding_up{each->completed,
+                              each->completed + std::min(each->span.length(), longest_winding_up)};
+        for (const Span busy : {each->span, winding_up})
+            work.add(each->origin, static_cast<double>(busy.within(span).length()));
     }
     const Micros explained = std::min(idle, static_cast<Micros>(work.total()));
     blame.add_inferred(work, static_cast<double>(explained));

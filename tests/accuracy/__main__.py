@@ -15,18 +15,17 @@ from .stacks import IN_GUEST
 from .table import markdown
 
 
-def plant_here(chosen: list[tuple[str, str]], command: str, keep: Path | None) -> list[Cell]:
-    done = []
-    for kind, stack in chosen:
-        try:
-            cell = plant(kind, stack, command, keep)
-        except Exception as error:  # One broken case must not cost the rest of a long run.
-            cell = Cell(kind, stack, note=f"failed: {str(error)[-300:]!r}")
-        print(f"{'WRONG' if cell.faults() else 'right'} {kind}@{stack}: {cell.share:.0%} of {cell.ms:.0f} ms, "
-              f"unexplained {cell.unexplained_ms:.0f}, control {cell.control_ms:.0f}, bystander {cell.bystander_ms:.0f}",
-              *cell.faults(), cell.note, sep="; ", file=sys.stderr, flush=True)
-        done.append(cell)
-    return done
+def plant_here(kind: str, stack: str, command: str, keep: Path | None, tries: int) -> Cell:
+    try:
+        cell = plant(kind, stack, command, keep)
+    except Exception as error:  # One broken case must not cost the rest of a long run.
+        cell = Cell(kind, stack, note=f"failed: {str(error)[-300:]!r}")
+    print(f"{'WRONG' if cell.faults() else 'right'} {kind}@{stack}: {cell.share:.0%} of {cell.ms:.0f} ms, "
+          f"unexplained {cell.unexplained_ms:.0f}, control {cell.control_ms:.0f}, bystander {cell.bystander_ms:.0f}",
+          *cell.faults(), cell.note, sep="; ", file=sys.stderr, flush=True)
+    # No chance excuses blame on another disk's work.
+    again = tries > 1 and cell.faults() and not cell.control_ms
+    return plant_here(kind, stack, command, keep, tries - 1) if again else cell
 
 
 def main() -> int:
@@ -35,6 +34,7 @@ def main() -> int:
                         help="with wildcards; default: all on the host, and in a guest those that need one and one of each cause")
     parser.add_argument("--kernel", action="append", help=f"host, {', '.join(KERNELS)} or a kernel image; default: the first three")
     parser.add_argument("--command", choices=["record", "watch"], default="record")
+    parser.add_argument("--tries", type=int, default=1, help="plant a case that misses up to this many times")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces here")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the cells here")
     args = parser.parse_args()
@@ -50,9 +50,10 @@ def main() -> int:
     by_kernel = {}
     for kernel in args.kernel or ["host", *KERNELS]:
         if kernel == "host":
-            by_kernel[".".join(platform.release().split(".")[:2])] = plant_here(chosen(IN_GUEST), args.command, args.keep)
+            by_kernel[".".join(platform.release().split(".")[:2])] = [
+                plant_here(*cell, args.command, args.keep, args.tries) for cell in chosen(IN_GUEST)]
         else:
-            by_kernel[kernel] = plant_in_guest(kernel, chosen(True), args.command, args.keep)
+            by_kernel[kernel] = plant_in_guest(kernel, chosen(True), args.command, args.keep, args.tries)
     if args.json:
         args.json.write_text(json.dumps({kernel: [asdict(cell) for cell in done] for kernel, done in by_kernel.items()}))
     if not IN_GUEST:

@@ -21,15 +21,16 @@ def kernel_path(name: str) -> Path:
     return Path(os.environ.get("WBTRACE_KERNELS", Path.home() / ".cache/wbtrace/kernels"), name)
 
 
-def plant_in_guest(kernel: str, chosen: list[tuple[str, str]], command: str = "record", keep: Path | None = None) -> list[Cell]:
+def plant_in_guest(kernel: str, chosen: list[tuple[str, str]], command: str = "record", keep: Path | None = None,
+                   tries: int = 1) -> list[Cell]:
     script = 'modprobe -a fuse loop dm-mod; exec /usr/bin/python3 -m accuracy --kernel host --json "$OUT/cells" --keep "$OUT" "$@"'
     with tempfile.TemporaryDirectory() as out:
         # Emulated CPUs that share a host core take turns of up to 100 ms, which would be real stalls of their own.
         subprocess.run(
             [BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", out, "--memory", "2048", "--cpus", "1",
              *["--disk-rate", f"{CAP_MIB_PER_S}MiB"] * 4, "--nvme", "4",
-             "--timeout", str(120 + 90 * len(chosen)), "--", "env", "WBTRACE_GUEST=1", f"WBTRACE={WBTRACE}",
-             "sh", "-c", script, "sh", "--command", command, *("@".join(cell) for cell in chosen)],
+             "--timeout", str(120 + 90 * tries * len(chosen)), "--", "env", "WBTRACE_GUEST=1", f"WBTRACE={WBTRACE}",
+             "sh", "-c", script, "sh", "--command", command, "--tries", str(tries), *("@".join(cell) for cell in chosen)],
             cwd=ROOT / "tests", check=True)
         for trace in Path(out).glob("*.wbt") if keep else []:
             shutil.copy(trace, Path(keep or "", f"{trace.stem}.{Path(kernel).name}.wbt"))

@@ -146,6 +146,14 @@ def expectation(kind: str, stack: str) -> dict[str, Any]:
     return CASES[kind].expected
 
 
+def during_the_flush(stalls: list[Any], report: Any) -> list[Any]:
+    def overlap(one: Any, other: Any) -> bool:
+        return bool(-other["duration_ms"] < 1000 * (other["start_s"] - one["start_s"]) < one["duration_ms"])
+
+    flushes = [stall for stall in report["stalls"] if (stall["comm"], stall["call"]) == ("culprit", "fsync")]
+    return [stall for stall in stalls if any(overlap(stall, flush) for flush in flushes)]
+
+
 def score(kind: str, stack: str, report: Any) -> Cell:
     case = CASES[kind]
     everything = [part for process in report["processes"] if process["comm"] == "victim" for part in process["blame"]]
@@ -156,6 +164,8 @@ def score(kind: str, stack: str, report: Any) -> Cell:
     if not stalls and (calls or not case.all_waiting):
         cell.note = "no such stall was reported"
         return cell
+    # A striped array lets a flush through in pieces, and an emulator can take longer than one to start a program.
+    stalls = during_the_flush(stalls, report) or stalls
     blame = everything if case.all_waiting else stalls[0]["blame"]
     waits = {wait["kind"] for wait in (report if case.all_waiting else stalls[0])["waits"]}
     wanted = expectation(kind, stack)

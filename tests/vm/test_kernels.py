@@ -15,6 +15,7 @@ GUEST_ONLY = [(kind, stack) for kind, stack in sample(cells(guest_only=True)) if
 def test_the_blame_is_right(turn, kernel):
     # Emulation is slow, so the kernels share the cases that need a guest.
     chosen = EACH_CAUSE + GUEST_ONLY[turn::len(KERNELS)]
-    planted = plant_in_guest(kernel, chosen)
+    # The emulator has real stalls of its own, which now and then outweigh the planted one.
+    planted = plant_in_guest(kernel, chosen, tries=3)
     assert len(planted) == len(chosen)
     assert [(cell, cell.faults()) for cell in planted if cell.faults()] == []

@@ -154,7 +154,8 @@ TEST_F(Served, AnArrayThatIsSlowerThanItsDisksWorksForThoseWhoseBiosItHolds) {
     request(160, 161, other, 512 * kib, 1).queued = span(29);
     EXPECT_EQ(between(100, 160), (Times{{"/big", 1}, {"idle", 59}})) << "two disks alone are no array";
     metadata.file_systems = {{.layers = {"md0 (raid5)"}, .disks = 3}};
-    EXPECT_EQ(between(100, 160), (Times{{"/big", 31}, {"/other", 29}}));
+    EXPECT_EQ(between(100, 131), (Times{{"/big", 31}}));
+    EXPECT_EQ(between(161, 200), (Times{{"/other", 29}, {"idle", 10}})) << "completing takes as long";
 }
 
 TEST_F(Served, ASuspendedArrayIsNobodysWork) {
