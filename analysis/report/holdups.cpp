@@ -15,7 +15,7 @@ enum CrewFigure : std::uint8_t {
     crew_ms_per_s,
 };
 
-constexpr double mean_factor = 3, longest_factor = 5;
+constexpr double mean_factor = 3, longest_factor = 5, dearer_factor = 1.5;
 // Of other work, no more than this for each call is ever usual. Else a stall that began before the trace, and
 // outlasts it, would be its own baseline.
 constexpr double most_usual_foreign_ms = 10;
@@ -59,6 +59,8 @@ Holdup holdup_of(const Crew& crew, double length_s, const std::optional<Usual::F
         foreign = std::min(before[crew_foreign], foreign);
         long_hold = std::clamp(longest_factor * std::max(before[crew_longest_hold], shared), noticeable_ms,
                                blind_hold_ms);
+        if (const double price = crew.calls * before[crew_own]; burden.own > dearer_factor * price)
+            holdup.dearer_ms = burden.own - price;
         holdup.usual_longest_ms = before[crew_longest];
         holdup.usual_ms = before[crew_ms_per_s] * length_s;
     }

@@ -17,7 +17,8 @@ struct Holdup {
     double excess_ms = 0;        // of all its threads, beyond the usual
     double thread_ms = 0;        // the most of that on any one thread
     double usual_longest_ms = 0;
-    double usual_ms = 0;  // of all its waiting, in an interval of this length
+    double dearer_ms = 0;  // what its own bytes took beyond their usual price, if that is far more
+    double usual_ms = 0;   // of all its waiting, in an interval of this length
 
     bool stands_out() const { return by_one_call || by_every_call; }
     double longest_ms() const { return by_one_call ? crew->longest_hold_ms : 0; }

@@ -35,15 +35,30 @@ void add_votes(Blame& blame, const Votes& votes, double ms) {
     if (ms > 0 && votes.total() > 0) blame.add(votes, ms * millisecond / votes.total());
 }
 
-void add_threads(const Crew& crew, Judgement& judgement) {
+void add_threads(const Crew& crew, Judgement& judgement, double more_ms = 0) {
+    const auto threads = static_cast<double>(crew.threads.size());
     for (const auto& [tid, thread] : crew.threads)
-        judgement.held_up.push_back({thread.process, tid, thread.held_ms});
+        judgement.held_up.push_back({thread.process, tid, thread.held_ms + more_ms / threads});
     judgement.worst_ms = std::max(judgement.worst_ms, crew.longest_ms);
 }
 
-void charge(const Holdup& holdup, Judgement& judgement) {
+// The disk that holds up call after call of the crew, if one does.
+OriginRef slowed_disk(const Crew* crew) {
+    if (crew == nullptr || crew->burden.foreign <= crew->burden.own ||
+        crew->burden.foreign <= 4 * crew->longest_hold_ms * static_cast<double>(crew->threads.size()))
+        return nullptr;
+    const auto& shares = crew->interference.shares();
+    const auto top = std::ranges::max_element(shares, {}, &Share::amount);
+    return top != shares.end() && top->origin->cause == Cause::device ? top->origin : nullptr;
+}
+
+// A disk is known to have turned slow only after up to a second. Until then, what it added looked like the
+// price of the crew's own bytes. `later` is the crew in this interval or the next.
+void charge(const Holdup& holdup, Judgement& judgement, const Crew* later = nullptr) {
+    const OriginRef disk = slowed_disk(later != nullptr ? later : holdup.crew);
+    if (disk) judgement.culprits.add(disk, holdup.dearer_ms * millisecond);
     add_votes(judgement.culprits, holdup.crew->interference, holdup.excess_ms);
-    add_threads(*holdup.crew, judgement);
+    add_threads(*holdup.crew, judgement, disk ? holdup.dearer_ms : 0);
     judgement.harm_ms = std::max(judgement.harm_ms, holdup.thread_ms);
     judgement.longest_hold_ms = std::max(judgement.longest_hold_ms, holdup.longest_ms());
     judgement.storage = is_storage(judgement.culprits);
@@ -197,8 +212,11 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
     }
     if (!judgement.stands_out) {
         for (const Holdup& holdup : holdups) {
-            if (!holdup.by_one_call || !holdup.crew->runs_on) continue;
-            charge(holdup, judgement);
+            const Crew* next =
+                upcoming.first == upcoming.last ? nullptr : upcoming.first->crews.find(holdup.crew->name);
+            const bool runs_on = holdup.by_one_call && holdup.crew->runs_on;
+            if (!runs_on && !(holdup.dearer_ms > 0 && slowed_disk(next))) continue;
+            charge(holdup, judgement, next);
             judgement.leads_in = true;
         }
         learn(interval);

@@ -36,7 +36,7 @@ CASES = {
     "lone-flush": Case("healthy", "record -- dd if=/dev/zero of=big bs=1M count=150 conv=fsync status=none"),
     "paced-flush": Case("healthy", PACED, disk=dict(mib_per_s=40)),
     "driver": Case("healthy", f"{DRIVER} 3s"),
-    "pgbench": Case("healthy", "record --postgres pgdata -- pgbench -P 1 -T 4", postgres=True),
+    "pgbench": Case("healthy", "record --postgres pgdata -- pgbench -P 1 -N -T 4", postgres=True),
 
     "neighbours-flush": Case("stalled", f"committer; {FLUSH.format(60)}; record --duration 3s", BY_FLUSH, 400),
     "stuck-before-the-trace": Case("stalled", 'committer; kill -STOP "$DISK_PID"; nap 0.5; record --duration 2s', BY_DEVICE, 1500),

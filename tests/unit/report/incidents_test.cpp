@@ -125,6 +125,14 @@ TEST_F(Incidents, MoreThreadsQueueingBehindEachOtherAreNone) {
     EXPECT_EQ(report().outcome, RunOutcome::healthy);
 }
 
+TEST_F(Incidents, ASlowdownCountsFromBeforeItWasRecognised) {
+    commits(0, 6600, 10, 4);
+    commits(6600, 20000, 40, 36);
+    const Incident incident = report().incidents.at(0);
+    EXPECT_EQ(incident.start_s, 6);
+    EXPECT_NEAR(incident.held_up.at(0).ms, 13400.0 / 40 * 32, 100);
+}
+
 TEST_F(Incidents, ADisksHiccupIsNoneButItsFreezeIsOne) {
     commits(0, 5000);
     request(5000, 5150, own, 8 * kib);
