@@ -27,7 +27,7 @@ constexpr Micros quiet_period = 500 * millisecond;
 
 // A freeze seldom begins just this soon after a quiet disk gets busy, and a cap's first pause does.
 constexpr Micros longest_sprint = 150 * millisecond;
-constexpr Usage smallest_sprint{512.0 * kib, 64};
+constexpr Usage smallest_sprint{512.0 * kib, 64}, smallest_double_sprint{48.0 * mib, 1024};
 // Shorter holds are common on any disk.
 constexpr Micros shortest_pause = 10 * millisecond;
 // Limiters refill more often than this, so only a known rate can explain a longer pause.
@@ -101,20 +101,28 @@ std::optional<Micros> Allowance::note(const Service& service) {
     return changed;
 }
 
+std::optional<Allowance::Rush> Allowance::sprint_into(Span pause, Micros length) const {
+    const Span sprint{pause.from - length, pause.from};
+    const Span run_up{sprint.from - quiet_period / 2, sprint.from};
+    const Span calm{run_up.from - quiet_period / 2, run_up.from};
+    if (spending_.marks().empty() || spending_.marks().front().time > calm.from) return std::nullopt;
+    const Usage spent = spending_.within({sprint.from, pause.to}, total_);
+    const Currency currency = likelier_currency(spent);
+    const double usual = spending_.within(calm, total_).*currency;
+    const double early = spending_.within(run_up, total_).*currency;
+    const bool sudden = spent.*currency >= 2 * usual && early <= 2 * usual + spent.*currency / 3;
+    const Usage least = length > longest_sprint ? smallest_double_sprint : smallest_sprint;
+    if (!sudden || spent.*currency < least.*currency) return std::nullopt;
+    return Rush{sprint, currency, spent.*currency, total_.*currency - spent.*currency, total_.*currency};
+}
+
 std::optional<Allowance::Rush> Allowance::rush_into(Span pause) const {
     std::optional<Rush> rush = rush_;
     if (!rush || pause.from - rush->span.to > longest_sprint) {
-        const Span sprint{pause.from - longest_sprint, pause.from};
-        const Span run_up{sprint.from - quiet_period / 2, sprint.from};
-        const Span calm{run_up.from - quiet_period / 2, run_up.from};
-        if (spending_.marks().empty() || spending_.marks().front().time > calm.from) return std::nullopt;
-        const Usage spent = spending_.within({sprint.from, pause.to}, total_);
-        const Currency currency = likelier_currency(spent);
-        const double usual = spending_.within(calm, total_).*currency;
-        const double early = spending_.within(run_up, total_).*currency;
-        const bool sudden = spent.*currency >= 2 * usual && early <= 2 * usual + spent.*currency / 3;
-        if (!sudden || spent.*currency < smallest_sprint.*currency) return std::nullopt;
-        rush = Rush{sprint, currency, spent.*currency, total_.*currency - spent.*currency, total_.*currency};
+        rush = sprint_into(pause, longest_sprint);
+        // A refill during the sprint makes it twice as long.
+        if (!rush) rush = sprint_into(pause, 2 * longest_sprint);
+        if (!rush) return std::nullopt;
     }
     // After a larger batch than the rush began with, its pace so far explains a longer pause.
     const double paid = rush->at_release - rush->at_start;

@@ -73,6 +73,7 @@ class Allowance {
         Micros since = 0;
     };
 
+    std::optional<Rush> sprint_into(Span pause, Micros length) const;
     std::optional<Rush> rush_into(Span pause) const;
     std::optional<Micros> end_cycle(const Service& release);
     std::optional<Micros> end_step(const Service& release);

@@ -70,7 +70,7 @@ end_case() {
     : >"$WORK/ended"
     if [[ ${background:-} ]]; then
         nap 0.1
-        kill "$background"
+        kill "$background" || true # a failing disk may have ended it
         wait "$background" || true
     fi
     [[ -z ${control:-} ]] || wait "$control" "$bystander"

@@ -56,6 +56,14 @@ TEST_F(Capped, ALonePauseAfterASprintIsInferredAndNamesNoCap) {
     EXPECT_FALSE(cap());
 }
 
+TEST_F(Capped, ARefillDuringTheSprintHidesNoFirstPause) {
+    mib_per_s = 250;
+    neighbour(2850, 120, mib, 4);
+    simulate(6000);
+    EXPECT_EQ(device_ms(0, 6000), 0);
+    EXPECT_GT(neighbour_ms(0, 6000), 800);
+}
+
 TEST_F(Capped, AfterALongBurstTheSecondPauseShowsIt) {
     limit.burst_ms = 8000;
     neighbour(2300, 1 << 20, mib, 4, 3500);
