@@ -27,7 +27,7 @@ constexpr Micros quiet_period = 500 * millisecond;
 
 // A freeze seldom begins just this soon after a quiet disk gets busy, and a cap's first pause does.
 constexpr Micros longest_sprint = 150 * millisecond;
-constexpr Usage smallest_sprint{512.0 * kib, 64}, smallest_double_sprint{48.0 * mib, 1024};
+constexpr Usage smallest_sprint{512.0 * kib, 64}, smallest_double_sprint{40.0 * mib, 1024};
 // Shorter holds are common on any disk.
 constexpr Micros shortest_pause = 10 * millisecond;
 // Limiters refill more often than this, so only a known rate can explain a longer pause.
@@ -118,7 +118,7 @@ std::optional<Allowance::Rush> Allowance::sprint_into(Span pause, Micros length)
 
 std::optional<Allowance::Rush> Allowance::rush_into(Span pause) const {
     std::optional<Rush> rush = rush_;
-    if (!rush || pause.from - rush->span.to > longest_sprint) {
+    if (!rush || pause.from - rush->span.to > 2 * longest_sprint) {
         rush = sprint_into(pause, longest_sprint);
         // A refill during the sprint makes it twice as long.
         if (!rush) rush = sprint_into(pause, 2 * longest_sprint);

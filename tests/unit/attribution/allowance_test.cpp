@@ -56,12 +56,17 @@ TEST_F(Capped, ALonePauseAfterASprintIsInferredAndNamesNoCap) {
     EXPECT_FALSE(cap());
 }
 
-TEST_F(Capped, ARefillDuringTheSprintHidesNoFirstPause) {
-    mib_per_s = 250;
-    neighbour(2850, 120, mib, 4);
-    simulate(6000);
-    EXPECT_EQ(device_ms(0, 6000), 0);
-    EXPECT_GT(neighbour_ms(0, 6000), 800);
+TEST(Caps, OweNothingToTheDeviceWhereverTheRefillFalls) {
+    for (double from = 2000; from < 3000; from += 75) {
+        SCOPED_TRACE(from);
+        SimulatedDisk disk;
+        disk.mib_per_s = 250;
+        disk.limit = {.per_s = 40.0 * mib, .burst_ms = 1000, .refill_ms = 1000};
+        disk.neighbour(from, 120, mib, 4);
+        disk.simulate(6000);
+        EXPECT_EQ(disk.device_ms(0, 6000), 0);
+        EXPECT_GT(disk.neighbour_ms(0, 6000), 800);
+    }
 }
 
 TEST_F(Capped, AfterALongBurstTheSecondPauseShowsIt) {
