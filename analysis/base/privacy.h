@@ -7,7 +7,19 @@
 
 namespace wbt {
 
-enum class Privacy { open, path, program, host, table, layer, mount_options, value, sentence, dropped };
+enum class Privacy {
+    open,
+    path,
+    program,
+    host,
+    table,
+    login,
+    layer,
+    mount_options,
+    value,
+    sentence,
+    dropped
+};
 
 template <Privacy privacy>
 struct Text : std::string {
@@ -22,6 +34,7 @@ using PathText = Text<Privacy::path>;    // of a file, a device, a file system o
 using ProgramText = Text<Privacy::program>;
 using HostText = Text<Privacy::host>;
 using TableText = Text<Privacy::table>;
+using LoginText = Text<Privacy::login>;  // a server's user, database or application
 using LayerText = Text<Privacy::layer>;  // "dm-0 (vg-data)"
 using MountOptionsText = Text<Privacy::mount_options>;
 using ValueText = Text<Privacy::value>;        // of a setting: kept if it is a number or a known word

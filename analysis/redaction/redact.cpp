@@ -19,6 +19,7 @@ class Redactor {
     void hide(ProgramText& text) { text = names.program(text); }
     void hide(HostText& text) { text = names.host(text); }
     void hide(TableText& text) { text = names.name("table", text); }
+    void hide(LoginText& text) { text = names.name("name", text); }
     void hide(LayerText& text) { text = names.layer(text); }
     void hide(MountOptionsText& text) { text = names.mount_options(text); }
     void hide(ValueText& text) { text = names.value(text); }

@@ -187,6 +187,13 @@ class ReportBuilder::State : public WaitListener {
             known.push_back(unseen);
     }
 
+    void note(const RelationName& name) {
+        constexpr std::size_t most_relations = 1 << 20;
+        const auto server = report_.metadata.servers.find(name.server);
+        if (server != report_.metadata.servers.end() && server->second.relations.size() < most_relations)
+            server->second.relations[name.file] = name.relation;
+    }
+
     // A disk that has stopped is no all-clear, though nobody is seen to wait for it (rule 10).
     void look_for_waiters(const Request& sighted) {
         if (sighted.in_device < second || sighted.disk >= report_.disks.size() || !report_.metadata.traced ||

@@ -11,8 +11,8 @@ namespace {
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 
-using NameTable =
-    std::tuple<std::vector<ProcessRef>, std::vector<StackRef>, std::vector<OriginRef>, std::vector<SiteRef>>;
+using NameTable = std::tuple<std::vector<ProcessRef>, std::vector<StackRef>, std::vector<OriginRef>,
+                             std::vector<SiteRef>, std::vector<TaskRef>>;
 
 constexpr Micros longest_duration = 400 * 86400 * second;
 constexpr std::size_t most_names = 1 << 18;
@@ -123,7 +123,9 @@ void check(T& x) {
     if constexpr (std::same_as<T, Call>) require(is_duration(x.elsewhere));
     if constexpr (requires { x.site; }) require(x.site != nullptr);
     if constexpr (requires { x.origin; }) require(x.origin != nullptr);
-    if constexpr (std::same_as<T, Site> || std::same_as<T, LogWait>) require(x.process != nullptr);
+    if constexpr (std::same_as<T, Site> || std::same_as<T, LogWait> || std::same_as<T, LogBytes>)
+        require(x.process != nullptr);
+    if constexpr (std::same_as<T, Wakeup>) require(x.waker != nullptr);
     if constexpr (std::same_as<T, Origin>) {
         if (static_cast<std::size_t>(x.cause) >= cause_count)
             x.cause = Cause::unexplained, x.detail = Detail::unknown_origin;
@@ -197,7 +199,8 @@ struct EventReader {
         while (chunk.next()) {
             if (!read_any_event(std::make_index_sequence<std::variant_size_v<Event>>()) &&
                 !read_name<Process>(chunk, names) && !read_name<Stack>(chunk, names) &&
-                !read_name<Origin>(chunk, names) && !read_name<Site>(chunk, names)) {
+                !read_name<Origin>(chunk, names) && !read_name<Site>(chunk, names) &&
+                !read_name<Task>(chunk, names)) {
                 skip_unknown();
             }
         }

@@ -26,7 +26,35 @@ std::uint64_t combine(std::uint64_t key, const Fields&... fields) {
     return key;
 }
 
+// io_uring's workers stand in for whichever thread asked.
+std::uint64_t job_in(std::string_view name) {
+    if (name.starts_with("iou-")) return 0;
+    std::uint64_t hash = 5;
+    for (const char letter : name) {
+        if (letter < '0' || letter > '9') hash = combine(hash, static_cast<unsigned char>(letter));
+    }
+    return hash;
+}
+
 }  // namespace
+
+bool have_other_jobs(const Task& one, const Task& other) {
+    if (one.name == other.name) return false;
+    const std::uint64_t first = job_in(one.name), second = job_in(other.name);
+    return first != second && first != 0 && second != 0;
+}
+
+std::uint64_t job_hash(const Process& process, const TaskRef& task) {
+    const std::uint64_t job = task ? job_in(task->name) : 0;
+    return combine(job == job_in(process.comm) ? 0 : job, std::string(process.role_or_comm()));
+}
+
+TaskRef share(Task task) {
+    const ServerSession& session = task.session;
+    task.key = combine(6, task.tid, task.name, task.client, session.user, session.database,
+                       session.application, session.query);
+    return std::make_shared<const Task>(std::move(task));
+}
 
 ProcessRef share(Process process) {
     process.key = combine(1, process.comm, process.pid, process.cgroup, process.role, process.birth);
@@ -42,13 +70,14 @@ StackRef share(Stack stack) {
 OriginRef share(Origin origin) {
     origin.key =
         combine(3, static_cast<std::uint64_t>(origin.detail), static_cast<std::uint64_t>(origin.cause),
-                origin.process, origin.path, origin.inferred, origin.user_stack);
+                origin.process, origin.path, origin.inferred, origin.user_stack, origin.task, origin.dirtier,
+                origin.dirtier_task);
     return std::make_shared<const Origin>(std::move(origin));
 }
 
 SiteRef share(Site site) {
     site.key = combine(4, site.process, site.tid, static_cast<std::uint64_t>(site.call), site.path,
-                       site.disks, site.victim);
+                       site.disks, site.victim, site.task);
     return std::make_shared<const Site>(std::move(site));
 }
 

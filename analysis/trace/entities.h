@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,32 @@ inline bool is_same_process(const ProcessRef& one, const Process& other) {
     return one && one->pid == other.pid && (one->birth == other.birth || one->birth == 0 || other.birth == 0);
 }
 
+using Settings = std::map<PublicText, ValueText>;
+
+// A server's connection, and what it is doing. Any of it can be empty, for unknown.
+struct ServerSession {
+    LoginText user, database, application;
+    DroppedText query;  // without its literals
+    Settings settings;  // those of its user and database, which override the server's
+
+    bool empty() const { return user.empty() && database.empty() && application.empty() && query.empty(); }
+};
+
+// A thread at one piece of work: it is another task under a new name, or in another statement.
+struct Task {
+    std::uint32_t tid = 0;
+    ProgramText name;
+    ServerSession session;
+    ProcessRef client;  // the process that it does this work for, whose session that then is
+    std::uint64_t key = 0;
+};
+using TaskRef = std::shared_ptr<const Task>;
+
+// Whether their names, less any numbers, tell that two threads of one process have different jobs.
+bool have_other_jobs(const Task& one, const Task& other);
+// Equal for threads of which that is false.
+std::uint64_t job_hash(const Process& process, const TaskRef& task);
+
 // Function names, innermost first.
 struct Stack {
     std::vector<PublicText> frames;
@@ -45,6 +72,10 @@ struct Origin {
     PathText path;
     bool inferred = false;
     StackRef user_stack;  // of the call that asked for a flush, under --stacks
+    TaskRef task;         // the thread of `process`; null when unknown
+    // Whose bytes it flushed, where a flush is of everybody's: a file system's, or a shared log's.
+    ProcessRef dirtier;
+    TaskRef dirtier_task;
     std::uint64_t key = 0;
 };
 using OriginRef = std::shared_ptr<const Origin>;
@@ -57,12 +88,14 @@ struct Site {
     PathText path;
     std::uint32_t disks = 0;  // bit n: Metadata::disks[n] lies beneath the file system
     bool victim = false;      // a user task on a file system that --path named
+    TaskRef task;             // null when unknown
     std::uint64_t key = 0;
 };
 using SiteRef = std::shared_ptr<const Site>;
 
 // Fills in the key.
 ProcessRef share(Process process);
+TaskRef share(Task task);
 StackRef share(Stack stack);
 OriginRef share(Origin origin);
 SiteRef share(Site site);

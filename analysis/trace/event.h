@@ -145,6 +145,34 @@ struct LogWait {
     Micros time = 0;
     Micros duration = 0;
     ProcessRef process;  // never null
+    TaskRef task;
+};
+
+// A thread woke another, which had slept for a lock or a pipe. Those of a server's own waits are all stored;
+// the others only where the waker had lately been waiting, on the file system or like this.
+struct Wakeup {
+    Micros time = 0;
+    Micros duration = 0;  // of the sleep
+    SiteRef site;         // the sleeper's; never null
+    SiteRef waker;        // never null
+    PublicText wait;      // the server's name for it, "Lock:tuple"; empty when no server tells
+    bool blocks = false;  // the server says that its client was kept from its work, not waiting for a result
+};
+
+// A server's process has added to the shared log, since its last such event.
+struct LogBytes {
+    Micros time = 0;
+    std::uint64_t bytes = 0;
+    ProcessRef process;  // never null
+    TaskRef task;
+};
+
+// One more entry for Server::relations. It holds for the whole trace.
+struct RelationName {
+    Micros time = 0;
+    PublicText server;
+    PathText file;
+    TableText relation;
 };
 
 // The wall clock was set, or the machine was suspended. The trace's clock goes on evenly.
@@ -184,8 +212,9 @@ class Boxed {
 };
 
 // The position of each alternative is stored in traces: append only.
-using Event = std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory,
-                           Boxed<LoadSample>, Phase, LogWait, ClockStep, Blindness>;
+using Event =
+    std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory, Boxed<LoadSample>, Phase,
+                 LogWait, ClockStep, Blindness, Wakeup, LogBytes, RelationName>;
 using EventSink = std::function<void(const Event&)>;
 
 auto& unboxed(auto& held) {

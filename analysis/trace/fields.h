@@ -16,7 +16,8 @@ template <class T>
 constexpr unsigned name_field = std::same_as<T, Process>  ? 1001
                                 : std::same_as<T, Stack>  ? 1002
                                 : std::same_as<T, Origin> ? 1003
-                                                          : 1004;
+                                : std::same_as<T, Site>   ? 1004
+                                                          : 1005;
 
 // The readers cut or refuse what passes these.
 constexpr std::size_t longest_text = 8192;
@@ -37,12 +38,17 @@ concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
 // clang-format off
 void fields(Is<Process> auto& x, auto&& f) { f(1, x.pid); f(2, x.comm); f(3, x.cgroup); f(4, x.role); f(5, x.birth); }
+void fields(Is<ServerSession> auto& x, auto&& f) {
+    f(1, x.user); f(2, x.database); f(3, x.application); f(4, x.query); f(5, x.settings);
+}
+void fields(Is<Task> auto& x, auto&& f) { f(1, x.tid); f(2, x.name); f(3, x.session); f(4, x.client); }
 void fields(Is<Stack> auto& x, auto&& f) { f(1, x.frames); }
 void fields(Is<Origin> auto& x, auto&& f) {
     f(1, x.cause); f(2, x.detail); f(3, x.process); f(4, x.path); f(5, x.inferred); f(6, x.user_stack);
+    f(7, x.task); f(8, x.dirtier); f(9, x.dirtier_task);
 }
 void fields(Is<Site> auto& x, auto&& f) {
-    f(1, x.process); f(2, x.tid); f(3, x.call); f(4, x.path); f(5, x.disks); f(6, x.victim);
+    f(1, x.process); f(2, x.tid); f(3, x.call); f(4, x.path); f(5, x.disks); f(6, x.victim); f(7, x.task);
 }
 
 void fields(Is<Tick> auto&, auto&&) {}
@@ -77,7 +83,10 @@ void fields(Is<LoadSample> auto& x, auto&& f) {
     f(7, x.skipped); f(8, x.late); f(9, x.lag_ms); f(10, x.oldest_waiting_ms); f(11, x.line);
 }
 void fields(Is<Phase> auto& x, auto&& f) { f(2, x.kind); f(3, x.bytes); f(4, x.reason); f(5, x.approximate); }
-void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); }
+void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); f(4, x.task); }
+void fields(Is<Wakeup> auto& x, auto&& f) { f(2, x.duration); f(3, x.site); f(4, x.waker); f(5, x.wait); f(6, x.blocks); }
+void fields(Is<LogBytes> auto& x, auto&& f) { f(2, x.bytes); f(3, x.process); f(4, x.task); }
+void fields(Is<RelationName> auto& x, auto&& f) { f(2, x.server); f(3, x.file); f(4, x.relation); }
 void fields(Is<ClockStep> auto& x, auto&& f) { f(2, x.step); }
 void fields(Is<Blindness> auto& x, auto&& f) { f(2, x.kind); f(3, x.subject); }
 
@@ -96,7 +105,7 @@ void fields(Is<Header> auto& x, auto&& f) {
     f(1, x.version); f(2, x.command); f(3, x.kernel); f(4, x.hostname); f(5, x.start); f(6, x.start_unix);
     f(7, x.traced); f(8, x.calls_hooked); f(9, x.recorder_pid); f(10, x.slower_than); f(11, x.victims);
     f(12, x.file_systems); f(13, x.disks); f(14, x.settings); f(15, x.limitations); f(16, x.unseen);
-    f(17, x.finds_earlier_waits); f(18, x.times_async_io); f(19, x.expects_load);
+    f(17, x.finds_earlier_waits); f(18, x.times_async_io); f(19, x.expects_load); f(20, x.follows_wakeups);
 }
 // clang-format on
 

@@ -8,13 +8,12 @@
 
 #include "analysis/base/privacy.h"
 #include "analysis/base/units.h"
-#include "analysis/trace/vocabulary.h"
+#include "analysis/trace/entities.h"
 
 namespace wbt {
 
 constexpr std::size_t max_disks = 32;
 
-using Settings = std::map<PublicText, ValueText>;
 using Tunable = std::optional<std::int64_t>;  // empty when it was not recorded
 
 // A device that serves requests: not a partition, device mapper or md.
@@ -61,7 +60,7 @@ struct Server {
     PathText data_directory;
     std::map<PathText, PathText> links;       // where its folders lead, by their name in the data directory
     std::map<PathText, TableText> relations;  // by the files that hold them, named likewise
-    Settings settings;                        // those that its own files set
+    Settings settings;                        // those that are not at their default
     bool settings_known = true;               // so that an absent one is at its default
     bool counts_log_waits = false;            // the trace has its LogWait events
 };
@@ -98,6 +97,7 @@ struct Metadata {
     bool finds_earlier_waits = false;  // it has the sleeps and requests that began before `start`
     bool times_async_io = false;       // it has Request::waiter
     bool expects_load = false;         // the traced command was asked for progress lines
+    bool follows_wakeups = false;      // it has Wakeup events
 };
 
 // Traces and JSON hold what follows `disks`, and the disks' tunables, as one list with names like

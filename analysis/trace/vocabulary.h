@@ -44,7 +44,7 @@ inline std::string_view label_of(Cause cause) {
         fsync, fdatasync, msync, syncfs, sync
 
 // Traces store these two by name. A later version's names are read as `other`.
-WBT_NAMED_ENUM(CallName, WBT_CALLS, log_wait)
+WBT_NAMED_ENUM(CallName, WBT_CALLS, log_wait, lock_wait)
 // clang-format off
 WBT_NAMED_ENUM(Detail, WBT_CALLS, o_sync,
     background, periodic, vmscan, laptop_timer, fs_free_space, foreign_flush, dontcache, dirty_throttle,

@@ -34,7 +34,7 @@ class NameTable {
     template <class T>
     [[gnu::noinline]] std::uint64_t find_or_store(const T& name, ByKey& numbers);
 
-    std::array<Numbers, 4> numbers_;
+    std::array<Numbers, 5> numbers_;
 };
 
 // One message. Nearly every event is a few numbers, and those are gathered without touching a string.

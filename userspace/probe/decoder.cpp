@@ -84,10 +84,10 @@ std::pair<Cause, Detail> cause_of(const wbt_origin& origin) {
 
 }  // namespace
 
-Decoder::Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
+Decoder::Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, ServerSenses senses,
                  Sink sink, KernelSymbols symbols)
     : source_(source),
-      role_finders_(std::move(role_finders)),
+      senses_(std::move(senses)),
       sink_(std::move(sink)),
       paths_(file_systems),
       kernel_symbols_(std::move(symbols)) {}
@@ -105,6 +105,7 @@ void Decoder::decode(std::span<const std::byte> record) {
             const auto& name = as<wbt_name>(record);
             if (paths_.add(name, {reinterpret_cast<const char*>(&name + 1), name.length}))
                 source_.renew_names();
+            if (senses_.on_file && name.device != 0) senses_.on_file(paths_.find(name.key));
             return;
         }
         case WBT_REQUEST:
@@ -318,7 +319,7 @@ ProcessRef Decoder::process_of(const wbt_actor& actor) {
                         paths_.find(actor.cgroup),
                         "",
                         actor.birth};
-        for (const auto& find_role : role_finders_) {
+        for (const auto& find_role : senses_.role_finders) {
             if (process.role.empty()) process.role = find_role(process);
         }
         return process;

@@ -7,6 +7,7 @@
 
 #include "analysis/trace/event.h"
 #include "userspace/probe/paths.h"
+#include "userspace/probe/senses.h"
 #include "userspace/probe/session.h"
 #include "userspace/symbols/symbols.h"
 
@@ -14,11 +15,10 @@ namespace wbt {
 
 class Decoder {
   public:
-    using RoleFinders = std::vector<std::function<std::string(const Process&)>>;
     using Sink = std::function<void(Event&&)>;
 
-    Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, RoleFinders role_finders,
-            Sink sink, KernelSymbols symbols);
+    Decoder(RecordSource& source, const std::vector<FileSystem>& file_systems, ServerSenses senses, Sink sink,
+            KernelSymbols symbols);
 
     // Gives the sink what the ring holds, and the losses. The result is RecordSource::drain's.
     bool drain();
@@ -64,7 +64,7 @@ class Decoder {
     StackRef user_stack_of(const Process& process, std::uint32_t id);
 
     RecordSource& source_;
-    RoleFinders role_finders_;
+    ServerSenses senses_;
     Sink sink_;
     MountWatch mount_watch_;  // before the table first reads the mounts
     PathTable paths_;

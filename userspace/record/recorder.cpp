@@ -128,7 +128,7 @@ class ThreadedRecorder final : public Recorder {
         const auto sort = [this](Event&& event) {
             if (sorter_) sorter_->add(std::move(event));
         };
-        decoder_.emplace(*session_, storage_.file_systems, options.role_finders, sort, symbols.get());
+        decoder_.emplace(*session_, storage_.file_systems, options.senses, sort, symbols.get());
         for (const std::string& line : session_->limitations()) metadata_.limitations.push_back(line);
         if (!KernelSymbols::visible()) {
             metadata_.limitations.emplace_back(

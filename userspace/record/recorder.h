@@ -10,6 +10,7 @@
 #include "analysis/base/result.h"
 #include "analysis/trace/event.h"
 #include "analysis/trace/metadata.h"
+#include "userspace/probe/senses.h"
 #include "userspace/sys/storage.h"
 
 namespace wbt {
@@ -30,9 +31,7 @@ struct RecorderOptions {
     bool checkpoints_known = false;
     std::vector<std::string> limitations;
     std::vector<Unseen> unseen;
-    // The first answer that is not empty is Process::role. Called on the recorder's thread, soon after the
-    // process's first event.
-    std::vector<std::function<std::string(const Process&)>> role_finders;
+    ServerSenses senses;
 };
 
 class Recorder {

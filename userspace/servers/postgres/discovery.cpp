@@ -28,7 +28,7 @@ class ClusterDiscovery : public Discovery {
         Server& server = recorder.servers["postgres"] = std::exchange(cluster.server, {});
         recorder.paths.insert(recorder.paths.begin(), cluster.paths.begin(), cluster.paths.end());
         limitations.insert(limitations.end(), cluster.limitations.begin(), cluster.limitations.end());
-        recorder.role_finders.emplace_back(
+        recorder.senses.role_finders.emplace_back(
             [cluster](const Process& process) { return cluster.role_of(process.pid); });
         if (!cluster.postmaster && pid_namespace() != 0)
             recorder.unseen.push_back({BlindKind::pid_namespace, cluster.data_directory});

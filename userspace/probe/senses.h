@@ -1,0 +1,22 @@
+// What a server's discovery lends to the recording. The functions are called on the recorder's thread, so
+// they must not wait.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/trace/entities.h"
+#include "bpf/events.h"
+
+namespace wbt {
+
+struct ServerSenses {
+    // The first answer that is not empty is Process::role. Asked soon after the process's first event.
+    std::vector<std::function<std::string(const Process&)>> role_finders;
+    // Told of each file as it gets a name in the trace, and again now and then.
+    std::function<void(const std::string& path)> on_file;
+};
+
+}  // namespace wbt
