@@ -5,15 +5,15 @@
 #include <asm/fcntl.h>
 #include <linux/magic.h>
 
+#include "bpf/actors.bpf.h"
 #include "bpf/devices.bpf.h"
-#include "bpf/names.bpf.h"
 
 struct activity {
     __u64 signature;
     __u64 file;  // struct file *, where the call names one
     __u64 work_function;
     __u8 call;
-    __u8 traits;
+    __u16 traits;
 };
 
 // io_uring's opcodes are ABI.
@@ -101,6 +101,10 @@ GLOBAL current_activity(struct activity* activity, bool entering) {
     return activity ? read_activity(bpf_get_current_task_btf(), true, activity, entering) : 0;
 }
 
+GLOBAL activity_of_sleeper(__u64 task, struct activity* activity) {
+    return activity ? read_activity((void*)task, false, activity, false) : 0;
+}
+
 struct located {
     __u64 inode;
     struct wbt_place place;
@@ -121,7 +125,7 @@ GLOBAL locate(__u64 address, struct located* found) {
     const __u32 kind = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     if (kind != S_IFREG && kind != S_IFDIR) return false;
     *found = (struct located){
-        (__u64)inode, {.disks = disks_of_file_system(file_system), .victim = true, .on_overlay = on_overlay}};
+        (__u64)inode, {.disks = disks_of_file_system(file_system), .victim = true, .on_overlay = on_overlay, .is_directory = kind == S_IFDIR}};
     return true;
 }
 

@@ -31,6 +31,11 @@ static __always_inline __u64 mix(__u64 hash, __u64 word) {
     return hash ^ (hash >> 29);
 }
 
+// Never 0.
+static __always_inline __u32 short_key(__u64 hash) {
+    return hash >> 32 | 1;
+}
+
 // Only a pointer that the verifier tracks, as it does a hook's task, can be read without a helper.
 #define FIELD(tracked, pointer, field) ((tracked) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
@@ -79,6 +84,17 @@ static __always_inline __u64 syscall_number(const struct pt_regs* regs) {
 #else
     return regs->syscallno;
 #endif
+}
+
+// An interrupt has a stack of its own, unless it came from user space, and then the task is in no call.
+static __always_inline bool is_in_own_call(struct task_struct* task, __u64 stack) {
+    const struct pt_regs* regs = registers_of(task, true);
+    return (__s64)syscall_number(regs) >= 0 && stack > (__u64)BPF_CORE_READ(task, stack) &&
+           stack < address_of((void*)regs);
+}
+
+static __always_inline bool is_on_cpu(struct task_struct* task) {
+    return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 
 // Counts finished read and write calls, where the kernel has CONFIG_TASK_XACCT.

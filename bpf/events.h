@@ -13,6 +13,7 @@ enum {
     WBT_COMPONENT_SIZE = 256,
     WBT_OUTSIDE = 1 << 22,  // above every pid; added to the host's for a task outside our pid namespace
     WBT_NO_CPU = 0xffff,
+    WBT_STATEMENT_SIZE = 1024,
 };
 
 // userspace/probe/calls.cpp maps system calls to these. CallName has the same order.
@@ -56,11 +57,15 @@ enum wbt_syscall_traits {
     WBT_HOOKED = 8,     // its entry and exit are timed
     WBT_MAY_SYNC = 16,  // a write that can ask for a sync by a flag of its own
     WBT_ON_FILES = 32,  // a call with no name here that works on files
+    WBT_PATH_SECOND = 64,  // an unlink whose first argument is a directory, not the path
+    WBT_LOCKS = 128,        // it sleeps until another task releases something
+    WBT_POLLS = 256,
+    WBT_SIGNALS = 512,
 };
 
 struct wbt_syscall {
-    __u8 call;
-    __u8 traits;
+    __u16 call;
+    __u16 traits;
 };
 
 // Why a task submitted a bio.
@@ -89,10 +94,11 @@ enum wbt_reason {
     WBT_OTHER_WRITEBACK,
 };
 
-// A process, by value, so that it outlives the process. pid 0 means unknown.
+// A process and one of its threads, by value, so that it outlives the process. pid 0 means unknown.
 struct wbt_actor {
     __u64 comm[2];
-    __u64 cgroup;  // a name key
+    __u32 cgroup;  // a name key
+    __u32 task;  // the key of a wbt_task; 0 when unknown
     __u32 pid;
     __u32 birth;  // as /proc/PID/stat gives it
 };
@@ -118,7 +124,7 @@ struct wbt_tag {
     __u64 io_cgroup;      // a name key; set along with work_function
 };
 
-enum wbt_record_type { WBT_NAME, WBT_REQUEST, WBT_SLEEP, WBT_RETURN, WBT_COMMIT, WBT_FLUSHER };
+enum wbt_record_type { WBT_NAME, WBT_REQUEST, WBT_SLEEP, WBT_RETURN, WBT_COMMIT, WBT_FLUSHER, WBT_TYPED_NAME, WBT_TASK, WBT_DIRTIER, WBT_WAKEUP, WBT_LOG_BYTES };
 enum wbt_operation { WBT_OP_WRITE, WBT_OP_READ, WBT_OP_FLUSH, WBT_OP_DISCARD };
 
 // Followed by the components of a path, leaf first, each ending in a zero byte.
@@ -128,6 +134,61 @@ struct wbt_name {
     __u16 length;
     __u32 device;  // of the file system; 0 for a cgroup
     __u64 key;
+};
+
+// A path as a program gave it.
+struct wbt_typed_name {
+    __u8 type;
+    __u8 in_base;  // its last component lies right in `base`; else all of it starts there
+    __u8 pad[6];
+    __u64 key;
+    __u64 base;  // a name key
+    char path[2 * WBT_COMPONENT_SIZE];
+};
+
+// A thread under one name, and in one statement. It is sent before the first record that has its key.
+struct wbt_task {
+    __u8 type;
+    __u8 pad[3];
+    __u32 key;
+    __u32 pid;
+    __u32 tid;
+    __u64 name[2];
+};
+
+// The longer form of that, for a server's process. It may end where the statement does.
+struct wbt_session {
+    struct wbt_task task;
+    struct wbt_actor client;  // whose work it is doing, if another's
+    char title[256];
+    char application[64];
+    char statement[WBT_STATEMENT_SIZE];
+};
+
+// Who dirtied a file that a sync of everything is about to write.
+struct wbt_dirtier {
+    __u8 type;
+    __u8 pad[7];
+    __u64 file;  // a name key
+    struct wbt_actor actor;
+};
+
+struct wbt_wakeup {
+    __u8 type;
+    __u8 pad[3];
+    __u32 wait;  // the server's code for it, or 0
+    __u64 time;
+    __u64 slept_at;  // 0 when that was before the hooks
+    struct wbt_actor sleeper, waker;
+    __u32 tid, waker_tid;
+};
+
+struct wbt_log_bytes {
+    __u8 type;
+    __u8 pad[7];
+    __u64 time;
+    __u64 bytes;
+    struct wbt_actor actor;
 };
 
 // It ends at tag.origin when the rest is as in the previous one from its CPU.
@@ -167,7 +228,7 @@ struct wbt_place {
     __u8 victim;
     __u8 call;
     __u8 on_overlay;
-    __u8 pad;
+    __u8 is_directory;
 };
 
 struct wbt_sleep {
@@ -235,6 +296,29 @@ struct wbt_flusher {
     struct wbt_origin origin;
 };
 
+// What user space has been told of a thread.
+struct wbt_naming {
+    __u64 membership;  // the css_set that `cgroup` was found in
+    __u32 cgroup, cgroup_epoch;
+    __u32 task, task_epoch;
+};
+
+// The value of the `backends` map, by pid. User space enters those that run already.
+struct wbt_backend {
+    __u64 waiting_since;
+    __u64 log_bytes;  // its count when it was last reported
+    __u32 wait;       // 0 when it is in none that is followed
+    __u32 birth;
+    __u32 sent_key, sent_epoch;
+    __u32 statement_size;
+    __u8 counts_log;  // log_bytes has been set
+    __u8 serves_others;
+    __u8 being_read;  // an interrupt must leave it alone
+    __u8 pad;
+    struct wbt_naming naming;
+    struct wbt_session session;
+};
+
 // The value of the `threads` map, which user space reads to see the sleeps in progress.
 struct wbt_thread {
     struct wbt_sleep sleep;
@@ -257,9 +341,7 @@ struct wbt_thread {
     struct wbt_origin direct_origin;  // of its latest direct I/O, with that bio's file, flags and time
     __u64 direct_file, direct_flags, direct_at;
     __u64 mapped_inode;  // the latest that iomap went through; kept only where btrfs is traced
-    __u64 membership;    // the css_set that named_cgroup was found in
-    __u64 named_cgroup;
-    __u32 named_epoch;
+    struct wbt_naming naming;
     __u32 user_stack;
 };
 
@@ -282,7 +364,23 @@ struct wbt_file_system {
     __u32 disks;
 };
 
+// Where a PostgreSQL server keeps what its processes are doing. They are forks, so one address holds for
+// all. An address of 0 is something that this server lacks, or that is not wanted.
+struct wbt_server {
+    __u64 start_code;
+    __u32 postmaster;  // 0 without a server
+    __u32 log_wait;    // the code of a wait for another's log flush
+    __u32 follows_log_waits;
+    __u32 worker_type;  // the value at `type` in an I/O worker
+    __u64 statement, application, wait;  // each holds a pointer
+    __u64 status, status_to_statement;   // where the statement stays after it has run
+    __u64 log_bytes;
+    __u64 type, number;
+    __u64 context, context_to_request, request_to_owner;  // from an I/O worker to its client's number
+};
+
 struct wbt_config {
+    struct wbt_server server;
     // The disks come first, then the devices stacked on them.
     struct wbt_block_device devices[WBT_MAX_DISKS + WBT_MAX_STACKED];
     // The victims' come first, then their neighbours on the same disks.

@@ -6,10 +6,12 @@
 #include <stdbool.h>
 
 // Macros in the kernel, so not in BTF. They are the same from 5.15 to 7.x.
+#define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
 #define PF_WQ_WORKER 0x20
 #define PF_MEMALLOC 0x800
 #define PF_KTHREAD 0x200000
+#define TASK_INTERRUPTIBLE 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_NOLOAD 0x400
 #define TS_COMPAT 0x2
@@ -30,6 +32,8 @@
 #define S_IFREG 0100000
 #define S_IFDIR 0040000
 #define S_IFBLK 0060000
+#define S_IFIFO 0010000
+#define AT_FDCWD (-100)
 #define S_SYNC 0x1
 #define SB_SYNCHRONOUS 0x10
 #define FIFREEZE 0xc0045877
@@ -146,14 +150,17 @@ struct kioctx { struct wait_queue_head wait; };
 struct aio_kiocb { struct kioctx *ki_ctx; };
 struct fsync_iocb { struct file *file; struct work_struct work; bool datasync; };
 
+struct path { struct dentry *dentry; };
+struct fs_struct { struct path root, pwd; };
+struct mm_struct { unsigned long start_code, arg_start; };
 struct signal_struct { struct list_head thread_head; };
 struct task_io_accounting { __u64 syscr, syscw; };
 struct task_struct {
-    struct thread_info thread_info; unsigned int __state, flags; unsigned in_iowait : 1; int pid, tgid;
+    struct thread_info thread_info; unsigned int __state, flags; unsigned in_iowait : 1; int pid, tgid, on_cpu;
     struct task_struct *group_leader; void *worker_private; unsigned long nvcsw, min_flt, maj_flt;
     __u64 start_time, start_boottime; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
     struct css_set *cgroups; struct list_head tasks, thread_node; struct signal_struct *signal; void *stack;
-    struct thread_struct thread;
+    struct thread_struct thread; struct mm_struct *mm; struct task_struct *real_parent; struct fs_struct *fs;
 };
 struct task_struct___5_15 { int *set_child_tid; void *pf_io_worker; };
 

@@ -122,8 +122,8 @@ static __always_inline __u64 name_file(struct file_state* file, struct inode* in
     return key;
 }
 
-static __always_inline __u64 cgroup_key(struct kernfs_node* node) {
-    return mix(BPF_CORE_READ(node, id), (__u64)node);
+static __always_inline __u32 cgroup_key(struct kernfs_node* node) {
+    return short_key(mix(BPF_CORE_READ(node, id), (__u64)node));
 }
 
 GLOBAL name_cgroup(__u64 key, __u64 node) {
@@ -145,33 +145,4 @@ static __always_inline struct kernfs_node* cgroup_node_of(struct task_struct* ta
         (void*)read_word((__u64)set + OFFSET_OF(struct css_set, subsys) +
                          8 * bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id));
     return BPF_CORE_READ(state, cgroup, kn);
-}
-
-static __always_inline void name_process(struct task_struct* task, bool tracked, struct wbt_actor* actor) {
-    struct task_struct* leader = FIELD(tracked, task, group_leader);
-    const __u64* comm = (__u64*)leader->comm;
-    actor->comm[0] = tracked ? comm[0] : read_word((__u64)comm);
-    actor->comm[1] = tracked ? comm[1] : read_word((__u64)comm + 8);
-    actor->pid = shown_id(leader, tracked);
-    actor->birth = FIELD(tracked, leader, start_boottime) / 10000000;
-}
-
-// The task's process. `thread` remembers its cgroup, which seldom changes.
-static __always_inline void read_actor(struct task_struct* task, bool tracked, struct wbt_thread* thread,
-                                       struct wbt_actor* actor) {
-    name_process(task, tracked, actor);
-    const __u64 membership = bpf_core_field_exists(task->cgroups) ? (__u64)BPF_CORE_READ(task, cgroups) : 0;
-    const __u32 epoch = name_epoch;
-    if (thread->membership != membership || thread->named_epoch != epoch) {
-        struct kernfs_node* node = cgroup_node_of(task);
-        thread->named_cgroup = node ? cgroup_key(node) : 0;
-        thread->membership = membership;
-        if (!node || name_cgroup(thread->named_cgroup, (__u64)node)) thread->named_epoch = epoch;
-    }
-    actor->cgroup = thread->named_cgroup;
-}
-
-GLOBAL current_actor(struct wbt_thread* thread, struct wbt_actor* actor) {
-    if (thread && actor) read_actor(bpf_get_current_task_btf(), true, thread, actor);
-    return 0;
 }

@@ -1,7 +1,9 @@
 // Times each sleep on a traced file system. These hooks run for every task, so they leave early.
 #pragma once
 
+#include "bpf/backend_waits.bpf.h"
 #include "bpf/origin.bpf.h"
+#include "bpf/unlinks.bpf.h"
 
 // A shorter sleep is not worth the few microseconds that unwinding its stack takes.
 #define LONG_SLEEP_NS 500000
@@ -52,6 +54,7 @@ static __always_inline bool find_place(struct wbt_thread* thread, const struct a
         }
     } else if (thread->touch_signature == activity->signature) {
         found->place = thread->touched;
+        if (activity->call == WBT_CALL_UNLINK) name_unlinked(&found->place);
     } else if (!thread->call.entered_at &&
                (!has_role(thread, activity) || thread->role.reason != WBT_JOURNAL_COMMIT)) {
         return false;
@@ -157,6 +160,7 @@ static __always_inline void end_sleep(struct task_struct* task) {
     struct wbt_sleep* sleep = &thread->sleep;
     sleep->time = bpf_ktime_get_ns();
     const bool wanted = account_sleep(thread);
+    if (sleep->place.victim) extend_trail(task->pid, sleep->time, sleep->time - sleep->slept_at);
     if (wanted && (sleep->woken_at ?: sleep->time) - sleep->slept_at < LONG_SLEEP_NS) {
         emit(sleep, sizeof *sleep);
     } else if (wanted) {
@@ -186,6 +190,8 @@ int on_switch(__u64* args) {
     if (uninterruptible && BPF_CORE_READ_BITFIELD(previous, in_iowait))
         touch_by_awaited_page(address_of(args));
     if (uninterruptible || *interest_in(previous->pid)) begin_sleep(uninterruptible, state == 0);
+    if (state & TASK_INTERRUPTIBLE) own_trail(previous->pid)->slept_at = bpf_ktime_get_ns();
+    if (runs_server(previous)) note_backend_switch(state & TASK_INTERRUPTIBLE);
     if (*interest_in(next->pid)) end_sleep(next);
     return 0;
 }
@@ -194,9 +200,11 @@ int on_switch(__u64* args) {
 SEC("tp_btf/sched_waking")
 int on_waking(__u64* args) {
     struct task_struct* task = (void*)args[0];
+    struct task_struct* waker = bpf_get_current_task_btf();
+    if (!runs_server(task) || !wake_backend(address_of(task), is_in_own_call(waker, address_of(args))))
+        follow_wakeup(task, waker, args);
     struct wbt_thread* thread = *interest_in(task->pid) ? find_thread(task) : 0;
     if (!thread || !thread->sleep.slept_at || thread->sleep.woken_at) return 0;
-    struct task_struct* waker = bpf_get_current_task_btf();
     thread->sleep.woken_at = bpf_ktime_get_ns();
     thread->sleep.waker_tid = shown_id(waker, true);
     thread->waker = (struct wbt_actor){};
@@ -204,7 +212,9 @@ int on_waking(__u64* args) {
         return 0;
     name_process(waker, true, &thread->waker);
     const struct wbt_thread* known = find_thread(waker);
-    if (known) thread->waker.cgroup = known->named_cgroup;
+    if (!known) return 0;
+    thread->waker.cgroup = known->naming.cgroup;
+    thread->waker.task = known->naming.task;
     return 0;
 }
 

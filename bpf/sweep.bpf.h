@@ -59,15 +59,6 @@ static __always_inline bool locate_sleeper(struct task_struct* task, const struc
     return true;
 }
 
-GLOBAL activity_of_sleeper(__u64 task, struct activity* activity) {
-    return activity ? read_activity((void*)task, false, activity, false) : 0;
-}
-
-GLOBAL actor_of_sleeper(__u64 task, struct wbt_thread* thread, struct wbt_actor* actor) {
-    if (thread && actor) read_actor((void*)task, false, thread, actor);
-    return 0;
-}
-
 static __always_inline bool sleeps_on(struct task_struct* task, __u64 switches) {
     return is_uninterruptible(BPF_CORE_READ(task, __state)) && BPF_CORE_READ(task, nvcsw) == switches;
 }
@@ -94,7 +85,7 @@ GLOBAL adopt_sleeper(__u64 address) {
         remember_touch(thread, &activity, &found.place);
     }
     found.place.call = activity.call;
-    actor_of_sleeper(address, thread, &thread->sleep.actor);
+    name_sleeper(address, &thread->naming, &thread->sleep.actor);
     thread->sleep.continues = false;
     // When it fell asleep is not known, and the analysis counts nothing before the start.
     open_sleep(thread, task, false, &activity, &found.place, bpf_ktime_get_ns(), false);
@@ -186,7 +177,7 @@ GLOBAL adopt_bio(__u64 bio, const struct wbt_issued* request) {
     struct task_struct* task = waiter_for(kiocb);
     struct wbt_thread* thread = !task ? 0 : thread_of(task, false) ?: add_thread(task, false);
     struct bio_state* state = thread ? bio_state_of((void*)bio) : 0;
-    if (!state || state->tag.queued_at) return 0;
+    if (!thread || !state || state->tag.queued_at) return 0;
     name_located(&found);
     struct wbt_origin* origin = &state->tag.origin;
     *origin = (struct wbt_origin){
@@ -195,7 +186,7 @@ GLOBAL adopt_bio(__u64 bio, const struct wbt_issued* request) {
         .reason = request->operation == WBT_OP_READ ? WBT_READ : WBT_DIRECT_WRITE,
         .call = task == io_uring_submitter((void*)kiocb) ? WBT_CALL_IO_URING : WBT_CALL_IO_SUBMIT,
         .awaited = true};
-    actor_of_sleeper((__u64)task, thread, &origin->actor);
+    name_sleeper((__u64)task, &thread->naming, &origin->actor);
     state->tag.queued_at = request->at;
     any_awaited = true;
     return 0;

@@ -109,6 +109,7 @@ int on_call_exit(__u64* args) {
     const bool notable = name >= WBT_CALL_SYNC_FILE_RANGE || name == WBT_CALL_FREEZE ||
                          call->time - call->entered_at > SLOW_CALL_NS;
     if (call->has_sleeps || (call->place.victim && notable)) {
+        if (name == WBT_CALL_UNLINK) name_unlinked(&call->place);
         current_actor(thread, &call->actor);
         emit(call, sizeof *call);
     }

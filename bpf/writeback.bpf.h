@@ -3,6 +3,8 @@
 
 #include "bpf/origin.bpf.h"
 
+#define PAGES_PER_SAMPLE 256
+
 // The application behind a piece of queued work: the flusher's, or a btrfs worker's.
 MAP(work_owners, BPF_MAP_TYPE_LRU_HASH, 8192, __u64, struct wbt_origin);
 
@@ -28,6 +30,9 @@ GLOBAL count_dirty(__u64 folio, __u64 mapping) {
     if (!new_dirtier && actor.comm[0] == file->dirtier.comm[0] && actor.comm[1] == file->dirtier.comm[1] &&
         file->named_epoch == name_epoch) {
         file->dirtier_lead += pages;
+        // Which of the process's threads and statements it is, is sampled.
+        if (file->dirty_pages == pages || file->dirty_pages % PAGES_PER_SAMPLE < pages)
+            current_actor(find_or_add_thread(task), &file->dirtier);
     } else if (new_dirtier && file->dirtier_lead > pages) {
         file->dirtier_lead -= pages;
         file->rival_pages += pages;
@@ -111,6 +116,13 @@ int on_writeback_start(__u64* args) {
     return take_role(&role);
 }
 
+GLOBAL send_dirtier(__u64 inode) {
+    const struct file_state* file = file_state_of((void*)inode);
+    if (!file || !file->dirtier.pid) return 0;
+    struct wbt_dirtier record = {WBT_DIRTIER, {}, file->name, file->dirtier};
+    return emit(&record, sizeof record);
+}
+
 SEC("raw_tp")
 int on_writeback_inode(__u64* args) {
     struct inode* inode = (void*)args[0];
@@ -124,7 +136,9 @@ int on_writeback_inode(__u64* args) {
     if (thread->role.call == WBT_CALL_SYNC && thread->role.inferred && last_sync.reason)
         thread->role = last_sync;
     thread->role_inode = traced ? (__u64)inode : 0;
-    return traced && has_role(thread, &activity) ? note_flush_request(thread, &activity, (__u64)inode) : 0;
+    if (!traced || !has_role(thread, &activity)) return 0;
+    note_flush_request(thread, &activity, (__u64)inode);
+    return thread->role.reason == WBT_BY_CALL ? send_dirtier((__u64)inode) : 0;
 }
 
 SEC("raw_tp")

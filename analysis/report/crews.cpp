@@ -19,11 +19,6 @@ bool moves_data(CallName call) {
            call == CallName::io_uring;
 }
 
-bool flushes_everything(CallName call) {
-    return call == CallName::sync || call == CallName::syncfs || call == CallName::umount ||
-           call == CallName::freeze;
-}
-
 }  // namespace
 
 Burden& Burden::operator+=(const Burden& more) {

@@ -38,6 +38,10 @@ std::uint64_t job_in(std::string_view name) {
 
 }  // namespace
 
+TaskRef as_client(const Task& helper) {
+    return share(Task{helper.client->pid, helper.client->comm, helper.session});
+}
+
 bool have_other_jobs(const Task& one, const Task& other) {
     if (one.name == other.name) return false;
     const std::uint64_t first = job_in(one.name), second = job_in(other.name);

@@ -52,6 +52,9 @@ struct Task {
 };
 using TaskRef = std::shared_ptr<const Task>;
 
+// The task of a helper's client.
+TaskRef as_client(const Task& helper);
+
 // Whether their names, less any numbers, tell that two threads of one process have different jobs.
 bool have_other_jobs(const Task& one, const Task& other);
 // Equal for threads of which that is false.
@@ -90,6 +93,9 @@ struct Site {
     bool victim = false;      // a user task on a file system that --path named
     TaskRef task;             // null when unknown
     std::uint64_t key = 0;
+
+    // The process whose work it is doing.
+    const ProcessRef& owner() const { return task && task->client ? task->client : process; }
 };
 using SiteRef = std::shared_ptr<const Site>;
 

@@ -66,6 +66,11 @@ constexpr bool is_sync_call(CallName call) {
     return call >= CallName::sync_file_range && call <= CallName::sync;
 }
 
+constexpr bool flushes_everything(CallName call) {
+    return call == CallName::sync || call == CallName::syncfs || call == CallName::umount ||
+           call == CallName::freeze;
+}
+
 // Of the flush that a system call made.
 constexpr Detail detail_of(CallName call) {
     return call == CallName::exit ? Detail::close : static_cast<Detail>(call);

@@ -9,7 +9,7 @@ namespace wbt {
 void describe_syscalls(std::span<wbt_syscall> by_number) {
     const auto set = [&](wbt_call call, int traits, std::initializer_list<int> numbers) {
         for (const int number : numbers)
-            by_number[number] = {static_cast<__u8>(call), static_cast<__u8>(traits)};
+            by_number[number] = {static_cast<__u16>(call), static_cast<__u16>(traits)};
     };
     for (wbt_syscall& entry : by_number) entry = {WBT_CALL_OTHER, 0};
     constexpr int hooked_fd = WBT_FD_FIRST | WBT_HOOKED;
@@ -22,7 +22,7 @@ void describe_syscalls(std::span<wbt_syscall> by_number) {
     set(WBT_CALL_CLOSE, hooked_fd | WBT_FD_CLOSED, {SYS_close});
     set(WBT_CALL_CLOSE, 0, {SYS_dup3, SYS_close_range});
     set(WBT_CALL_RENAME, WBT_HOOKED, {SYS_renameat, SYS_renameat2});
-    set(WBT_CALL_UNLINK, WBT_HOOKED, {SYS_unlinkat});
+    set(WBT_CALL_UNLINK, WBT_HOOKED | WBT_PATH_SECOND, {SYS_unlinkat});
     set(WBT_CALL_TRUNCATE, hooked_fd, {SYS_ftruncate});
     set(WBT_CALL_TRUNCATE, WBT_HOOKED, {SYS_truncate});
     set(WBT_CALL_FALLOCATE, hooked_fd, {SYS_fallocate});
@@ -47,6 +47,10 @@ void describe_syscalls(std::span<wbt_syscall> by_number) {
     set(WBT_CALL_MSYNC, WBT_HOOKED, {SYS_msync});
     set(WBT_CALL_SYNCFS, hooked_fd, {SYS_syncfs});
     set(WBT_CALL_SYNC, WBT_HOOKED, {SYS_sync});
+    // The last two are futex_waitv and futex_wait, which older headers lack.
+    set(WBT_CALL_OTHER, WBT_LOCKS, {SYS_futex, SYS_semop, SYS_semtimedop, SYS_flock, SYS_fcntl, 449, 455});
+    set(WBT_CALL_OTHER, WBT_POLLS, {SYS_ppoll, SYS_pselect6, SYS_epoll_pwait, SYS_epoll_pwait2});
+    set(WBT_CALL_OTHER, WBT_SIGNALS, {SYS_kill, SYS_tgkill});
 #ifdef SYS_open
     // arm64 has only the *at forms.
     set(WBT_CALL_OPEN, 0, {SYS_open, SYS_creat});
@@ -56,6 +60,7 @@ void describe_syscalls(std::span<wbt_syscall> by_number) {
     set(WBT_CALL_STAT, 0, {SYS_stat, SYS_lstat});
     set(WBT_CALL_MKDIR, 0, {SYS_mkdir});
     set(WBT_CALL_OTHER, WBT_ON_FILES, {SYS_link, SYS_symlink, SYS_mknod, SYS_chmod, SYS_chown, SYS_lchown});
+    set(WBT_CALL_OTHER, WBT_POLLS, {SYS_poll, SYS_select, SYS_epoll_wait});
 #endif
 }
 

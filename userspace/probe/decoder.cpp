@@ -3,13 +3,13 @@
 #include <cstring>
 #include <map>
 
-#include "userspace/sys/pid_namespace.h"
-
 namespace wbt {
 namespace {
 
 // A fast disk completes too many requests for each to carry its waiter.
 constexpr Micros shortest_awaited = millisecond;
+// Far more files than a disk's queue holds requests.
+constexpr std::size_t most_dirtiers = 65536;
 
 Micros micros(__u64 nanoseconds) {
     return static_cast<Micros>(nanoseconds / 1000);
@@ -18,30 +18,6 @@ Micros micros(__u64 nanoseconds) {
 // 0 when the beginning was not seen.
 Micros span_between(__u64 from, __u64 to) {
     return from == 0 || from > to ? 0 : micros(to) - micros(from);
-}
-
-std::uint64_t hash_words(std::uint64_t hash, std::span<const __u64> words) {
-    for (const __u64 word : words) {
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 29;
-    }
-    return hash;
-}
-
-// The shared structs have no implicit padding, so equal values have equal bytes.
-template <class T>
-std::uint64_t hash_record(std::uint64_t hash, const T& record) {
-    static_assert(std::has_unique_object_representations_v<T>);
-    return hash_words(hash, std::bit_cast<std::array<__u64, sizeof(T) / 8>>(record));
-}
-
-template <class Cache, class Make>
-typename Cache::mapped_type cached(Cache& cache, std::uint64_t key, Make make) {
-    // As many as there can be threads, each of which has a site.
-    constexpr std::size_t most_entries = 16384;
-    if (const auto entry = cache.find(key); entry != cache.end()) return entry->second;
-    if (cache.size() >= most_entries) cache.clear();
-    return cache[key] = share(make());
 }
 
 template <class T>
@@ -115,7 +91,7 @@ void Decoder::decode(std::span<const std::byte> record) {
             if (record.size() >= sizeof(wbt_long_sleep)) {
                 const auto& whole = as<wbt_long_sleep>(record);
                 sleep.stack = stack_of({whole.frames, whole.sleep.stack_bytes / sizeof(__u64)});
-                if (sleep.waker_tid != 0) sleep.waker = process_of(whole.waker);
+                if (sleep.waker_tid != 0) sleep.waker = actors_.process_of(whole.waker);
             }
             return sink_(std::move(sleep));
         }
@@ -124,13 +100,63 @@ void Decoder::decode(std::span<const std::byte> record) {
         case WBT_COMMIT: {
             const auto& commit = as<wbt_commit>(record);
             return sink_(Commit{micros(commit.time), span_between(commit.started_at, commit.time),
-                                commit.disks, id_of(commit.tid)});
+                                commit.disks, actors_.id_of(commit.tid)});
         }
         case WBT_FLUSHER: {
             const auto& round = as<wbt_flusher>(record);
             return sink_(FlusherWork{micros(round.time), span_between(round.started_at, round.time),
                                      origin_of(round.origin), round.bytes});
         }
+        case WBT_TYPED_NAME:
+            if (paths_.add(as<wbt_typed_name>(record))) source_.renew_names();
+            return;
+        case WBT_TASK:
+            if (actors_.add(record)) source_.renew_names();
+            return;
+        case WBT_DIRTIER:
+            if (dirtiers_.size() >= most_dirtiers) dirtiers_.clear();
+            dirtiers_[as<wbt_dirtier>(record).file] = as<wbt_dirtier>(record);
+            return;
+        case WBT_WAKEUP:
+            return send_wakeup(as<wbt_wakeup>(record));
+        case WBT_LOG_BYTES: {
+            const auto& log = as<wbt_log_bytes>(record);
+            if (auto [process, task] = actors_.owner_of(log.actor); process)
+                sink_(LogBytes{micros(log.time), log.bytes, std::move(process), std::move(task)});
+            return;
+        }
+    }
+}
+
+void Decoder::send_wakeup(const wbt_wakeup& record) {
+    const Micros time = micros(record.time), duration = time - std::max(micros(record.slept_at), start_);
+    if (duration <= 0) return;
+    const auto site = [&](const wbt_actor& actor, std::uint32_t tid) {
+        return cached(sites_, hash_record(~std::uint64_t{tid}, actor), [&] {
+            const ProcessRef process = actors_.process_of(actor);
+            return Site{.process = process ? process : share(Process{}),
+                        .tid = actors_.id_of(tid),
+                        .call = CallName::lock_wait,
+                        .victim = true,
+                        .task = actors_.task_of(actor)};
+        });
+    };
+    const SiteRef sleeper = site(record.sleeper, record.tid);
+    if (record.wait != 0 && record.wait == senses_.layout.log_wait)
+        return sink_(LogWait{time, duration, sleeper->process, sleeper->task});
+    ServerWait wait = record.wait != 0 ? senses_.wait_of(record.wait) : ServerWait{};
+    sink_(Wakeup{time, duration, sleeper, site(record.waker, record.waker_tid), std::move(wait.name), wait.blocks});
+}
+
+void Decoder::end_log_waits(Micros now) {
+    for (const wbt_backend& backend : source_.backends_in(senses_.layout.log_wait)) {
+        const wbt_task& task = backend.session.task;
+        decode(std::as_bytes(std::span(&backend.session, 1)));
+        send_wakeup({.wait = backend.wait,
+                     .time = static_cast<__u64>(now) * 1000,
+                     .slept_at = backend.waiting_since,
+                     .sleeper = {{task.name[0], task.name[1]}, backend.naming.cgroup, task.key, task.pid, backend.birth},
+                     .tid = task.tid});
     }
 }
 
@@ -278,7 +304,7 @@ Sleep Decoder::sleep_of(const wbt_sleep& record) {
             .duration = duration,
             .run_queue = std::min(span_between(record.woken_at, record.time), duration),
             .site = site_of(record.actor, record.tid, record.place),
-            .waker_tid = id_of(record.waker_tid),
+            .waker_tid = actors_.id_of(record.waker_tid),
             .io_wait = record.io_wait != 0,
             .continues = record.continues != 0,
             .bracketed = record.bracketed != 0};
@@ -299,39 +325,17 @@ Call Decoder::call_of(const wbt_return& record) {
             .elsewhere = micros(record.elsewhere)};
 }
 
-// A task outside our pid namespace has no number here. It is shown with the host's, unless that would be
-// taken for a task here: in --pid, in /proc, and in a chain of waits.
-std::uint32_t Decoder::id_of(std::uint32_t raw) {
-    constexpr std::size_t most_ids = 65536;
-    if ((raw & WBT_OUTSIDE) == 0) return raw;
-    if (outside_ids_.size() >= most_ids) outside_ids_.clear();
-    const auto [known, is_new] = outside_ids_.try_emplace(raw, raw);
-    if (is_new && !pid_exists(raw - WBT_OUTSIDE)) known->second -= WBT_OUTSIDE;
-    return known->second;
-}
-
-ProcessRef Decoder::process_of(const wbt_actor& actor) {
-    if (actor.pid == 0) return nullptr;
-    return cached(processes_, hash_record(0, actor), [&] {
-        const auto* comm = reinterpret_cast<const char*>(actor.comm);
-        Process process{id_of(actor.pid),
-                        {comm, strnlen(comm, sizeof actor.comm)},
-                        paths_.find(actor.cgroup),
-                        "",
-                        actor.birth};
-        for (const auto& find_role : senses_.role_finders) {
-            if (process.role.empty()) process.role = find_role(process);
-        }
-        return process;
-    });
-}
-
 OriginRef Decoder::origin_of(wbt_origin raw) {
     if (raw.awaited != 0) raw.waiter = 0;
-    return cached(origins_, hash_record(0, raw), [&] {
+    const bool for_all = raw.reason == WBT_BY_CALL && flushes_everything(call_named(raw.call));
+    const auto known = for_all ? dirtiers_.find(raw.file) : dirtiers_.end();
+    const wbt_dirtier* dirtier = known != dirtiers_.end() ? &known->second : nullptr;
+    return cached(origins_, hash_record(dirtier != nullptr ? hash_record(0, *dirtier) : 0, raw), [&] {
         const auto [cause, detail] = cause_of(raw);
-        Origin origin{cause, detail, process_of(raw.actor), paths_.find(raw.file),
+        Origin origin{cause, detail, nullptr, paths_.find(raw.file),
                       raw.inferred != 0 && cause != Cause::unexplained};
+        std::tie(origin.process, origin.task) = actors_.owner_of(raw.actor);
+        if (dirtier != nullptr) std::tie(origin.dirtier, origin.dirtier_task) = actors_.owner_of(dirtier->actor);
         if (raw.user_stack != 0 && origin.process)
             origin.user_stack = user_stack_of(*origin.process, raw.user_stack - 1);
         return origin;
@@ -346,13 +350,13 @@ SiteRef Decoder::waiter_of(const wbt_origin& origin, std::uint32_t disk) {
 
 SiteRef Decoder::site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_place& place) {
     return cached(sites_, hash_record(hash_record(tid, place), actor), [&] {
-        ProcessRef process = process_of(actor);
+        ProcessRef process = actors_.process_of(actor);
         return Site{process ? process : share(Process{}),
-                    id_of(tid),
+                    actors_.id_of(tid),
                     call_named(place.call),
                     paths_.find(place.file),
                     place.disks,
-                    place.victim != 0 && place.call != WBT_CALL_NONE};
+                    place.victim != 0 && place.call != WBT_CALL_NONE, actors_.task_of(actor)};
     });
 }
 

@@ -6,8 +6,7 @@
 #include <unordered_map>
 
 #include "analysis/trace/event.h"
-#include "userspace/probe/paths.h"
-#include "userspace/probe/senses.h"
+#include "userspace/probe/actors.h"
 #include "userspace/probe/session.h"
 #include "userspace/symbols/symbols.h"
 
@@ -30,10 +29,10 @@ class Decoder {
     // that is as old, and then of each disk's oldest request. While nobody waits, that too must be as old.
     void sight_unfinished(Micros now, Micros age);
 
-  private:
-    template <class T>
-    using Cache = std::unordered_map<std::uint64_t, std::shared_ptr<const T>>;
+    // Gives the sink the server's waits for its log as if they ended now. For the end of the trace.
+    void end_log_waits(Micros now);
 
+  private:
     struct Sender {
         OriginRef origin;
         std::string limited_cgroup;
@@ -55,8 +54,7 @@ class Decoder {
     Event request_of(const wbt_request& record, bool has_origin);
     Sleep sleep_of(const wbt_sleep& record);
     Call call_of(const wbt_return& record);
-    std::uint32_t id_of(std::uint32_t raw);
-    ProcessRef process_of(const wbt_actor& actor);
+    void send_wakeup(const wbt_wakeup& record);
     OriginRef origin_of(wbt_origin raw);
     SiteRef waiter_of(const wbt_origin& origin, std::uint32_t disk);
     SiteRef site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_place& place);
@@ -70,13 +68,13 @@ class Decoder {
     PathTable paths_;
     KernelSymbols kernel_symbols_;
     UserSymbols user_symbols_;
-    Cache<Process> processes_;
+    ActorTable actors_{paths_, senses_};
     Cache<Origin> origins_;
     Cache<Site> sites_;
     Cache<Stack> stacks_;
     std::vector<Sender> last_senders_;
     std::unordered_map<std::uint32_t, Sleeper> sleepers_;  // those of the latest sighting
-    std::unordered_map<std::uint32_t, std::uint32_t> outside_ids_;
+    std::unordered_map<std::uint64_t, wbt_dirtier> dirtiers_;  // by file
     Micros start_ = 0;
     Micros limit_told_at_ = 0;
     std::array<Micros, WBT_MAX_DISKS> backlog_until_{};

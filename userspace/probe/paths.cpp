@@ -4,6 +4,8 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <cstring>
+#include <filesystem>
 
 #include "analysis/base/text.h"
 #include "analysis/base/units.h"
@@ -11,8 +13,6 @@
 namespace wbt {
 
 bool PathTable::add(const wbt_name& name, std::string_view components) {
-    constexpr std::size_t generation_bytes = 2 * mib;
-    constexpr std::size_t entry_overhead = 96;
     const std::vector<std::string_view> leaf_first = split(components, '\0');
     std::string path;
     for (auto component = leaf_first.rbegin(); component != leaf_first.rend(); ++component) {
@@ -24,14 +24,29 @@ bool PathTable::add(const wbt_name& name, std::string_view components) {
     } else if (name.device != 0) {
         path = host_path(name.device, path);
     }
+    return keep(name.key, std::move(path));
+}
 
+bool PathTable::add(const wbt_typed_name& name) {
+    const std::filesystem::path base = find(name.base);
+    const auto components = split({name.path, strnlen(name.path, sizeof name.path)}, '/');
+    std::filesystem::path path = base;
+    for (const std::string_view& component : components) {
+        if (name.in_base == 0 || &component == &components.back()) path /= component;
+    }
+    return keep(name.key, base.empty() ? "" : path.lexically_normal().string());
+}
+
+bool PathTable::keep(std::uint64_t key, std::string path) {
+    constexpr std::size_t generation_bytes = 2 * mib;
+    constexpr std::size_t entry_overhead = 96;
     const bool forgetting = young_bytes_ > generation_bytes;
     if (forgetting) {
         old_ = std::exchange(young_, {});
         young_bytes_ = 0;
     }
     young_bytes_ += path.size() + entry_overhead;
-    young_[name.key] = std::move(path);
+    young_[key] = std::move(path);
     return forgetting;
 }
 

@@ -26,11 +26,13 @@ class PathTable {
 
     // True when it has begun to forget: the kernel side must then send the names in use again.
     bool add(const wbt_name& name, std::string_view components);
+    bool add(const wbt_typed_name& name);
 
     // Empty when it is unknown.
     const std::string& find(std::uint64_t key) const;
 
   private:
+    bool keep(std::uint64_t key, std::string path);
     std::string host_path(std::uint32_t device, const std::string& inner);
 
     std::vector<FileSystem> preferred_;

@@ -12,11 +12,22 @@
 
 namespace wbt {
 
+struct ServerWait {
+    PublicText name;  // these two are as in Wakeup
+    bool blocks = false;
+};
+
 struct ServerSenses {
     // The first answer that is not empty is Process::role. Asked soon after the process's first event.
     std::vector<std::function<std::string(const Process&)>> role_finders;
     // Told of each file as it gets a name in the trace, and again now and then.
     std::function<void(const std::string& path)> on_file;
+
+    // With this, the kernel side reads the server's sessions, and the three functions below must be set.
+    wbt_server layout{};
+    std::function<std::vector<wbt_backend>()> running_backends;  // asked once, before the clock starts
+    std::function<ServerSession(const wbt_session&)> session_of;
+    std::function<ServerWait(std::uint32_t code)> wait_of;
 };
 
 }  // namespace wbt

@@ -69,6 +69,7 @@ Result<void> configure(wbt_config& config, const Storage& storage, const Session
     describe_syscalls(config.syscalls);
     config.page_shift = std::countr_zero(static_cast<unsigned>(getpagesize()));
     config.user_stacks = options.user_stacks;
+    config.server = options.server;
     return {};
 }
 
@@ -185,10 +186,13 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
     }
     bpf_program__set_autoload(programs_->progs.on_call_entry, options.hook_calls);
     bpf_program__set_autoload(programs_->progs.on_call_exit, options.hook_calls);
+    bpf_program__set_autoload(programs_->progs.on_timer, options.server.log_bytes != 0);
     const auto& all = programs_->progs;
     for (bpf_program* program : {all.sweep_tasks, all.sweep_requests, all.unwind_sleepers, all.list_awaited})
         bpf_program__set_autoload(program, with_queries);
     if (!options.user_stacks) bpf_map__set_max_entries(programs_->maps.user_stacks, 1);
+    if (options.server.postmaster == 0) bpf_map__set_max_entries(programs_->maps.backends, 1);
+    if (options.server.context == 0) bpf_map__set_max_entries(programs_->maps.clients, 1);
     if (storage.stacked.empty()) bpf_map__set_max_entries(programs_->maps.stacked_bios, 1);
 
     if (const int status = tracer_bpf__load(programs_); status != 0) {
@@ -247,6 +251,9 @@ Result<void> Session::attach(const Storage& storage) {
         }
     }
 
+    if (bpf_program__autoload(programs_->progs.on_timer) && !attach_to("hrtimer_expire_entry", programs_->progs.on_timer))
+        limitations_.emplace_back("the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late");
+
     // Each end comes before its beginning, so that nothing is begun that will never be ended.
     const auto& all = programs_->progs;
     for (const bpf_program* program :
@@ -258,6 +265,11 @@ Result<void> Session::attach(const Storage& storage) {
         }
     }
     return {};
+}
+
+void Session::enter_backends(const std::vector<wbt_backend>& backends) {
+    for (const wbt_backend& backend : backends)
+        bpf_map_update_elem(bpf_map__fd(programs_->maps.backends), &backend.session.task.pid, &backend, BPF_NOEXIST);
 }
 
 bool Session::sweep() {
@@ -336,6 +348,14 @@ std::vector<wbt_awaited> Session::awaited_requests(__u64 until) {
         programs_->maps.oldest_awaited, [&](const wbt_awaited& request) { requests.push_back(request); },
         bpf_map_lookup_and_delete_batch);
     return requests;
+}
+
+std::vector<wbt_backend> Session::backends_in(std::uint32_t wait) const {
+    std::vector<wbt_backend> backends;
+    for_each_value<__u32, wbt_backend>(programs_->maps.backends, [&](const wbt_backend& backend) {
+        if (wait != 0 && backend.wait == wait) backends.push_back(backend);
+    });
+    return backends;
 }
 
 std::vector<std::uint64_t> Session::user_stack(std::uint32_t id) const {

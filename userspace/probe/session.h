@@ -22,6 +22,7 @@ namespace wbt {
 struct SessionOptions {
     bool hook_calls = true;
     bool user_stacks = false;
+    wbt_server server{};
 };
 
 // Fails, with the remedy, when this process or this kernel cannot run the programs.
@@ -44,6 +45,7 @@ class RecordSource {
     virtual std::vector<wbt_issued> requests_in_progress() const = 0;
     // The oldest that each victim's thread awaits, if it was queued by `until`.
     virtual std::vector<wbt_awaited> awaited_requests(__u64 until) = 0;
+    virtual std::vector<wbt_backend> backends_in(std::uint32_t wait) const = 0;
     virtual std::vector<std::uint64_t> user_stack(std::uint32_t id) const = 0;
     // Makes the kernel side send each name again before its next use.
     virtual void renew_names() = 0;
@@ -61,6 +63,9 @@ class Session final : public RecordSource {
     const std::vector<std::string>& limitations() const { return limitations_; }
     bool times_async_io() const { return times_async_io_; }
 
+    // Those that the hooks have not met yet. It comes before sweep().
+    void enter_backends(const std::vector<wbt_backend>& backends);
+
     // Takes up the sleeps and requests that began before the hooks were attached. False when it could not.
     bool sweep();
 
@@ -73,6 +78,7 @@ class Session final : public RecordSource {
     std::vector<wbt_sleeper> unwind_sleepers(__u64 until) override;
     std::vector<wbt_issued> requests_in_progress() const override;
     std::vector<wbt_awaited> awaited_requests(__u64 until) override;
+    std::vector<wbt_backend> backends_in(std::uint32_t wait) const override;
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override;
     void renew_names() override;
 

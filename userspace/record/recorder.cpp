@@ -70,6 +70,7 @@ class ThreadedRecorder final : public Recorder {
 
     Result<void> start(const std::function<EventSink(const Metadata&)>& make_sink) override try {
         if (session_) {
+            if (running_backends_) session_->enter_backends(running_backends_());
             metadata_.finds_earlier_waits = session_->sweep();
             // Of what came before the start, only the names matter.
             decoder_->drain();
@@ -121,9 +122,11 @@ class ThreadedRecorder final : public Recorder {
         // It takes as long as the rest of the start, and is too much work for the thread that outranks the
         // load.
         auto symbols = std::async([] { return KernelSymbols(std::ifstream("/proc/kallsyms")); });
-        WBT_TRY(session, Session::open(storage_, {options.hook_calls, options.user_stacks}));
+        WBT_TRY(session, Session::open(storage_, {options.hook_calls, options.user_stacks, options.senses.layout}));
         session_ = std::move(session);
         metadata_.times_async_io = session_->times_async_io();
+        metadata_.follows_wakeups = true;
+        running_backends_ = options.senses.running_backends;
         metadata_.recorder_pid = session_->own_pid();
         const auto sort = [this](Event&& event) {
             if (sorter_) sorter_->add(std::move(event));
@@ -170,6 +173,7 @@ class ThreadedRecorder final : public Recorder {
             decoder_->sight_unfinished(now,
                                        std::min(last ? metadata_.slower_than : second, sighting_period / 2));
         }
+        if (last) decoder_->end_log_waits(now);
         if (last || now >= next_gauge_) {
             next_gauge_ = now + second / 2;
             if (const auto memory = read_dirty_memory()) sorter_->add(*memory);
@@ -203,6 +207,7 @@ class ThreadedRecorder final : public Recorder {
     std::optional<LateMounts> late_mounts_;
     Metadata metadata_;
     std::unique_ptr<Session> session_;
+    std::function<std::vector<wbt_backend>()> running_backends_;
     std::optional<Decoder> decoder_;
     std::optional<Sorter> sorter_;
     TraceFile::Creation unused_output_;

@@ -19,7 +19,7 @@ class Ring : public RecordSource, public testing::Test {
     // Beyond the kernel's largest pid, so that /proc knows nothing of it.
     static constexpr __u32 nobody = 1 << 23;
 
-    static wbt_actor actor(__u32 pid, std::string_view comm, __u64 cgroup = 0) {
+    static wbt_actor actor(__u32 pid, std::string_view comm, __u32 cgroup = 0) {
         wbt_actor made{.cgroup = cgroup, .pid = pid};
         std::memcpy(made.comm, comm.data(), std::min(comm.size(), sizeof made.comm));
         return made;
@@ -66,6 +66,7 @@ class Ring : public RecordSource, public testing::Test {
     }
     std::vector<wbt_issued> requests_in_progress() const override { return issued; }
     std::vector<wbt_awaited> awaited_requests(__u64) override { return awaited; }
+    std::vector<wbt_backend> backends_in(std::uint32_t) const override { return backends; }
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override { return user_stacks.at(id); }
     void renew_names() override { ++renewals; }
 
@@ -76,14 +77,15 @@ class Ring : public RecordSource, public testing::Test {
     std::vector<wbt_sleeper> sleepers;
     std::vector<wbt_issued> issued;
     std::vector<wbt_awaited> awaited;
+    std::vector<wbt_backend> backends;
     std::map<std::uint32_t, std::vector<std::uint64_t>> user_stacks;
     int renewals = 0, unwindings = 0;
 
     std::vector<Event> events;
     Decoder decoder{*this,
                     {},
-                    {[](const Process& process) { return process.pid == 7 ? "checkpointer" : ""; },
-                     [](const Process& process) { return process.comm == "postgres" ? "backend" : ""; }},
+                    {{[](const Process& process) { return process.pid == 7 ? "checkpointer" : ""; },
+                     [](const Process& process) { return process.comm == "postgres" ? "backend" : ""; }}},
                     [this](Event&& event) { events.push_back(std::move(event)); },
                     KernelSymbols(std::istringstream("1000 T do_fsync\n"
                                                      "2000 t folio_wait_bit.isra.0\n"

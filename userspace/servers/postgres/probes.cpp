@@ -14,6 +14,7 @@
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/pid_namespace.h"
+#include "userspace/sys/processes.h"
 
 // bpftool writes C's name for the type into the skeleton, and only GCC's headers define it for C++.
 #ifndef _Bool
@@ -37,13 +38,6 @@ std::string cgroup_of(std::uint32_t pid) {
         if (line.substr(0, path).find("blkio") != std::string_view::npos) cgroup = line.substr(path + 1);
     }
     return cgroup;
-}
-
-// The 20th field after the name, which may itself hold spaces.
-std::uint32_t birth_of(std::uint32_t pid) {
-    const std::string stat = read_kernel_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    return fields.size() < 20 ? 0 : static_cast<std::uint32_t>(leading_number<std::uint64_t>(fields[19]));
 }
 
 class AttachedProbes : public PostgresProbes {
@@ -153,7 +147,7 @@ class AttachedProbes : public PostgresProbes {
         if (std::string role = cluster_.role_of(pid); !role.empty()) {
             known->second =
                 share(Process{.pid = pid,
-                              .comm = read_kernel_file(fmt::format("/proc/{}/comm", pid)).value_or(""),
+                              .comm = comm_of(pid),
                               .cgroup = cgroup_of(pid),
                               .role = std::move(role),
                               .birth = birth_of(pid)});

@@ -1,0 +1,84 @@
+// Follows a stall outward: a thread that has lately waited passes that on to those whom it wakes from a lock
+// or a pipe. These hooks run for every task, so most leave after one look at a table without locks.
+#pragma once
+
+#include "bpf/activity.bpf.h"
+
+#define SHORTEST_FOLLOWED_NS 5000000
+#define LONGEST_TRAIL_NS 500000000
+
+// Threads with the same low tid bits take it from each other, which ends a chain and starts none.
+struct trail {
+    __u64 slept_at;
+    __u64 fresh_until;  // its wake-ups are reported until then
+    __u32 tid;
+    struct wbt_naming naming;
+} __attribute__((aligned(64)));
+
+static struct trail trails[INTEREST_SLOTS];
+
+static __always_inline struct trail* trail_at(__u32 tid) {
+    __u64 slot = tid;
+    barrier_var(slot);
+    return &trails[slot % INTEREST_SLOTS];
+}
+
+static __always_inline struct trail* own_trail(__u32 tid) {
+    struct trail* trail = trail_at(tid);
+    if (trail->tid != tid) *trail = (struct trail){.tid = tid};
+    return trail;
+}
+
+// A lock is released soon after the wait that prolonged it, by the measure of that wait.
+static __always_inline void extend_trail(__u32 tid, __u64 now, __u64 waited) {
+    struct trail* trail = own_trail(tid);
+    const __u64 until = (trail->fresh_until > now ? trail->fresh_until : now) + waited / 2;
+    trail->fresh_until = until < now + LONGEST_TRAIL_NS ? until : now + LONGEST_TRAIL_NS;
+}
+
+static __always_inline bool is_on_pipe(const struct activity* activity) {
+    return activity->file &&
+           (BPF_CORE_READ((struct inode*)inode_of_file(activity->file), i_mode) & S_IFMT) == S_IFIFO;
+}
+
+// Not one that reads a socket, which is a client, nor one that waits for a timer or a child.
+GLOBAL waits_for_waker(__u64 sleeper) {
+    struct activity activity = {};
+    activity_of_sleeper(sleeper, &activity);
+    if (activity.traits & WBT_LOCKS || is_on_pipe(&activity)) return true;
+    if (!(activity.traits & WBT_POLLS)) return false;
+    current_activity(&activity, false);
+    return activity.traits & WBT_SIGNALS || is_on_pipe(&activity);
+}
+
+GLOBAL report_wakeup(__u64 sleeper, __u64 slept_at, __u32 wait, struct wbt_naming* naming) {
+    struct task_struct* waker = bpf_get_current_task_btf();
+    struct wbt_wakeup record = {.type = WBT_WAKEUP,
+                                .wait = wait,
+                                .time = bpf_ktime_get_ns(),
+                                .slept_at = slept_at,
+                                .tid = shown_id((void*)sleeper, false),
+                                .waker_tid = shown_id(waker, true)};
+    name_sleeper(sleeper, naming, &record.sleeper);
+    name_current(&own_trail(waker->pid)->naming, &record.waker);
+    extend_trail(BPF_CORE_READ((struct task_struct*)sleeper, pid), record.time, record.time - slept_at);
+    return emit(&record, sizeof record);
+}
+
+// `stack` is an address in the hook's own frame.
+static __always_inline void follow_wakeup(struct task_struct* sleeper, struct task_struct* waker, void* stack) {
+    struct trail* from = trail_at(waker->pid);
+    if (!from->fresh_until || from->tid != waker->pid) return;
+    const __u64 now = bpf_ktime_get_ns();
+    if (now > from->fresh_until) {
+        from->fresh_until = 0;
+        return;
+    }
+    if (!(sleeper->__state & TASK_INTERRUPTIBLE) || sleeper->flags & (PF_KTHREAD | PF_IO_WORKER)) return;
+    struct trail* to = own_trail(sleeper->pid);
+    // It may not have left its CPU yet, and then the stamp is that of an earlier sleep.
+    if (now - to->slept_at < SHORTEST_FOLLOWED_NS || is_on_cpu(sleeper)) return;
+    if (waker->flags & PF_EXITING || !is_in_own_call(waker, address_of(stack))) return;
+    const __u64 address = address_of(sleeper);
+    if (waits_for_waker(address)) report_wakeup(address, to->slept_at, 0, &to->naming);
+}

@@ -1,0 +1,18 @@
+// What /proc says of processes. The answer is empty, or 0, for one that has gone.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wbt {
+
+std::vector<std::uint32_t> all_pids();
+
+std::string comm_of(std::uint32_t pid);
+// Its first argument, which a server may rewrite.
+std::string title_of(std::uint32_t pid);
+// As in Process.
+std::uint32_t birth_of(std::uint32_t pid);
+
+}  // namespace wbt
