@@ -11,18 +11,22 @@ from .programs import run
 USER = "postgres"
 
 
-def newest_bindir() -> Path:
-    return max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3])).parent
+def bindir_of(version: int | None) -> Path:
+    """18 is the build without probes that scripts/fetch-postgres makes. None is the distribution's newest."""
+    if version == 18:
+        return Path(os.environ.get("WBTRACE_POSTGRES_18", "/var/cache/wbtrace-tests/postgres-18"), "bin")
+    packaged = Path("/usr/lib/postgresql")
+    return packaged / str(version or max((path.parts[-3] for path in packaged.glob("*/bin/initdb")), key=float)) / "bin"
 
 
 class Postgres(Resource):
     """Runs in `parent`/pgdata (`data`) with these settings, logging to `log` on another disk. With a `primary` it is its standby."""
 
-    def __init__(self, parent: Path, primary: "Postgres | None" = None, **settings: object) -> None:
+    def __init__(self, parent: Path, primary: "Postgres | None" = None, version: int | None = None, **settings: object) -> None:
         self.primary = primary
         self.data = parent / "pgdata"
         self.settings = settings
-        self.bindir = newest_bindir()
+        self.bindir = bindir_of(version)
 
     def set_up(self) -> None:
         self.socket = Path(self.undo.enter_context(tempfile.TemporaryDirectory(prefix="wbtrace-pg-")))
