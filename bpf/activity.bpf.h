@@ -124,8 +124,11 @@ GLOBAL locate(__u64 address, struct located* found) {
     // A FIFO or a device node only has its name there.
     const __u32 kind = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     if (kind != S_IFREG && kind != S_IFDIR) return false;
-    *found = (struct located){
-        (__u64)inode, {.disks = disks_of_file_system(file_system), .victim = true, .on_overlay = on_overlay, .is_directory = kind == S_IFDIR}};
+    *found = (struct located){(__u64)inode,
+                              {.disks = disks_of_file_system(file_system),
+                               .victim = true,
+                               .on_overlay = on_overlay,
+                               .is_directory = kind == S_IFDIR}};
     return true;
 }
 

@@ -80,5 +80,6 @@ SEC("raw_tp")
 int on_timer(__u64* args) {
     struct task_struct* task = bpf_get_current_task_btf();
     return runs_server(task) && (__s64)syscall_number(registers_of(task, true)) < 0
-               ? count_log_bytes(backend_of(task, true)) : 0;
+               ? count_log_bytes(backend_of(task, true))
+               : 0;
 }

@@ -61,9 +61,11 @@ static __always_inline __u64 statement_address(void) {
 }
 
 static __always_inline const struct wbt_actor* client_of_worker(void) {
-    const __u64 request = read_user_word(read_user_word(config.server.context) + config.server.context_to_request);
+    const __u64 request =
+        read_user_word(read_user_word(config.server.context) + config.server.context_to_request);
     __u32 number = 0;
-    if (bpf_probe_read_user(&number, sizeof number, (void*)request + config.server.request_to_owner)) return 0;
+    if (bpf_probe_read_user(&number, sizeof number, (void*)request + config.server.request_to_owner))
+        return 0;
     return bpf_map_lookup_elem(&clients, &number);
 }
 
@@ -73,7 +75,8 @@ GLOBAL read_session(struct wbt_backend* backend) {
     backend->being_read = true;
     barrier();
     struct wbt_session* session = &backend->session;
-    backend->serves_others = config.server.context && read_user_int(config.server.type) == config.server.worker_type;
+    backend->serves_others =
+        config.server.context && read_user_int(config.server.type) == config.server.worker_type;
     const struct wbt_actor* client = backend->serves_others ? client_of_worker() : 0;
     session->client = *(client ?: &blank_backend.session.client);
     __u64 hash = mix(mix(session->task.pid, backend->birth), session->client.task);
@@ -101,7 +104,8 @@ GLOBAL send_session(struct wbt_backend* backend) {
     const __u32 key = backend->session.task.key, epoch = name_epoch;
     __u64 size = backend->statement_size;
     barrier_var(size);
-    if (!key || size > WBT_STATEMENT_SIZE || (backend->sent_key == key && backend->sent_epoch == epoch)) return key;
+    if (!key || size > WBT_STATEMENT_SIZE || (backend->sent_key == key && backend->sent_epoch == epoch))
+        return key;
     if (!emit(&backend->session, __builtin_offsetof(struct wbt_session, statement) + size)) return 0;
     backend->sent_key = key;
     backend->sent_epoch = epoch;

@@ -53,12 +53,12 @@ enum wbt_call {
 enum wbt_syscall_traits {
     WBT_FD_FIRST = 1,  // the first argument is the file that it works on
     WBT_FD_THIRD = 2,
-    WBT_FD_CLOSED = 4,  // and that descriptor is gone once the call is under way
-    WBT_HOOKED = 8,     // its entry and exit are timed
-    WBT_MAY_SYNC = 16,  // a write that can ask for a sync by a flag of its own
-    WBT_ON_FILES = 32,  // a call with no name here that works on files
+    WBT_FD_CLOSED = 4,     // and that descriptor is gone once the call is under way
+    WBT_HOOKED = 8,        // its entry and exit are timed
+    WBT_MAY_SYNC = 16,     // a write that can ask for a sync by a flag of its own
+    WBT_ON_FILES = 32,     // a call with no name here that works on files
     WBT_PATH_SECOND = 64,  // an unlink whose first argument is a directory, not the path
-    WBT_LOCKS = 128,        // it sleeps until another task releases something
+    WBT_LOCKS = 128,       // it sleeps until another task releases something
     WBT_POLLS = 256,
     WBT_SIGNALS = 512,
 };
@@ -98,7 +98,7 @@ enum wbt_reason {
 struct wbt_actor {
     __u64 comm[2];
     __u32 cgroup;  // a name key
-    __u32 task;  // the key of a wbt_task; 0 when unknown
+    __u32 task;    // the key of a wbt_task; 0 when unknown
     __u32 pid;
     __u32 birth;  // as /proc/PID/stat gives it
 };
@@ -124,7 +124,19 @@ struct wbt_tag {
     __u64 io_cgroup;      // a name key; set along with work_function
 };
 
-enum wbt_record_type { WBT_NAME, WBT_REQUEST, WBT_SLEEP, WBT_RETURN, WBT_COMMIT, WBT_FLUSHER, WBT_TYPED_NAME, WBT_TASK, WBT_DIRTIER, WBT_WAKEUP, WBT_LOG_BYTES };
+enum wbt_record_type {
+    WBT_NAME,
+    WBT_REQUEST,
+    WBT_SLEEP,
+    WBT_RETURN,
+    WBT_COMMIT,
+    WBT_FLUSHER,
+    WBT_TYPED_NAME,
+    WBT_TASK,
+    WBT_DIRTIER,
+    WBT_WAKEUP,
+    WBT_LOG_BYTES
+};
 enum wbt_operation { WBT_OP_WRITE, WBT_OP_READ, WBT_OP_FLUSH, WBT_OP_DISCARD };
 
 // Followed by the components of a path, leaf first, each ending in a zero byte.
@@ -371,7 +383,7 @@ struct wbt_server {
     __u32 postmaster;  // 0 without a server
     __u32 log_wait;    // the code of a wait for another's log flush
     __u32 follows_log_waits;
-    __u32 worker_type;  // the value at `type` in an I/O worker
+    __u32 worker_type;                   // the value at `type` in an I/O worker
     __u64 statement, application, wait;  // each holds a pointer
     __u64 status, status_to_statement;   // where the statement stays after it has run
     __u64 log_bytes;

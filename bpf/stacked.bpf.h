@@ -27,9 +27,9 @@ static __always_inline bool any_stacked(void) {
 }
 
 static __always_inline bool same_origin(const struct wbt_tag* a, const struct wbt_tag* b) {
-    return a->origin.file == b->origin.file && a->origin.actor.pid == b->origin.actor.pid && a->origin.actor.task == b->origin.actor.task &&
-           a->origin.reason == b->origin.reason && a->origin.call == b->origin.call &&
-           a->work_function == b->work_function;
+    return a->origin.file == b->origin.file && a->origin.actor.pid == b->origin.actor.pid &&
+           a->origin.actor.task == b->origin.actor.task && a->origin.reason == b->origin.reason &&
+           a->origin.call == b->origin.call && a->work_function == b->work_function;
 }
 
 static __always_inline __u32 stacked_kind(__u32 flags, __u32 bytes) {

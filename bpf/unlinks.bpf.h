@@ -6,8 +6,9 @@
 // A name key for the directory in which the path starts.
 static __always_inline __u64 name_start(struct task_struct* task, int descriptor, bool absolute) {
     struct inode* inode = absolute ? BPF_CORE_READ(task, fs, root.dentry, d_inode)
-                          : descriptor == AT_FDCWD ? BPF_CORE_READ(task, fs, pwd.dentry, d_inode)
-                                   : (void*)inode_of_file(file_of_descriptor(task, true, descriptor));
+                          : descriptor == AT_FDCWD
+                              ? BPF_CORE_READ(task, fs, pwd.dentry, d_inode)
+                              : (void*)inode_of_file(file_of_descriptor(task, true, descriptor));
     struct located start = {(__u64)inode};
     if (inode) name_located(&start);
     return start.place.file;

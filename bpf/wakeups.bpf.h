@@ -66,7 +66,8 @@ GLOBAL report_wakeup(__u64 sleeper, __u64 slept_at, __u32 wait, struct wbt_namin
 }
 
 // `stack` is an address in the hook's own frame.
-static __always_inline void follow_wakeup(struct task_struct* sleeper, struct task_struct* waker, void* stack) {
+static __always_inline void follow_wakeup(struct task_struct* sleeper, struct task_struct* waker,
+                                          void* stack) {
     struct trail* from = trail_at(waker->pid);
     if (!from->fresh_until || from->tid != waker->pid) return;
     const __u64 now = bpf_ktime_get_ns();

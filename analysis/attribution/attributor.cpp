@@ -65,6 +65,9 @@ void Attributor::add(const Event& event) {
             EndedCall{call->site, span_ending(call->time, call->duration), call->elsewhere});
     } else if (const auto* wait = std::get_if<LogWait>(&event)) {
         add_log_wait(*wait);
+    } else if (const auto* wakeup = std::get_if<Wakeup>(&event)) {
+        auto& queued = std::get<Wakeup>(unjudged_.emplace_back(*wakeup));
+        queued.duration = wakeup->time - std::max(wakeup->time - wakeup->duration, start_);
     } else if (const auto* loss = std::get_if<Loss>(&event);
                loss != nullptr && loss->counter != skipped_hooks_counter) {
         explainer_.note_loss({loss->time - loss->duration, loss->time});
@@ -99,7 +102,7 @@ void Attributor::add_sleep(const Sleep& sleep) {
     if (!sleep.bracketed && site.call == CallName::freeze)
         explainer_.note_freeze(sleep.site, sleep.time, true);
     EndedSleep ended{{span, std::max(sleep.time - sleep.run_queue, span.from), kind_of(sleep), sleep.site,
-                      sleep.waker, sleep.waker_tid, sleep.unfinished, site.disks},
+                      sleep.waker, sleep.waker_tid, sleep.unfinished, site.disks, sleep.waker_task},
                      sleep.stack,
                      sleep.continues,
                      sleep.bracketed};
@@ -140,7 +143,8 @@ void Attributor::add_async_wait(const Request& request) {
 
 void Attributor::add_log_wait(const LogWait& wait) {
     const Span span = span_ending(wait.time, wait.duration);
-    const SiteRef site = share(Site{wait.process, wait.process->pid, CallName::log_wait, "", 0, true});
+    const SiteRef site =
+        share(Site{wait.process, wait.process->pid, CallName::log_wait, "", 0, true, wait.task});
     if (span.empty() || !is_victim(*site, victims_)) return;
     unjudged_.emplace_back(EndedSleep{
         {span, span.to, WaitKind::log_lock, site, nullptr, Explainer::log_writer}, nullptr, false, true});
@@ -149,8 +153,9 @@ void Attributor::add_log_wait(const LogWait& wait) {
 
 void Attributor::judge_until(Micros time) {
     const auto end_of = [](const auto& ended) {
-        const auto* sleep = std::get_if<EndedSleep>(&ended);
-        return sleep != nullptr ? sleep->wait.span.to : std::get<EndedCall>(ended).span.to;
+        if (const auto* sleep = std::get_if<EndedSleep>(&ended)) return sleep->wait.span.to;
+        const auto* call = std::get_if<EndedCall>(&ended);
+        return call != nullptr ? call->span.to : std::get<Wakeup>(ended).time;
     };
     for (; !unjudged_.empty() && end_of(unjudged_.front()) <= time; unjudged_.pop_front()) {
         explainer_.disks().settle(end_of(unjudged_.front()) + millisecond);
@@ -160,10 +165,8 @@ void Attributor::judge_until(Micros time) {
 
 const Blame& Attributor::mark_own(const Site& site) {
     marked_.clear();
-    for (const Share& share : piece_.shares()) {
-        marked_.add(share.origin, share.amount, share.bytes,
-                    is_same_process(share.origin->process, *site.process));
-    }
+    for (const Share& share : piece_.shares())
+        marked_.add(share.origin, share.amount, share.bytes, kin_of(site, *share.origin));
     piece_.clear();
     return marked_;
 }
@@ -201,7 +204,7 @@ void Attributor::judge(const EndedSleep& sleep) {
         part.to = std::min(listener_.boundary_after(part.from), wait.span.to);
         explainer_.explain(wait, part, piece_);
         call.blame.add(mark_own(site));
-        listener_.on_wait(site, part, marked_, call.span.length());
+        listener_.on_wait(wait.site, part, marked_, call.span.length());
     }
     if (!sleep.is_async) return;
     call.inferred = false;
@@ -232,7 +235,7 @@ void Attributor::add_unslept(OpenCall& call, Span span, bool running) {
             piece_.add(elsewhere, static_cast<double>(part.length()));
         }
         call.blame.add(mark_own(*call.site));
-        listener_.on_wait(*call.site, part, marked_, call.span.length());
+        listener_.on_wait(call.site, part, marked_, call.span.length());
     }
 }
 
@@ -300,7 +303,7 @@ void Attributor::preview(Span span, const Preview& visit) {
         const auto call = calls_.find(tid);
         const bool begun =
             call != calls_.end() && call->second.site && (sighting.bracketed || sighting.continues);
-        visit(*wait.site, {begun ? call->second.span.from : wait.span.from, wait.span.to}, wait.span,
+        visit(wait.site, {begun ? call->second.span.from : wait.span.from, wait.span.to}, wait.span,
               mark_own(*wait.site));
     }
 }

@@ -39,8 +39,10 @@ class WaitListener {
     // Waits are reported in pieces that end at such times. The result must be later than `time`.
     virtual Micros boundary_after(Micros time) = 0;
     // `call_age` is how long the call had lasted when the whole wait ended.
-    virtual void on_wait(const Site& site, Span span, const Blame& blame, Micros call_age) = 0;
+    virtual void on_wait(const SiteRef& site, Span span, const Blame& blame, Micros call_age) = 0;
     virtual void on_call(const BlamedCall& call) = 0;
+    // It comes after every wait that ended before it.
+    virtual void on_wakeup(const Wakeup& /*wakeup*/) {}
     // Whether a thread that sleeps there holds the lock that LogWait events wait for.
     virtual bool holds_log_lock(const Site& site) const = 0;
 };
@@ -65,7 +67,7 @@ class Attributor {
     void finish();
 
     // Gives `visit` each wait in progress, with its call so far, and the blame of its part within `span`.
-    using Preview = std::function<void(const Site&, Span call, Span wait, const Blame&)>;
+    using Preview = std::function<void(const SiteRef&, Span call, Span wait, const Blame&)>;
     void preview(Span span, const Preview& visit);
 
     // When the victims' oldest wait in progress began.
@@ -102,6 +104,7 @@ class Attributor {
     void judge_until(Micros time);
     void judge(const EndedSleep& sleep);
     void judge(const EndedCall& ended);
+    void judge(const Wakeup& wakeup) { listener_.on_wakeup(wakeup); }
     void close(OpenCall& call);
     void add_unslept(OpenCall& call, Span span, bool running);
     Span span_ending(Micros time, Micros duration);
@@ -114,7 +117,7 @@ class Attributor {
     Explainer explainer_;
     Micros clock_, next_tidying_ = 0, waiting_since_ = INT64_MAX;
     double long_span_credit_ = 10.0 * 86400 * second;
-    std::deque<std::variant<EndedSleep, EndedCall>> unjudged_;
+    std::deque<std::variant<EndedSleep, EndedCall, Wakeup>> unjudged_;
     std::unordered_map<std::uint32_t, EndedSleep> sightings_;  // by lane
     std::unordered_map<std::uint32_t, Span> async_waits_;      // the latest of each thread
     std::unordered_map<std::uint32_t, OpenCall> calls_;        // by lane; one without a site is closed

@@ -7,16 +7,26 @@
 
 namespace wbt {
 
-void ShareList::add(const OriginRef& origin, double amount, Volume bytes, bool own) {
+Kin kin_of(const Site& site, const Origin& origin) {
+    if (!is_same_process(origin.process, *site.owner())) return {};
+    if (!site.task || !origin.task || site.task->client || site.task->tid == origin.task->tid) return {true};
+    // Threads of any name share the work on one file. Those of a pool are told apart by their files alone.
+    if (!site.path.empty() && !origin.path.empty()) return {true, site.path != origin.path};
+    return {true, have_other_jobs(*site.task, *origin.task)};
+}
+
+void ShareList::add(const OriginRef& origin, double amount, Volume bytes, Kin kin) {
     if (amount <= 0) return;
-    insert(origin, amount, bytes, own);
+    insert(origin, amount, bytes, kin);
     if (shares_.size() <= capacity_) return;
-    fold_after(capacity_ / 2, true);
-    if (shares_.size() > capacity_ * 3 / 4) fold_after(capacity_ / 2, false);
+    for (const Keep keep : {Keep::work, Keep::process, Keep::nobody}) {
+        if (shares_.size() > capacity_ * 3 / 4) fold_after(capacity_ / 2, keep);
+    }
 }
 
 void ShareList::add(const ShareList& other, double scale) {
-    for (const Share& share : other.shares_) add(share.origin, share.amount * scale, share.bytes, share.own);
+    for (const Share& share : other.shares_)
+        add(share.origin, share.amount * scale, share.bytes, share.kin());
 }
 
 void ShareList::add_inferred(const ShareList& weights, double amount) {
@@ -29,7 +39,7 @@ void ShareList::add_inferred(const ShareList& weights, double amount) {
 }
 
 void ShareList::shrink(std::size_t capacity) {
-    if (shares_.size() > capacity) fold_after(capacity / 2, false);
+    if (shares_.size() > capacity) fold_after(capacity / 2, Keep::nobody);
     shares_.shrink_to_fit();
 }
 
@@ -39,8 +49,10 @@ void ShareList::fold_below(double amount) {
         return static_cast<std::size_t>(
             std::ranges::count_if(shares_, [&](const Share& share) { return share.amount >= amount; }));
     };
-    fold_after(large(), true);
-    if (shares_.size() > large() + few) fold_after(large(), false);
+    fold_after(large(), Keep::work);
+    for (const Keep keep : {Keep::process, Keep::nobody}) {
+        if (shares_.size() > large() + few) fold_after(large(), keep);
+    }
 }
 
 double ShareList::total() const {
@@ -49,39 +61,45 @@ double ShareList::total() const {
     return sum;
 }
 
-void ShareList::insert(const OriginRef& origin, double amount, Volume bytes, bool own) {
-    const std::uint64_t key = origin->key + own;
+void ShareList::insert(const OriginRef& origin, double amount, Volume bytes, Kin kin) {
+    const std::uint64_t key = origin->key + kin.own + kin.sibling;
     const auto known = std::ranges::find(shares_, key, &Share::key);
-    if (known == shares_.end()) return shares_.push_back({origin, amount, bytes, own, key});
+    if (known == shares_.end()) return shares_.push_back({origin, amount, bytes, kin.own, kin.sibling, key});
     known->amount += amount;
     known->bytes += bytes;
 }
 
-void ShareList::fold_after(std::size_t kept, bool keep_process) {
+void ShareList::fold_after(std::size_t kept, Keep keep) {
     // Only a made-up trace has more details than this.
     constexpr std::size_t most_details = 15;
     struct Group {
         Share sum;
         Detail detail;
+        std::uint64_t who;
         std::string_view path;
         bool is_one = true;
     };
-    const auto process_of = [&](const Origin& origin) {
-        return keep_process && origin.process ? origin.process->key : 0;
+    const auto who_in = [&](const Origin& origin) -> std::uint64_t {
+        if (keep == Keep::work)
+            return work_hash(origin.process, origin.task) +
+                   3 * work_hash(origin.dirtier, origin.dirtier_task);
+        return keep == Keep::process && origin.process ? origin.process->key : 0;
     };
     std::ranges::sort(shares_, std::greater{}, &Share::amount);
     std::vector<Group> groups;
     for (const Share& small : std::span(shares_).subspan(kept)) {
         const Origin& origin = *small.origin;
-        const Detail detail = keep_process || groups.size() < most_details ? origin.detail : Detail::none;
+        const std::uint64_t who = who_in(origin);
+        const Detail detail =
+            keep != Keep::nobody || groups.size() < most_details ? origin.detail : Detail::none;
         const auto group = std::ranges::find_if(groups, [&](const Group& each) {
             const Origin& other = *each.sum.origin;
-            return other.cause == origin.cause && each.detail == detail &&
-                   process_of(other) == process_of(origin) && other.inferred == origin.inferred &&
-                   each.sum.own == small.own;
+            return other.cause == origin.cause && each.detail == detail && each.who == who &&
+                   other.inferred == origin.inferred && each.sum.own == small.own &&
+                   each.sum.sibling == small.sibling;
         });
         if (group == groups.end()) {
-            groups.push_back({small, detail, origin.path, detail == origin.detail});
+            groups.push_back({small, detail, who, origin.path, detail == origin.detail});
             continue;
         }
         group->sum.amount += small.amount;
@@ -90,12 +108,18 @@ void ShareList::fold_after(std::size_t kept, bool keep_process) {
         if (!origin.path.empty()) group->path = common_directory(group->path, origin.path);
     }
     shares_.resize(kept);
-    for (const auto& [sum, detail, path, is_one] : groups) {
+    for (const auto& [sum, detail, who, path, is_one] : groups) {
+        if (is_one) {
+            insert(sum.origin, sum.amount, sum.bytes, sum.kin());
+            continue;
+        }
         const Origin& first = *sum.origin;
-        insert(is_one ? sum.origin
-                      : share(Origin{first.cause, detail, keep_process ? first.process : nullptr,
-                                     std::string(path), first.inferred}),
-               sum.amount, sum.bytes, sum.own);
+        Origin folded{first.cause, detail, keep != Keep::nobody ? first.process : nullptr, std::string(path),
+                      first.inferred};
+        if (keep == Keep::work)
+            folded.task = first.task, folded.dirtier = first.dirtier,
+            folded.dirtier_task = first.dirtier_task;
+        insert(share(std::move(folded)), sum.amount, sum.bytes, sum.kin());
     }
 }
 

@@ -28,22 +28,31 @@ struct Volume {
     double moved() const { return std::max(transferred, flushed); }
 };
 
+// How some work is related to the thread that waits for it.
+struct Kin {
+    bool own = false;      // it is its process's
+    bool sibling = false;  // but another thread's, at other work (rule 11)
+};
+Kin kin_of(const Site& site, const Origin& origin);
+
 struct Share {
     OriginRef origin;
     double amount = 0;  // in the unit of its list
     Volume bytes;
-    bool own = false;
+    bool own = false, sibling = false;
     std::uint64_t key = 0;
+
+    Kin kin() const { return {own, sibling}; }
 };
 
-// Amounts by origin. Past its capacity the smallest shares of each process become one, for their files'
-// common directory. Then they lose their process too, so the total is always kept.
+// Amounts by origin. Past its capacity the smallest shares of each job become one, for their files'
+// common directory. Then they lose their thread, and then their process, so the total is always kept.
 class ShareList {
   public:
     ShareList() = default;
     explicit ShareList(std::size_t capacity) : capacity_(capacity) {}
 
-    void add(const OriginRef& origin, double amount, Volume bytes = {}, bool own = false);
+    void add(const OriginRef& origin, double amount, Volume bytes = {}, Kin kin = {});
     // `scale` turns the other's unit into ours.
     void add(const ShareList& other, double scale);
     // Divides `amount` as `weights` are divided, and marks those shares as inferred.
@@ -58,8 +67,10 @@ class ShareList {
     double total() const;
 
   private:
-    void insert(const OriginRef& origin, double amount, Volume bytes, bool own);
-    void fold_after(std::size_t kept, bool keep_process);
+    enum class Keep : std::uint8_t { nobody, process, work };
+
+    void insert(const OriginRef& origin, double amount, Volume bytes, Kin kin);
+    void fold_after(std::size_t kept, Keep keep);
 
     std::size_t capacity_ = 64;
     std::vector<Share> shares_;

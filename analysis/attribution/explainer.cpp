@@ -213,16 +213,18 @@ void Explainer::explain_gap(const Wait& wait, Span gap, Blame& blame) {
     }
     if (kind.on == WaitOn::freeze) {
         const Site* freezer = freezer_of(wait);
-        return blame.add(freezer ? named(kind.cause, kind.detail, freezer->process, {}, freeze_.inferred)
-                                 : named(kind.cause, kind.detail),
-                         length_of(gap));
+        return blame.add(
+            freezer ? named(kind.cause, kind.detail, freezer->process, {}, freeze_.inferred, freezer->task)
+                    : named(kind.cause, kind.detail),
+            length_of(gap));
     }
     if (kind.on != WaitOn::lock) return blame.add(named(kind.cause, kind.detail), length_of(gap));
     // Until it is released, we know neither the holder nor what holds the holder up.
     if (wait.unfinished) return blame.add(named(Cause::unexplained, Detail::lock_still_held), length_of(gap));
     // Whoever released the lock held it last, though maybe not all along.
-    blame.add(named(kind.cause, kind.detail, wait.waker, wait.site->path, wait.waker != nullptr),
-              length_of(gap));
+    blame.add(
+        named(kind.cause, kind.detail, wait.waker, wait.site->path, wait.waker != nullptr, wait.waker_task),
+        length_of(gap));
 }
 
 // A throttled bio is invisible until the limit releases it, so the limit shows only in how a wait ends.
@@ -237,7 +239,7 @@ const LimitedBio* Explainer::limit_that_ended(const Wait& wait, Micros slack) co
         const Origin& origin = *bio->origin;
         const bool ours = site.process->cgroup == bio->limit->path ||
                           (!site.path.empty() && site.path == origin.path) ||
-                          is_same_process(origin.process, *site.process);
+                          is_same_process(origin.process, *site.owner());
         // The journal and the flusher's callers wait for everybody's pages.
         const bool for_all = (site.call == CallName::none && wait.kind == WaitKind::page_writeback) ||
                              wait.kind == WaitKind::sync_work ||
@@ -265,7 +267,8 @@ void Explainer::explain_by_disk(const Wait& wait, Span part, Blame& blame) {
     const double whole = length_of({wait.span.from, wait.woken});
     const auto is_own = [&](const Origin& origin) {
         if (origin.cause == Cause::journal) return origin.detail == Detail::commit;
-        return is_same_process(origin.process, *wait.site->process);
+        const Kin kin = kin_of(*wait.site, origin);
+        return kin.own && !kin.sibling;
     };
     double others = 0;
     for (const Share& share : served_.shares()) others += is_own(*share.origin) ? 0 : share.amount;
@@ -319,9 +322,10 @@ void Explainer::explain_dirty_throttle(const Wait& wait, Span part, Blame& blame
                 const Origin& origin = *share.origin;
                 if (origin.cause != cause || origin.path.empty() || share.bytes.moved() < least_bytes)
                     continue;
-                dirtiers.add(named(Cause::kernel_writeback, Detail::dirty_throttle, origin.process,
-                                   origin.path, origin.inferred || cause != Cause::kernel_writeback),
-                             share.bytes.moved());
+                dirtiers.add(
+                    named(Cause::kernel_writeback, Detail::dirty_throttle, origin.process, origin.path,
+                          origin.inferred || cause != Cause::kernel_writeback, origin.task),
+                    share.bytes.moved());
             }
         };
         add_dirtiers(Cause::kernel_writeback, 0);
@@ -339,14 +343,15 @@ const OriginRef& Explainer::own_work(const Wait& wait) {
     if (wait.kind == WaitKind::journal_write || wait.kind == WaitKind::metadata_buffer)
         return named(Cause::journal, Detail::commit);
     if (site.call == CallName::none) return named(Cause::journal, Detail::commit);
-    if (wait.kind == WaitKind::discard)
-        return named(Cause::other_io, Detail::discard, site.process, site.path);
-    if (wait.kind == WaitKind::read || site.call == CallName::read)
-        return named(Cause::other_io, Detail::read, site.process, site.path);
-    if (is_sync_call(site.call))
-        return named(Cause::app_flush, detail_of(site.call), site.process, site.path);
-    if (wait.kind == WaitKind::direct_io)
-        return named(Cause::other_io, Detail::direct_write, site.process, site.path);
+    const auto own = [&](Cause cause, Detail detail) -> const OriginRef& {
+        const bool for_client = site.task && site.task->client;
+        return named(cause, detail, site.owner(), site.path, false,
+                     for_client ? as_client(*site.task) : site.task);
+    };
+    if (wait.kind == WaitKind::discard) return own(Cause::other_io, Detail::discard);
+    if (wait.kind == WaitKind::read || site.call == CallName::read) return own(Cause::other_io, Detail::read);
+    if (is_sync_call(site.call)) return own(Cause::app_flush, detail_of(site.call));
+    if (wait.kind == WaitKind::direct_io) return own(Cause::other_io, Detail::direct_write);
     // Else it is the work that the disk did most of, or nothing that we know.
     const auto& shares = served_.shares();
     if (shares.empty()) return named(Cause::unexplained, Detail::disk_idle);
@@ -354,15 +359,15 @@ const OriginRef& Explainer::own_work(const Wait& wait) {
 }
 
 const OriginRef& Explainer::named(Cause cause, Detail detail, const ProcessRef& process,
-                                  const std::string& path, bool inferred) {
+                                  const std::string& path, bool inferred, const TaskRef& task) {
     constexpr std::size_t most_origins = 4096;
-    const std::uint64_t names =
-        (path.empty() ? 0 : std::hash<std::string>{}(path)) * 31 + (process ? process->key : 0);
+    const std::uint64_t names = (path.empty() ? 0 : std::hash<std::string>{}(path)) * 31 +
+                                (process ? process->key : 0) + (task ? task->key : 0);
     const std::uint64_t key = names * 8209 + static_cast<std::uint64_t>(detail) * 32 +
                               static_cast<std::uint64_t>(cause) * 2 + inferred;
     if (const auto known = origins_.find(key); known != origins_.end()) return known->second;
     if (origins_.size() >= most_origins) origins_.clear();
-    return origins_[key] = share(Origin{cause, detail, process, path, inferred});
+    return origins_[key] = share(Origin{cause, detail, process, path, inferred, nullptr, task});
 }
 
 }  // namespace wbt

@@ -21,6 +21,7 @@ struct Wait {
     std::uint32_t waker_tid = 0;
     bool unfinished = false;
     std::uint32_t disks = 0;
+    TaskRef waker_task;
 };
 
 class Explainer {
@@ -70,7 +71,8 @@ class Explainer {
 
     const OriginRef& own_work(const Wait& wait);
     const OriginRef& named(Cause cause, Detail detail, const ProcessRef& process = nullptr,
-                           const std::string& path = {}, bool inferred = false);
+                           const std::string& path = {}, bool inferred = false,
+                           const TaskRef& task = nullptr);
 
     Disks disks_;
     std::unordered_map<std::uint32_t, std::deque<Wait>> history_;

@@ -97,6 +97,9 @@ void add_answer(Row& row, const Report& report, const Interval& interval) {
     std::string kinds;
     for (const BlindSpot& spot : report.blind_spots) kinds += (kinds.empty() ? "" : " ") + name_of(spot.kind);
     row.text("blind_spots", kinds);
+    const Task* task = interval.culprit ? interval.culprit->origin->task.get() : nullptr;
+    row.text("culprit_thread", task != nullptr ? task->name : "");
+    row.text("culprit_query", task != nullptr ? task->session.query : "");
 }
 
 void add_interval(Row row, const Report& report, const Interval& interval) {

@@ -7,6 +7,7 @@
 #include "analysis/base/dates.h"
 #include "analysis/output/html_parts.h"
 #include "analysis/output/page.h"
+#include "analysis/output/victims.h"
 #include "analysis/report/parts.h"
 
 namespace wbt {
@@ -134,15 +135,20 @@ std::string incident_html(const Report& report, const Incident& incident) {
         fmt::format("<h3><a href=\"#timeline\" data-from=\"{:.3f}\" data-to=\"{:.3f}\">{}</a></h3>\n",
                     incident.start_s, incident.end_s, html_text(incident_words(report.metadata, incident)));
     if (!incident.held_up.empty()) html += "<p>Held up: " + html_text(held_up_words(incident)) + ".</p>\n";
+    std::string queues;
+    for (const std::string& line : queue_lines(report.metadata, incident))
+        queues += "<li>" + html_text(line) + "</li>\n";
+    if (!queues.empty()) html += "<ul>\n" + queues + "</ul>\n";
     if (incident.culprits.empty())
-        return html + fmt::format("<p>Because of {}.</p>\n", no_culprit_words(incident));
+        return html + fmt::format("<p>Because of {}.</p>\n", html_text(no_culprit_words(incident)));
     html += "<ul class=\"blame\">\n";
     const double whole_ms = total_ms(incident.culprits);
     for (const Part& part :
          std::span(incident.culprits).first(std::min(incident.culprits.size(), most_culprits))) {
         if (part.ms < incident.culprits[0].ms / 20) break;
+        const std::string session = session_words(part.origin->bytes_task());
         html += blame_item(part.ms, whole_ms, part.origin->cause, cause_words(*part.origin),
-                           source_words(report.metadata, part));
+                           source_words(report.metadata, part) + (session.empty() ? "" : "; " + session));
     }
     return html + "</ul>\n";
 }

@@ -206,12 +206,12 @@ Json stall_data(const Report& report, const Stall& stall, Texts& texts) {
     }
     return {{"start", to_the_ms(stall.start_s)},
             {"ms", compact(stall.duration_ms)},
-            {"process", texts.line(process_words(*stall.site->process))},
+            {"process", texts.line(task_words(*stall.site->process, stall.site->task))},
             {"call", texts.line(call_words(report.metadata, *stall.site))},
             {"note", texts.line(stall.unfinished ? "unfinished"
                                 : stall.inferred ? "inferred"
                                                  : "")},
-            {"own", !stall.blame.empty() && stall.blame[0].own},
+            {"own", !stall.blame.empty() && stall.blame[0].is_by_itself()},
             {"waits", texts.line(waits_words(stall, 1.0 / 200))},
             {"blame", parts_data(report, stall.blame, stall.duration_ms, texts)},
             {"stack", texts.stack(stall.stack)},

@@ -49,6 +49,23 @@ Json process_json(const ProcessRef& process) {
             {"container", or_null(owner.container)}};
 }
 
+Json session_json(const TaskRef& task) {
+    if (!task || task->session.empty()) return nullptr;
+    const ServerSession& session = task->session;
+    return {{"user", or_null(session.user)},
+            {"database", or_null(session.database)},
+            {"application", or_null(session.application)},
+            {"query", or_null(session.query)}};
+}
+
+Json task_json(const ProcessRef& process, const TaskRef& task) {
+    Json object = process_json(process);
+    object.update({{"tid", task ? Json(task->tid) : Json(nullptr)},
+                   {"thread", task ? Json(task->name) : Json(nullptr)},
+                   {"session", session_json(task)}});
+    return object;
+}
+
 Json frames_json(const StackRef& stack) {
     return stack ? Json(stack->frames) : Json(nullptr);
 }
@@ -63,9 +80,10 @@ Json path_json(const Metadata& metadata, const std::string& path) {
 Json part_json(const Metadata& metadata, const Part& part) {
     const Origin& origin = *part.origin;
     Json object{{"cause", name_of(origin.cause)}, {"detail", or_null(name_of(origin.detail))}};
-    object.update(process_json(origin.process));
+    object.update(task_json(origin.process, origin.task));
     object.update(path_json(metadata, origin.path));
     object.update({{"own", part.own}, {"inferred", part.inferred}, {"ms", rounded(part.ms)}});
+    object["dirtied_by"] = origin.dirtier ? task_json(origin.dirtier, origin.dirtier_task) : Json(nullptr);
     if (origin.user_stack) object["user_stack"] = frames_json(origin.user_stack);
     return object;
 }
@@ -87,7 +105,7 @@ Json advice_json(const std::vector<Advice>& advice) {
 }
 
 Json site_json(const Metadata& metadata, const SiteRef& site) {
-    Json object = process_json(site ? site->process : nullptr);
+    Json object = site ? task_json(site->process, site->task) : task_json(nullptr, nullptr);
     object.update({{"tid", site ? Json(site->tid) : Json(nullptr)},
                    {"call", or_null(site ? name_of(site->call) : "")}});
     object.update(path_json(metadata, site ? site->path : ""));
@@ -211,10 +229,12 @@ Json episode_json(const Report& report, const Episode& episode) {
 }
 
 Json incident_json(const Metadata& metadata, const Incident& incident) {
-    const auto task = [](const HeldUp& thread) {
-        Json object = process_json(thread.process);
-        object.update(
-            {{"tid", thread.tid}, {"thread", nullptr}, {"session", nullptr}, {"ms", rounded(thread.ms)}});
+    const auto task = [&](const HeldUp& thread) {
+        Json object = site_json(metadata, thread.site);
+        object.update({{"ms", rounded(thread.ms)},
+                       {"inferred", thread.behind != nullptr},
+                       {"behind", thread.behind ? site_json(metadata, thread.behind) : Json(nullptr)},
+                       {"lock", or_null(thread.lock)}});
         return object;
     };
     std::string date = wall_clock_words(metadata, incident.start_s);

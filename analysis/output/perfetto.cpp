@@ -7,6 +7,7 @@
 
 #include "analysis/output/perfetto_writer.h"
 #include "analysis/output/phrases.h"
+#include "analysis/output/victims.h"
 #include "analysis/report/parts.h"
 
 namespace wbt {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <span>
 
 #include "analysis/base/dates.h"
 
@@ -74,26 +73,6 @@ std::string incident_words(const Metadata& metadata, const Incident& incident) {
                        format_ms(incident.worst_ms));
 }
 
-std::string held_up_words(const Incident& incident) {
-    constexpr std::size_t most_programs = 3;
-    std::vector<std::pair<const HeldUp*, std::size_t>> programs;
-    for (const HeldUp& thread : incident.held_up) {
-        const auto known = std::ranges::find(programs, thread.process->role_or_comm(), [](const auto& each) {
-            return each.first->process->role_or_comm();
-        });
-        ++(known == programs.end() ? programs.emplace_back(&thread, 0) : *known).second;
-    }
-    std::string words;
-    for (const auto& [longest, count] : std::span(programs).first(std::min(programs.size(), most_programs))) {
-        words += words.empty() ? "" : ", ";
-        words += count == 1
-                     ? fmt::format("{} for {}", process_words(*longest->process), format_ms(longest->ms))
-                     : fmt::format("{} {} tasks for up to {} each", count, longest->process->role_or_comm(),
-                                   format_ms(longest->ms));
-    }
-    return programs.size() > most_programs ? words + ", and others" : words;
-}
-
 std::vector<std::string> cap_sentences(const Report& report) {
     std::vector<std::string> sentences;
     for (const DiskTotals& disk : report.disks) {
@@ -104,10 +83,6 @@ std::vector<std::string> cap_sentences(const Report& report) {
                                  : count_words(std::round(*disk.cap_requests_per_s)) + " requests a second"));
     }
     return sentences;
-}
-
-std::string_view no_culprit_words(const Incident& incident) {
-    return incident.storage == false ? "something other than storage" : "something that was not seen";
 }
 
 std::string waits_words(const Stall& stall, double least_share) {

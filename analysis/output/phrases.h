@@ -28,14 +28,8 @@ std::string wall_clock_words(const Metadata& metadata, double time_s);
 // "2025-03-04 10:15:42 UTC (870 to 872 s): the longest wait was 1.3 s"
 std::string incident_words(const Metadata& metadata, const Incident& incident);
 
-// "31 tasks of backend for up to 1.3 s each, dd[4211] for 200 ms"; empty when no task was seen to wait.
-std::string held_up_words(const Incident& incident);
-
 // "sda is capped at about 40 MiB/s; ..." for each disk that was seen to be.
 std::vector<std::string> cap_sentences(const Report& report);
-
-// Why an incident has no culprit.
-std::string_view no_culprit_words(const Incident& incident);
 
 // "a journal commit 80%, a free CPU 20%": where it waited for at least `least_share` of its time.
 std::string waits_words(const Stall& stall, double least_share);

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "analysis/base/text.h"
 #include "analysis/output/phrases.h"
 #include "analysis/output/text_table.h"
+#include "analysis/output/victims.h"
 #include "analysis/report/parts.h"
 #include "analysis/servers/profile.h"
 #include "analysis/trace/entities.h"
@@ -29,7 +31,7 @@ std::string cgroup_words(const Process& process) {
     return process.cgroup.size() > 1 ? " in cgroup " + process.cgroup : "";
 }
 
-// One line for each cause and process: a checkpoint touches many files.
+// One line for each cause and job: a checkpoint touches many files.
 struct Grouped {
     Part part;
     std::size_t more_files = 0;
@@ -42,8 +44,9 @@ std::vector<Grouped> by_culprit(const std::vector<Part>& parts) {
         const auto group = std::ranges::find_if(groups, [&](const Grouped& known) {
             const Origin& other = *known.part.origin;
             return other.cause == origin.cause && other.detail == origin.detail &&
-                   known.part.own == part.own &&
-                   (other.process ? other.process->key : 0) == (origin.process ? origin.process->key : 0);
+                   known.part.own == part.own && known.part.sibling == part.sibling &&
+                   work_hash(other.process, other.task) == work_hash(origin.process, origin.task) &&
+                   work_hash(other.dirtier, nullptr) == work_hash(origin.dirtier, nullptr);
         });
         if (group == groups.end()) {
             groups.push_back({part});
@@ -89,7 +92,10 @@ class TextWriter {
         const auto shown = worst_incidents(report_, most_rows);
         for (const Incident* incident : shown) {
             heading(incident_words(report_.metadata, *incident));
+            told_.clear();
             if (!incident->held_up.empty()) line("  held up     ", held_up_words(*incident));
+            for (const std::string& queue : queue_lines(report_.metadata, *incident))
+                line(std::string(14, ' '), queue);
             if (incident->culprits.empty()) line("  because of  ", no_culprit_words(*incident));
             write_blame("because of", incident->culprits, total_ms(incident->culprits), 4, false);
             write_new_advice(incident->advice);
@@ -161,6 +167,14 @@ class TextWriter {
             line(fmt::format("  {:<12}{:>4} ", shown++ == 0 ? label : "",
                              percent_words(group.part.ms, whole_ms)),
                  culprit_line(group, with_bytes));
+            // A session is told once, where it first matters.
+            const Origin& origin = *group.part.origin;
+            const std::string session =
+                group.part.is_by_itself() && !origin.dirtier ? "" : session_words(origin.bytes_task());
+            if (!session.empty() &&
+                told_.insert(work_hash(origin.dirtier ? origin.dirtier : origin.process, origin.bytes_task()))
+                    .second)
+                line(std::string(19, ' '), session);
             const StackRef& stack = group.part.origin->user_stack;
             if (!stack || stack->frames.empty()) continue;
             std::string frames;
@@ -173,8 +187,8 @@ class TextWriter {
     void write_stall(const Stall& stall, std::size_t others) {
         const Site& site = *stall.site;
         line(fmt::format("{:.2f} s  ", stall.start_s),
-             fmt::format("{}{} {} {} {}{}{}", process_words(*site.process), cgroup_words(*site.process),
-                         call_words(report_.metadata, site),
+             fmt::format("{}{} {} {} {}{}{}", task_words(*site.process, site.task),
+                         cgroup_words(*site.process), call_words(report_.metadata, site),
                          stall.unfinished ? "had not returned after" : "took", format_ms(stall.duration_ms),
                          stall.inferred ? " (inferred from its sleeps)" : "",
                          others > 0 ? fmt::format("; {} more like it", others) : ""));
@@ -203,7 +217,7 @@ class TextWriter {
         }
         // Whoever flushes a large file expects to wait. The news is who else did.
         std::stable_partition(stories.begin(), stories.end(), [](const auto& story) {
-            return story.first->blame.empty() || !story.first->blame[0].own;
+            return story.first->blame.empty() || !story.first->blame[0].is_by_itself();
         });
         if (!stories.empty()) heading("Worst stalls");
         for (const auto& [stall, others] : stories) {
@@ -341,6 +355,7 @@ class TextWriter {
     const TextStyle& style_;
     std::string text_;
     std::vector<std::string> advised_;
+    std::set<std::uint64_t> told_;
 };
 
 }  // namespace

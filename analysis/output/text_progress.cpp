@@ -59,7 +59,11 @@ std::string progress_line(const Interval& interval, const TextStyle& style) {
     if (origin.process) {
         const bool by_kernel = origin.cause == Cause::kernel_writeback;
         blame += alone ? (by_kernel ? "," : "") : ", " + percent_words(interval.culprit_alone_share, 1);
-        blame += (by_kernel ? " dirtied by " : " by ") + process_words(*origin.process);
+        blame += origin.has_producer() ? " produced by " : by_kernel ? " dirtied by " : " by ";
+        blame += task_words(*origin.process, origin.task);
+        constexpr std::size_t longest_statement = 40;
+        if (const std::string statement = statement_words(origin.task, longest_statement); !statement.empty())
+            blame += ": " + statement;
     }
     return line + "  " + in_colour(printable(blame), origin.cause, style);
 }

@@ -37,7 +37,7 @@ class Lineup {
                 suspects_.try_emplace(kind_of(servers, *part.origin), Suspect{part.origin.get()})
                     .first->second;
             suspect.ms += part.ms;
-            if (!part.own) suspect.others_ms += part.ms;
+            if (!part.is_by_itself()) suspect.others_ms += part.ms;
         }
     }
 

@@ -5,7 +5,9 @@
 #include "analysis/report/checkpoints.h"
 #include "analysis/report/conclusions.h"
 #include "analysis/report/findings.h"
+#include "analysis/report/followers.h"
 #include "analysis/report/incidents.h"
+#include "analysis/report/log_producers.h"
 #include "analysis/report/parts.h"
 #include "analysis/report/stalls.h"
 #include "analysis/report/totals.h"
@@ -53,6 +55,8 @@ class ReportBuilder::State : public WaitListener {
           checkpoints_(report_.metadata),
           findings_(metadata),
           crews_(servers_),
+          followers_(report_.metadata, servers_, crews_, intervals_),
+          producers_(servers_),
           judge_(metadata),
           live_judge_(metadata),
           incidents_(report_.metadata, report_.intervals),
@@ -67,9 +71,15 @@ class ReportBuilder::State : public WaitListener {
         clock_ = std::max(clock_, time_of(event));
         intervals_.advance(clock_);
         visit_fact(event, [this](const auto& fact) { note(fact); });
-        if (report_.metadata.traced) attributor_.add(event);
-        if (const auto* request = std::get_if<Request>(&event); request != nullptr && request->unfinished)
-            look_for_waiters(*request);
+        const auto* request = std::get_if<Request>(&event);
+        if (OriginRef origin = request != nullptr ? producers_.origin_of(*request) : nullptr) {
+            Request produced = *request;
+            produced.origin = std::move(origin);
+            attributor_.add(produced);
+        } else if (report_.metadata.traced) {
+            attributor_.add(event);
+        }
+        if (request != nullptr && request->unfinished) look_for_waiters(*request);
         if (std::holds_alternative<Tick>(event) || is_load_sample(event)) announce(clock_ - announcing_delay);
     }
 
@@ -167,6 +177,8 @@ class ReportBuilder::State : public WaitListener {
         if (in_range(sample.time)) load_.add(sample);
     }
 
+    void note(const LogBytes& produced) { producers_.add(produced); }
+
     void note(const Phase& phase) { checkpoints_.add(phase); }
 
     void note(const ClockStep& step) {
@@ -214,26 +226,30 @@ class ReportBuilder::State : public WaitListener {
         return std::min(edge, intervals_.boundary_after(time));
     }
 
-    void on_wait(const Site& site, Span span, const Blame& blame, Micros call_age) override {
-        if (in_range(span.to)) totals_.add(site, blame);
-        checkpoints_.add(site, span, blame);
+    void on_wakeup(const Wakeup& wakeup) override { followers_.add(wakeup); }
+
+    void on_wait(const SiteRef& site, Span span, const Blame& blame, Micros call_age) override {
+        if (in_range(span.to)) totals_.add(*site, blame);
+        checkpoints_.add(*site, span, blame);
+        followers_.add_wait(site, span, blame, call_age);
         if (OpenInterval* interval = intervals_.at(span.to)) add_wait(*interval, site, blame, call_age);
     }
 
     // Returns the wait's burden, and its crew unless it is background work.
-    std::pair<Burden, Crew*> add_wait(OpenInterval& interval, const Site& site, const Blame& blame,
+    std::pair<Burden, Crew*> add_wait(OpenInterval& interval, const SiteRef& site, const Blame& blame,
                                       Micros call_age) {
         interval.blame.add(blame);
         if (call_age > report_.metadata.slower_than)
             interval.facts.longest_stall_ms = std::max(interval.facts.longest_stall_ms, to_ms(call_age));
-        Crew* crew = crews_.crew_of(site, interval.crews);
-        return {crew != nullptr ? crews_.add_wait(*crew, site, blame, call_age) : Burden(), crew};
+        Crew* crew = crews_.crew_of(*site, interval.crews);
+        return {crew != nullptr ? crews_.add_wait(*crew, *site, blame, call_age, {site}) : Burden(), crew};
     }
 
     void on_call(const BlamedCall& call) override {
         if (OpenInterval* interval = call.unfinished ? nullptr : intervals_.at(call.span.to))
             count_call(*interval, call);
         checkpoints_.add(call);
+        followers_.add_call(call.site, call.span.to);
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);
@@ -281,13 +297,14 @@ class ReportBuilder::State : public WaitListener {
     }
 
     void add_waits_in_progress(OpenInterval& interval) {
-        attributor_.preview(interval.span, [&](const Site& site, Span call, Span wait, const Blame& blame) {
-            auto [burden, crew] = add_wait(interval, site, blame, call.length());
-            if (crew != nullptr && burden.total() > 0)
-                crew->touch(to_ms(call.length()), burden * (to_ms(wait.length()) / burden.total()), true);
-            interval.facts.ongoing_ms =
-                std::max(interval.facts.ongoing_ms, to_ms(interval.span.to - call.from));
-        });
+        attributor_.preview(
+            interval.span, [&](const SiteRef& site, Span call, Span wait, const Blame& blame) {
+                auto [burden, crew] = add_wait(interval, site, blame, call.length());
+                if (crew != nullptr && burden.total() > 0)
+                    crew->touch(to_ms(call.length()), burden * (to_ms(wait.length()) / burden.total()), true);
+                interval.facts.ongoing_ms =
+                    std::max(interval.facts.ongoing_ms, to_ms(interval.span.to - call.from));
+            });
     }
 
     Interval close(OpenInterval open) const {
@@ -354,6 +371,8 @@ class ReportBuilder::State : public WaitListener {
     CheckpointTracker checkpoints_;
     FindingTracker findings_;
     CrewKeeper crews_;
+    Followers followers_;
+    LogProducers producers_;
     // The live lines cannot look ahead, nor wait for a stall to end, so they are judged apart.
     SpikeJudge judge_, live_judge_;
     std::vector<Interval> no_intervals_;

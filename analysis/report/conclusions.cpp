@@ -30,14 +30,26 @@ void add_warnings(Report& report) {
     }
 }
 
+// Their waiting is their clients' again.
+void leave_out_helpers(Report& report) {
+    const Servers servers(report.metadata);
+    const auto is_helper = [&](const HeldUp& thread) {
+        return servers.role_of(*thread.site->process, thread.site->path).is_helper;
+    };
+    for (Incident& incident : report.incidents) {
+        if (!std::ranges::all_of(incident.held_up, is_helper)) std::erase_if(incident.held_up, is_helper);
+    }
+}
+
 void add_stall_groups(Report& report) {
     std::map<std::tuple<std::string_view, CallName, Cause, Detail, bool>, std::size_t> groups;
     for (std::size_t index = 0; index < report.stalls.size(); ++index) {
         const Stall& stall = report.stalls[index];
         const Part top = stall.blame.empty() ? Part{share(Origin{})} : stall.blame[0];
-        const auto [group, is_new] = groups.try_emplace(
-            {stall.site->process->comm, stall.site->call, top.origin->cause, top.origin->detail, top.own},
-            groups.size());
+        const auto [group, is_new] =
+            groups.try_emplace({stall.site->process->comm, stall.site->call, top.origin->cause,
+                                top.origin->detail, top.is_by_itself()},
+                               groups.size());
         if (is_new) report.stall_groups.push_back({index});
         ++report.stall_groups[group->second].count;
     }
@@ -83,6 +95,7 @@ void conclude(Report& report, const LoadAccount& account) {
     for (const Interval& interval : report.intervals) report.peaks.add(interval, interval.length_s());
     add_warnings(report);
     report.warnings.insert(report.warnings.end(), account.warnings.begin(), account.warnings.end());
+    leave_out_helpers(report);
     add_outcome(report);
     add_verdict(report);
     add_advice(report);

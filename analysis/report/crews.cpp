@@ -5,14 +5,9 @@
 namespace wbt {
 namespace {
 
-constexpr std::size_t most_crews = 64, most_threads_of_crew = 8192, most_known_sites = 1 << 15;
+constexpr std::size_t most_crews = 64, most_rows = 1 << 17, most_known_sites = 1 << 15;
 // Past this length a call is plainly no routine one, and needs no more weight.
 constexpr double heaviest_call_ms = 200;
-
-bool is_commit(CallName call) {
-    return call == CallName::fsync || call == CallName::fdatasync || call == CallName::msync ||
-           call == CallName::log_wait;
-}
 
 bool moves_data(CallName call) {
     return call == CallName::read || call == CallName::write || call == CallName::io_submit ||
@@ -27,6 +22,10 @@ Burden& Burden::operator+=(const Burden& more) {
     foreign += more.foreign;
     queued += more.queued;
     return *this;
+}
+
+void HeldUpRows::add(const HeldUp& thread) {
+    if (size() < most_rows || contains(thread.site->tid)) (*this)[thread.site->tid].merge(thread);
 }
 
 void Crew::touch(double length_ms, const Burden& call, bool goes_on) {
@@ -48,8 +47,7 @@ void Crew::merge(const Crew& later) {
     runs_on = later.runs_on;
     own.add(later.own);
     interference.add(later.interference);
-    for (const auto& [tid, thread] : later.threads)
-        threads.try_emplace(tid, Thread{thread.process}).first->second.held_ms += thread.held_ms;
+    for (const auto& [tid, thread] : later.threads) threads.add(thread);
 }
 
 const Crew* Crews::find(const Crew::Name& name) const {
@@ -58,23 +56,38 @@ const Crew* Crews::find(const Crew::Name& name) const {
 }
 
 Crew& Crews::of(Crew::Name name) {
-    if (crews_.size() >= most_crews && find(name) == nullptr) name = {.audience = name.audience};
+    if (crews_.size() >= most_crews && find(name) == nullptr)
+        name = {.audience = name.audience, .follows = name.follows};
     const auto crew = std::ranges::find(crews_, name, &Crew::name);
     return crew != crews_.end() ? *crew : crews_.emplace_back(Crew{name});
 }
 
 void Crews::merge(const Crews& later) {
     for (const Crew& crew : later.crews_) of(crew.name).merge(crew);
+    for (const auto& [tid, thread] : later.blocked) blocked.add(thread);
 }
 
-Crew* CrewKeeper::crew_of(const Site& site, Crews& crews) {
+Crew* CrewKeeper::crew_of(const Site& site, Crews& crews, bool follows) {
     if (by_site_.size() >= most_known_sites) by_site_.clear();
     const auto [known, is_new] = by_site_.try_emplace(site.key);
     Crew::Name& name = known->second;
-    if (is_new)
-        name = {std::hash<std::string_view>{}(site.process->role_or_comm()), site.call,
-                servers_.audience_of(site)};
+    if (is_new) name = {job_hash(*site.process, site.task), site.call, servers_.audience_of(site)};
+    name.follows = follows;
     return name.audience == Audience::background ? nullptr : &crews.of(name);
+}
+
+// A helper that writes the log out has no clients whom its producers could hold up.
+Share CrewKeeper::as_culprit(const Site& site, const Share& share) {
+    const Origin& origin = *share.origin;
+    if (!origin.has_producer() || (share.own && servers_.role_of(*site.process, site.path).is_helper))
+        return share;
+    if (by_producer_.size() >= most_known_sites) by_producer_.clear();
+    OriginRef& produced = by_producer_[origin.key];
+    if (!produced) {
+        produced = wbt::share(Origin{origin.cause, origin.detail, origin.dirtier, origin.path, true, nullptr,
+                                     origin.dirtier_task, origin.dirtier, origin.dirtier_task});
+    }
+    return {produced, share.amount, share.bytes, is_same_process(origin.dirtier, *site.owner())};
 }
 
 double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const {
@@ -89,11 +102,14 @@ double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const 
     if (flushes_everything(site.call) &&
         (by_kernel || origin.cause == Cause::app_flush || origin.cause == Cause::journal))
         return &Burden::own;
+    if (origin.has_producer() && !share.own) return &Burden::shared;
     if (same_file && by_kernel && (commit || !origin.process)) return &Burden::own;
     // Such a call is for one file, so its process's work on another holds it up. Dirty throttling is for all.
     const bool for_one_file = commit || (moves_data(site.call) && !by_kernel);
     const bool other_file = !same_file && !origin.path.empty() && !site.path.empty();
-    if (share.own && !(for_one_file && other_file)) return &Burden::own;
+    if (share.sibling && origin.task && site.task && have_other_jobs(*site.task, *origin.task))
+        return &Burden::foreign;
+    if (share.own && !share.sibling && !(for_one_file && other_file)) return &Burden::own;
 
     if (!origin.process) {
         const bool is_other_work = origin.detail == Detail::before_trace || origin.detail == Detail::freeze ||
@@ -109,19 +125,22 @@ double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const 
     const bool other_cgroup =
         !other.cgroup.empty() && !site.process->cgroup.empty() && other.cgroup != site.process->cgroup;
     const bool is_namesake = other.role.empty() && !share.own && other_file && (other_work || other_cgroup);
-    return other.role == site.process->role && !is_namesake ? &Burden::shared : &Burden::foreign;
+    return other.role == site.owner()->role && !is_namesake ? &Burden::shared : &Burden::foreign;
 }
 
-Burden CrewKeeper::burden_of(const Site& site, const Blame& blame) const {
+Burden CrewKeeper::burden_of(const Site& site, const Blame& blame) {
     Burden burden;
-    for (const Share& share : blame.shares()) burden.*kind_of(site, share) += share.amount / millisecond;
+    for (const Share& share : blame.shares())
+        burden.*kind_of(site, as_culprit(site, share)) += share.amount / millisecond;
     return burden;
 }
 
-Burden CrewKeeper::add_wait(Crew& crew, const Site& site, const Blame& piece, Micros call_age) const {
+Burden CrewKeeper::add_wait(Crew& crew, const Site& site, const Blame& piece, Micros call_age,
+                            HeldUp waiter) {
     const double weight = std::clamp(to_ms(call_age), 1.0, heaviest_call_ms);
     Burden burden;
-    for (const Share& share : piece.shares()) {
+    for (const Share& blamed : piece.shares()) {
+        const Share share = as_culprit(site, blamed);
         // A short call's time on the CPU is counted only under a lower --slower-than.
         const Detail detail = share.origin->detail;
         if ((detail == Detail::running || detail == Detail::elsewhere) && call_age <= Attributor::slow_call)
@@ -129,15 +148,12 @@ Burden CrewKeeper::add_wait(Crew& crew, const Site& site, const Blame& piece, Mi
         const auto kind = kind_of(site, share);
         burden.*kind += share.amount / millisecond;
         (kind == &Burden::own ? crew.own : crew.interference)
-            .add(share.origin, share.amount * weight, share.bytes, share.own);
+            .add(share.origin, share.amount * weight, share.bytes, share.kin());
     }
     crew.burden += burden;
-    if (burden.total() > 0 &&
-        (crew.threads.size() < most_threads_of_crew || crew.threads.contains(site.tid))) {
-        Crew::Thread& thread = crew.threads[site.tid];
-        if (!thread.process) thread.process = site.process;
-        thread.held_ms += burden.held();
-    }
+    waiter.ms = burden.held();
+    waiter.longest_ms = burden.held() > 0 ? to_ms(call_age) * burden.held() / burden.total() : 0;
+    if (burden.total() > 0) crew.threads.add(waiter);
     return burden;
 }
 

@@ -26,17 +26,18 @@ struct Burden {
     Burden& operator+=(const Burden& more);
 };
 
-// The threads of one program that are in one kind of call. What is usual is learnt for each crew.
-struct Crew {
-    struct Thread {
-        ProcessRef process;
-        double held_ms = 0;
-    };
+// By tid. Past a great many, further threads are left out.
+struct HeldUpRows : std::unordered_map<std::uint32_t, HeldUp> {
+    void add(const HeldUp& thread);
+};
 
+// The threads of one program and job that are in one kind of call. What is usual is learnt for each crew.
+struct Crew {
     struct Name {
         std::uint64_t program = 0;  // a hash
         CallName call = CallName::none;
         Audience audience = Audience::load;
+        bool follows = false;  // it waits behind others, and is held up only when they are
 
         // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the 0 in the generated comparison.
         auto operator<=>(const Name&) const = default;
@@ -51,7 +52,7 @@ struct Crew {
     // Each wait is weighted by its call's length, so that the end of one long stall is not outvoted by the
     // hundreds of routine commits after it.
     Votes own{16}, interference{48};
-    std::unordered_map<std::uint32_t, Thread> threads;
+    HeldUpRows threads;
 
     // `call` is the waiting of the whole call.
     void touch(double length_ms, const Burden& call, bool goes_on);
@@ -65,6 +66,8 @@ class Crews {
     Crew& of(Crew::Name name);
     void merge(const Crews& later);
 
+    HeldUpRows blocked;  // a server's clients, for the time in which a lock's holder did not wait on storage
+
   private:
     std::vector<Crew> crews_;
 };
@@ -75,16 +78,18 @@ class CrewKeeper {
     explicit CrewKeeper(const Servers& servers) : servers_(servers) {}
 
     // Null for background work, whose waiting no client feels.
-    Crew* crew_of(const Site& site, Crews& crews);
-    // Returns the piece's burden.
-    Burden add_wait(Crew& crew, const Site& site, const Blame& piece, Micros call_age) const;
-    Burden burden_of(const Site& site, const Blame& blame) const;
+    Crew* crew_of(const Site& site, Crews& crews, bool follows = false);
+    // Returns the piece's burden, as it is for a thread at `site`. `waiter` says who bore it.
+    Burden add_wait(Crew& crew, const Site& site, const Blame& piece, Micros call_age, HeldUp waiter);
+    Burden burden_of(const Site& site, const Blame& blame);
 
   private:
+    Share as_culprit(const Site& site, const Share& share);
     double Burden::*kind_of(const Site& site, const Share& share) const;
 
     const Servers& servers_;
     std::unordered_map<std::uint64_t, Crew::Name> by_site_;
+    std::unordered_map<std::uint64_t, OriginRef> by_producer_;
 };
 
 }  // namespace wbt

@@ -29,13 +29,13 @@ Blame with_journal_shared(const Blame& culprits, const FileCounts& files) {
     for (const Share& part : culprits.shares()) {
         const Origin& origin = *part.origin;
         if (origin.cause != Cause::journal || origin.process) {
-            shared.add(part.origin, part.amount, part.bytes, part.own);
+            shared.add(part.origin, part.amount, part.bytes, part.kin());
             continue;
         }
         for (const Share& maker : files.shares()) {
-            shared.add(
-                share(Origin{origin.cause, origin.detail, maker.origin->process, maker.origin->path, true}),
-                part.amount * maker.amount / files.total());
+            shared.add(share(Origin{origin.cause, origin.detail, maker.origin->process, maker.origin->path,
+                                    true, nullptr, maker.origin->task}),
+                       part.amount * maker.amount / files.total());
         }
     }
     return shared;
@@ -63,10 +63,7 @@ void IncidentTracker::Stretch::add(Span more, const Judgement& judgement) {
     worst_ms = std::max({worst_ms, judgement.worst_ms, silent_ms});
     culprits.add(judgement.culprits);
     files.add(judgement.files);
-    for (const HeldUp& thread : judgement.held_up) {
-        if (held_up.size() < most_rows)
-            held_up.try_emplace(thread.tid, HeldUp{thread.process, thread.tid}).first->second.ms += thread.ms;
-    }
+    for (const HeldUp& thread : judgement.held_up) held_up.add(thread);
 }
 
 void IncidentTracker::Stretch::absorb(const Stretch& other) {
@@ -78,8 +75,7 @@ void IncidentTracker::Stretch::absorb(const Stretch& other) {
     if (storage == false && other.storage != false) return;
     culprits.add(other.culprits);
     files.add(other.files);
-    for (const auto& [tid, thread] : other.held_up)
-        held_up.try_emplace(tid, HeldUp{thread.process, tid}).first->second.ms += thread.ms;
+    for (const auto& [tid, thread] : other.held_up) held_up.add(thread);
 }
 
 bool IncidentTracker::is_incident(const Stretch& stretch) const {
@@ -89,7 +85,7 @@ bool IncidentTracker::is_incident(const Stretch& stretch) const {
     if (stretch.storage == false && !stretch.has_load) return stretch.longest_hold_ms >= least_harm_ms;
     double by_work = 0;
     for (const Share& share : stretch.culprits.shares())
-        by_work += names_work(*share.origin) && !share.own ? share.amount : 0;
+        by_work += names_work(*share.origin) && (!share.own || share.sibling) ? share.amount : 0;
     return stretch.harm_ms >= least_harm_ms ||
            stretch.longest_hold_ms >=
                (by_work > stretch.culprits.total() / 2 ? beyond_doubt_ms : least_harm_ms);
@@ -158,7 +154,7 @@ void IncidentTracker::keep(const Stretch& stretch) {
         if (thread.ms >= 1) incident.held_up.push_back(thread);
     }
     std::ranges::sort(incident.held_up, {},
-                      [](const HeldUp& thread) { return std::pair(-thread.ms, thread.tid); });
+                      [](const HeldUp& thread) { return std::pair(-thread.ms, thread.site->tid); });
     mark(stretch.span, &incident);
 
     ++count_;

@@ -27,7 +27,7 @@ class IncidentTracker {
         double harm_ms = 0, longest_hold_ms = 0, worst_ms = 0, silent_ms = 0;
         Blame culprits{256};
         FileCounts files{16};
-        std::unordered_map<std::uint32_t, HeldUp> held_up;
+        HeldUpRows held_up;
 
         void add(Span more, const Judgement& judgement);
         void absorb(const Stretch& other);

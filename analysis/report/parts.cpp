@@ -12,7 +12,8 @@ std::vector<Part> parts_of(const ShareList& micros) {
     parts.reserve(micros.shares().size());
     for (const Share& share : micros.shares()) {
         parts.push_back({share.origin, share.own, share.origin->inferred, share.amount / millisecond,
-                         static_cast<std::uint64_t>(std::min(share.bytes.moved() + 0.5, 0x1p60))});
+                         static_cast<std::uint64_t>(std::min(share.bytes.moved() + 0.5, 0x1p60)),
+                         share.sibling});
     }
     std::ranges::stable_sort(parts, std::greater{}, &Part::ms);
     return parts;
@@ -21,19 +22,21 @@ std::vector<Part> parts_of(const ShareList& micros) {
 std::vector<Part> culprits_of(const ShareList& micros) {
     struct Files {
         Part part;
-        double bytes = 0, inferred_ms = 0, own_ms = 0;
+        double bytes = 0, inferred_ms = 0, own_ms = 0, sibling_ms = 0;
         std::map<std::string_view, std::pair<double, double>> bytes_and_ms;
     };
-    std::map<std::tuple<Cause, Detail, std::uint64_t, std::string_view>, Files> culprits;
+    std::map<std::tuple<Cause, Detail, std::uint64_t, std::uint64_t, std::string_view>, Files> culprits;
     for (const Part& part : parts_of(micros)) {
         const Origin& origin = *part.origin;
         // Without a process, a device or a cgroup is told from another by its path.
         const bool is_place = origin.cause == Cause::device || origin.cause == Cause::io_limit;
-        Files& files = culprits[{origin.cause, origin.detail, origin.process ? origin.process->key : 0,
+        Files& files = culprits[{origin.cause, origin.detail, work_hash(origin.process, origin.task),
+                                 origin.dirtier && !origin.has_producer() ? origin.dirtier->key : 0,
                                  is_place ? std::string_view(origin.path) : ""}];
         if (!files.part.origin) files.part.origin = part.origin;
         files.part.ms += part.ms;
         files.inferred_ms += part.inferred ? part.ms : 0;
+        files.sibling_ms += part.sibling ? part.ms : 0;
         files.own_ms += part.own ? part.ms : 0;
         if (origin.path.empty()) continue;
         files.bytes += static_cast<double>(part.bytes);
@@ -51,7 +54,8 @@ std::vector<Part> culprits_of(const ShareList& micros) {
         }
         origin.path = std::string(path);
         origin.inferred = 2 * files.inferred_ms > files.part.ms;
-        parts.push_back({share(origin), 2 * files.own_ms > files.part.ms, origin.inferred, files.part.ms});
+        parts.push_back({share(origin), 2 * files.own_ms > files.part.ms, origin.inferred, files.part.ms, 0,
+                         2 * files.sibling_ms > files.part.ms});
     }
     std::ranges::stable_sort(parts, std::greater{}, &Part::ms);
     return parts;

@@ -10,8 +10,8 @@ namespace wbt {
 std::vector<Part> parts_of(const ShareList& micros);
 std::vector<WaitShare> wait_shares_of(const WaitTimes& waits);
 
-// One part for each cause, detail and process, largest first. Its path is the file with most of the bytes, or
-// else the files' common directory.
+// One part for each cause, detail and job or statement, largest first. Its path is the file with most of the
+// bytes, or else the files' common directory.
 std::vector<Part> culprits_of(const ShareList& micros);
 
 double total_ms(const std::vector<Part>& parts);

@@ -18,8 +18,10 @@ struct Part {
     bool inferred = false;
     double ms = 0;
     std::uint64_t bytes = 0;  // what the disk served for the origin meanwhile; filled in for stalls only
+    bool sibling = false;     // it is `own`, but another thread's other work
 
-    bool is_own_flush() const { return own && origin->cause == Cause::app_flush; }
+    bool is_by_itself() const { return own && !sibling; }
+    bool is_own_flush() const { return is_by_itself() && origin->cause == Cause::app_flush; }
 };
 
 // Where a task waited. docs/method.md lists the kinds.
@@ -85,9 +87,17 @@ struct Interval {
 
 // A thread's waiting in an incident, less the price of its own bytes.
 struct HeldUp {
-    ProcessRef process;
-    std::uint32_t tid = 0;
+    SiteRef site;  // never null; it and the next two are those of its longest wait
     double ms = 0;
+    SiteRef behind;   // for a lock or a pipe: the thread at the head of the queue
+    PublicText lock;  // the server's name for that lock
+    double longest_ms = 0;
+
+    void merge(const HeldUp& more) {
+        const double sum_ms = ms + more.ms;
+        if (!site || more.longest_ms > longest_ms) *this = more;
+        ms = sum_ms;
+    }
 };
 
 // A span in which clients were held up well beyond what is usual for them.
@@ -99,6 +109,13 @@ struct Incident {
     std::vector<Part> culprits;
     std::vector<HeldUp> held_up;  // longest first
     std::vector<Advice> advice;
+
+    // Null unless a server's lock explains a real share of the worst wait, and storage does not.
+    const HeldUp* longest_in_lock_queue() const {
+        const bool queued =
+            storage != true && !held_up.empty() && !held_up[0].lock.empty() && held_up[0].ms >= worst_ms / 4;
+        return queued ? held_up.data() : nullptr;
+    }
 };
 
 WBT_NAMED_ENUM(RunOutcome, unknown, healthy, elsewhere, stalled, failing)

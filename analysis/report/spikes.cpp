@@ -12,6 +12,7 @@ constexpr double call_share = 1.0 / 10;
 constexpr double backlog_growth = 1.2;
 // Clients that wait on storage for this much of the time may be asking for more than it has.
 constexpr double saturated_share = 0.8;
+constexpr double long_lock_wait_ms = 1000;
 constexpr std::size_t most_remembered = 4096;
 
 // Empty when the waits do not tell.
@@ -38,7 +39,7 @@ void add_votes(Blame& blame, const Votes& votes, double ms) {
 void add_threads(const Crew& crew, Judgement& judgement, double more_ms = 0) {
     const auto threads = static_cast<double>(crew.threads.size());
     for (const auto& [tid, thread] : crew.threads)
-        judgement.held_up.push_back({thread.process, tid, thread.held_ms + more_ms / threads});
+        judgement.held_up.emplace_back(thread).ms += more_ms / threads;
     judgement.worst_ms = std::max(judgement.worst_ms, crew.longest_ms);
 }
 
@@ -85,6 +86,32 @@ bool counts_by_itself(const Holdup& holdup, const std::optional<LoadSample>& loa
     return holdup.is_swamped() && latency_ms >= foreign_ms / 2;
 }
 
+// Those who waited behind the threads that were charged, or for a lock where storage is not the cause.
+void add_bystanders(const Crews& crews, bool beside_load, Judgement& judgement) {
+    const auto add = [&](const HeldUpRows& rows) {
+        for (const auto& [tid, thread] : rows) {
+            if (thread.ms >= noticeable_ms) judgement.held_up.push_back(thread);
+        }
+    };
+    if (judgement.storage != true) add(crews.blocked);
+    if (judgement.culprits.shares().empty()) return;
+    for (const Crew& crew : crews.all()) {
+        if (crew.name.follows && !(beside_load && crew.name.audience == Audience::neighbour))
+            add(crew.threads);
+    }
+}
+
+// Without a load, only the server shows that its clients queue for a lock.
+void judge_lock_queue(const HeldUpRows& blocked, Judgement& judgement) {
+    for (const auto& [tid, thread] : blocked) {
+        if (thread.longest_ms < long_lock_wait_ms) continue;
+        judgement.stands_out = true;
+        judgement.storage = false;
+        judgement.harm_ms = std::max(judgement.harm_ms, thread.ms);
+        judgement.worst_ms = judgement.longest_hold_ms = std::max(judgement.worst_ms, thread.longest_ms);
+    }
+}
+
 }  // namespace
 
 std::vector<Holdup> SpikeJudge::holdups_of(const OpenInterval& interval, Upcoming upcoming,
@@ -92,7 +119,7 @@ std::vector<Holdup> SpikeJudge::holdups_of(const OpenInterval& interval, Upcomin
     std::vector<Holdup> holdups;
     const double now_s = to_seconds(interval.span.to);
     for (const Crew& crew : interval.crews.all()) {
-        if (beside_load && crew.name.audience == Audience::neighbour) continue;
+        if (crew.name.follows || (beside_load && crew.name.audience == Audience::neighbour)) continue;
         Usual& usual = crews_[crew.name];
         usual.age_to(now_s);
         const auto typical = usual.typical([&] {
@@ -168,6 +195,7 @@ void SpikeJudge::learn(const OpenInterval& interval) {
     const double now_s = to_seconds(interval.span.to);
     if (interval.facts.load) load_.learn(now_s, figures_of(*interval.facts.load));
     for (const Crew& crew : interval.crews.all()) {
+        if (crew.name.follows) continue;
         if (const auto figures = figures_of(crew, to_seconds(interval.span.length()))) {
             crews_[crew.name].learn(now_s, *figures);
             programs_.insert(crew.name.program);
@@ -210,6 +238,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
             judgement.stands_out = true;
         }
     }
+    if (!judgement.stands_out && !beside_load) judge_lock_queue(interval.crews.blocked, judgement);
     if (!judgement.stands_out) {
         for (const Holdup& holdup : holdups) {
             const Crew* next =
@@ -221,6 +250,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         }
         learn(interval);
     }
+    if (judgement.stands_out || judgement.leads_in) add_bystanders(interval.crews, beside_load, judgement);
     if (load) judgement.worst_ms = std::max(judgement.worst_ms, worst_latency(*load));
     const bool explained =
         !judgement.culprits.shares().empty() || (previous_.explained && judgement.storage == true);

@@ -76,7 +76,7 @@ std::string harm_words(const Report& report) {
     double worst_ms = 0;
     for (const Incident& incident : report.incidents) {
         worst_ms = std::max(worst_ms, incident.worst_ms);
-        for (const HeldUp& thread : incident.held_up) tasks.insert(thread.tid);
+        for (const HeldUp& thread : incident.held_up) tasks.insert(thread.site->tid);
     }
     return fmt::format("{} held up {}; the longest wait was {}.", counted(report.incident_count, "incident"),
                        report.load || tasks.empty() ? "the load" : counted(tasks.size(), "task"),
@@ -90,6 +90,15 @@ std::string stalled_words(const Report& report) {
     if (elsewhere > 0) words += fmt::format(" Storage does not explain {} of them.", elsewhere);
     if (open > 0) words += fmt::format(" The cause of {} of them was not seen.", open);
     return words;
+}
+
+std::string lock_sentence(const Report& report) {
+    const HeldUp* longest = nullptr;
+    for (const Incident& incident : report.incidents) {
+        const HeldUp* queued = incident.longest_in_lock_queue();
+        if (queued != nullptr && (longest == nullptr || queued->ms > longest->ms)) longest = queued;
+    }
+    return longest != nullptr ? fmt::format(" Its sessions queued for a lock ({}).", longest->lock) : "";
 }
 
 std::string failure_words(const Report& report) {
@@ -114,7 +123,8 @@ std::string verdict_of(const Report& report) {
             const std::string shares = shares_sentence(report);
             return "Elsewhere: " + harm_words(report) + " Storage does not explain it." +
                    (shares.empty()
-                        ? " The kernel's writeback is not the cause, so look inside the application."
+                        ? " The kernel's writeback is not the cause, so look inside the application." +
+                              lock_sentence(report)
                         : shares);
         }
         case RunOutcome::healthy:

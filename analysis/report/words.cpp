@@ -13,6 +13,33 @@ std::string process_words(const Process& process) {
     return fmt::format("{}[{}]", process.role_or_comm(), process.pid);
 }
 
+std::string task_words(const Process& process, const TaskRef& task) {
+    const bool is_named = task && !task->name.empty() && task->name != process.comm;
+    return process_words(process) + (is_named ? " thread " + task->name : "");
+}
+
+std::string statement_words(const TaskRef& task, std::size_t most) {
+    if (!task) return {};
+    const std::string& query = task->session.query;
+    if (query.size() <= most) return query;
+    const std::size_t blank = query.rfind(' ', most);
+    return query.substr(0, blank == std::string::npos || blank < most / 2 ? most : blank) + " ...";
+}
+
+std::string session_words(const TaskRef& task) {
+    constexpr std::size_t longest_statement = 160;
+    if (!task) return {};
+    const ServerSession& session = task->session;
+    std::string words;
+    for (const auto& [label, name] : {std::pair{"user", &session.user},
+                                      {"database", &session.database},
+                                      {"application", &session.application}}) {
+        if (!name->empty()) words += fmt::format("{}{} {}", words.empty() ? "" : ", ", label, *name);
+    }
+    return words + (words.empty() || session.query.empty() ? "" : ": ") +
+           statement_words(task, longest_statement);
+}
+
 std::string cause_words(const Origin& origin) {
     const std::string label(label_of(origin.cause));
     return origin.detail == Detail::none ? label : fmt::format("{} ({})", label, name_of(origin.detail));
@@ -25,13 +52,21 @@ std::string source_words(const Metadata& metadata, const Part& part) {
         if (!more.empty()) words += (words.empty() ? "" : std::string(joint)) + more;
     };
     add(" of ", Servers(metadata).file_label(origin.path));
+    const bool by_dirtier = origin.dirtier && is_same_process(origin.process, *origin.dirtier);
+    const bool by_producer = by_dirtier && origin.has_producer();
     if (origin.process) {
-        const std::string_view verb = origin.cause == Cause::kernel_writeback ? "dirtied by"
-                                      : origin.cause == Cause::lock           ? "held by"
-                                                                              : "by";
-        add(", ", fmt::format("{} {}", verb, process_words(*origin.process)));
+        const std::string_view verb = by_producer                               ? "produced by"
+                                      : origin.cause == Cause::kernel_writeback ? "dirtied by"
+                                      : origin.cause == Cause::lock             ? "held by"
+                                                                                : "by";
+        add(", ", fmt::format("{} {}", verb, task_words(*origin.process, origin.task)));
     }
-    if (part.own) add(" ", origin.process ? "itself" : "(its own)");
+    if (part.own)
+        add(" ", part.sibling ? "(another of its threads)" : origin.process ? "itself" : "(its own)");
+    if (origin.dirtier && !by_dirtier) {
+        add(", ", (origin.has_producer() ? "produced by " : "dirtied by ") +
+                      task_words(*origin.dirtier, origin.dirtier_task));
+    }
     if (part.inferred) add(" ", "(inferred)");
     return words;
 }

@@ -12,6 +12,15 @@ namespace wbt {
 // "postgres[4211]", or "checkpointer[4207]" for a process with a role.
 std::string process_words(const Process& process);
 
+// The same, then "thread compaction" where that has a name of its own.
+std::string task_words(const Process& process, const TaskRef& task);
+
+// `user etl, database shop, application psql: UPDATE orders SET ...`; empty without a session.
+std::string session_words(const TaskRef& task);
+
+// The statement alone, cut to about `most` bytes.
+std::string statement_words(const TaskRef& task, std::size_t most);
+
 // "kernel writeback (background)"
 std::string cause_words(const Origin& origin);
 

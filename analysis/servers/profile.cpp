@@ -61,6 +61,10 @@ bool Servers::is_log(std::string_view path) const {
     return std::ranges::any_of(known_, [&](const auto& one) { return one.first->is_log(*one.second, path); });
 }
 
+bool Servers::is_spare_log(std::string_view path) const {
+    return std::ranges::any_of(known_, [&](const auto& one) { return one.first->is_spare_log(path); });
+}
+
 bool Servers::holds_log_lock(const Site& site) const {
     return std::ranges::any_of(known_, [&](const auto& one) {
         return one.second->counts_log_waits && one.first->holds_log_lock(*one.second, site);

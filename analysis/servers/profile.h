@@ -23,6 +23,7 @@ struct Role {
     Job job = Job::outsider;         // `unknown` for the process of a server that the trace does not describe
     bool is_crowd = false;           // many processes have it, and are spoken of together
     bool flushes_routinely = false;  // nobody minds that it waits for its own flush
+    bool is_helper = false;          // it does I/O for the clients' processes, and has no client of its own
 };
 
 // What the rules of advice work from: work of one kind that took a large share of some waiting: the parts of
@@ -30,7 +31,7 @@ struct Role {
 struct Suspect {
     const Origin* origin = nullptr;  // of its largest part
     double ms = 0;
-    double others_ms = 0;       // how much of that fell on processes other than its own
+    double others_ms = 0;       // how much of that fell on others, or on its process's other work
     double delayed_log_ms = 0;  // how much of that fell on syncs of a server's log
     std::string charge;         // "kernel writeback (background) of ... was 64% of the stalled time"
 
@@ -95,6 +96,8 @@ class Profile : public ProfileWords {
     virtual std::vector<Advice> advise_without_trace(const Report&) const { return {}; }
     virtual std::optional<ServerFile> file_at(const Server&, std::string_view /*path*/) const { return {}; }
     virtual bool holds_log_lock(const Server&, const Site&) const { return false; }
+    // A log file that is being filled in advance, so that its bytes are no records.
+    virtual bool is_spare_log(std::string_view /*path*/) const { return false; }
     virtual bool is_numbered_file(std::string_view /*name*/) const { return false; }
     virtual std::unique_ptr<LogReader> log_reader(const ImportOptions&) const { return nullptr; }
 };
@@ -113,6 +116,7 @@ class Servers {
     Audience audience_of(const Site& site) const;
     bool is_felt(const Site& site) const { return audience_of(site) <= Audience::replay; }
     bool is_log(std::string_view path) const;
+    bool is_spare_log(std::string_view path) const;
     bool holds_log_lock(const Site& site) const;
     std::optional<ServerFile> file_at(std::string_view path) const;
 

@@ -53,6 +53,12 @@ std::uint64_t job_hash(const Process& process, const TaskRef& task) {
     return combine(job == job_in(process.comm) ? 0 : job, std::string(process.role_or_comm()));
 }
 
+std::uint64_t work_hash(const ProcessRef& process, const TaskRef& task) {
+    if (!process) return 0;
+    return task ? combine(job_hash(*process, task), process, task->session.query)
+                : combine(job_hash(*process, task), process, std::string());
+}
+
 TaskRef share(Task task) {
     const ServerSession& session = task.session;
     task.key = combine(6, task.tid, task.name, task.client, session.user, session.database,

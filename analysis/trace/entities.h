@@ -60,6 +60,9 @@ bool have_other_jobs(const Task& one, const Task& other);
 // Equal for threads of which that is false.
 std::uint64_t job_hash(const Process& process, const TaskRef& task);
 
+// Equal for those that also run one statement, in one process. 0 without a process.
+std::uint64_t work_hash(const ProcessRef& process, const TaskRef& task);
+
 // Function names, innermost first.
 struct Stack {
     std::vector<PublicText> frames;
@@ -80,6 +83,12 @@ struct Origin {
     ProcessRef dirtier;
     TaskRef dirtier_task;
     std::uint64_t key = 0;
+
+    const TaskRef& bytes_task() const { return dirtier ? dirtier_task : task; }
+    // The dirtier produced these bytes of a shared log, so they are its doing (rule 12).
+    bool has_producer() const {
+        return dirtier && !(cause == Cause::app_flush && flushes_everything(detail));
+    }
 };
 using OriginRef = std::shared_ptr<const Origin>;
 

@@ -49,6 +49,7 @@ struct Sleep {
     bool continues = false;   // same call as the thread's previous sleep
     bool bracketed = false;   // a Call event will close the call
     bool unfinished = false;  // a sighting: still asleep at `time`
+    TaskRef waker_task;
 };
 
 // A hooked system call returned. Every sync call is stored, other calls only when they were slow.

@@ -58,7 +58,7 @@ void fields(Is<Request> auto& x, auto&& f) {
 }
 void fields(Is<Sleep> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.run_queue); f(4, x.site); f(5, x.stack); f(6, x.waker); f(7, x.waker_tid);
-    f(8, x.io_wait); f(9, x.continues); f(10, x.bracketed); f(11, x.unfinished);
+    f(8, x.io_wait); f(9, x.continues); f(10, x.bracketed); f(11, x.unfinished); f(12, x.waker_task);
 }
 void fields(Is<Call> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.site); f(4, x.result); f(5, x.flags); f(6, x.offset); f(7, x.length);

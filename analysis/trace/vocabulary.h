@@ -66,9 +66,15 @@ constexpr bool is_sync_call(CallName call) {
     return call >= CallName::sync_file_range && call <= CallName::sync;
 }
 
-constexpr bool flushes_everything(CallName call) {
-    return call == CallName::sync || call == CallName::syncfs || call == CallName::umount ||
-           call == CallName::freeze;
+constexpr bool is_commit(CallName call) {
+    return call == CallName::fsync || call == CallName::fdatasync || call == CallName::msync ||
+           call == CallName::log_wait;
+}
+
+// Of a CallName or a Detail.
+template <class Name>
+constexpr bool flushes_everything(Name name) {
+    return name == Name::sync || name == Name::syncfs || name == Name::umount || name == Name::freeze;
 }
 
 // Of the flush that a system call made.

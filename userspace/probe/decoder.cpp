@@ -91,7 +91,8 @@ void Decoder::decode(std::span<const std::byte> record) {
             if (record.size() >= sizeof(wbt_long_sleep)) {
                 const auto& whole = as<wbt_long_sleep>(record);
                 sleep.stack = stack_of({whole.frames, whole.sleep.stack_bytes / sizeof(__u64)});
-                if (sleep.waker_tid != 0) sleep.waker = actors_.process_of(whole.waker);
+                if (sleep.waker_tid != 0)
+                    std::tie(sleep.waker, sleep.waker_task) = actors_.owner_of(whole.waker);
             }
             return sink_(std::move(sleep));
         }
@@ -145,18 +146,21 @@ void Decoder::send_wakeup(const wbt_wakeup& record) {
     if (record.wait != 0 && record.wait == senses_.layout.log_wait)
         return sink_(LogWait{time, duration, sleeper->process, sleeper->task});
     ServerWait wait = record.wait != 0 ? senses_.wait_of(record.wait) : ServerWait{};
-    sink_(Wakeup{time, duration, sleeper, site(record.waker, record.waker_tid), std::move(wait.name), wait.blocks});
+    sink_(Wakeup{time, duration, sleeper, site(record.waker, record.waker_tid), std::move(wait.name),
+                 wait.blocks});
 }
 
 void Decoder::end_log_waits(Micros now) {
     for (const wbt_backend& backend : source_.backends_in(senses_.layout.log_wait)) {
         const wbt_task& task = backend.session.task;
         decode(std::as_bytes(std::span(&backend.session, 1)));
-        send_wakeup({.wait = backend.wait,
-                     .time = static_cast<__u64>(now) * 1000,
-                     .slept_at = backend.waiting_since,
-                     .sleeper = {{task.name[0], task.name[1]}, backend.naming.cgroup, task.key, task.pid, backend.birth},
-                     .tid = task.tid});
+        send_wakeup(
+            {.wait = backend.wait,
+             .time = static_cast<__u64>(now) * 1000,
+             .slept_at = backend.waiting_since,
+             .sleeper =
+                 {{task.name[0], task.name[1]}, backend.naming.cgroup, task.key, task.pid, backend.birth},
+             .tid = task.tid});
     }
 }
 
@@ -335,7 +339,8 @@ OriginRef Decoder::origin_of(wbt_origin raw) {
         Origin origin{cause, detail, nullptr, paths_.find(raw.file),
                       raw.inferred != 0 && cause != Cause::unexplained};
         std::tie(origin.process, origin.task) = actors_.owner_of(raw.actor);
-        if (dirtier != nullptr) std::tie(origin.dirtier, origin.dirtier_task) = actors_.owner_of(dirtier->actor);
+        if (dirtier != nullptr)
+            std::tie(origin.dirtier, origin.dirtier_task) = actors_.owner_of(dirtier->actor);
         if (raw.user_stack != 0 && origin.process)
             origin.user_stack = user_stack_of(*origin.process, raw.user_stack - 1);
         return origin;
@@ -356,7 +361,8 @@ SiteRef Decoder::site_of(const wbt_actor& actor, std::uint32_t tid, const wbt_pl
                     call_named(place.call),
                     paths_.find(place.file),
                     place.disks,
-                    place.victim != 0 && place.call != WBT_CALL_NONE, actors_.task_of(actor)};
+                    place.victim != 0 && place.call != WBT_CALL_NONE,
+                    actors_.task_of(actor)};
     });
 }
 

@@ -73,7 +73,7 @@ class Decoder {
     Cache<Site> sites_;
     Cache<Stack> stacks_;
     std::vector<Sender> last_senders_;
-    std::unordered_map<std::uint32_t, Sleeper> sleepers_;  // those of the latest sighting
+    std::unordered_map<std::uint32_t, Sleeper> sleepers_;      // those of the latest sighting
     std::unordered_map<std::uint64_t, wbt_dirtier> dirtiers_;  // by file
     Micros start_ = 0;
     Micros limit_told_at_ = 0;

@@ -251,8 +251,10 @@ Result<void> Session::attach(const Storage& storage) {
         }
     }
 
-    if (bpf_program__autoload(programs_->progs.on_timer) && !attach_to("hrtimer_expire_entry", programs_->progs.on_timer))
-        limitations_.emplace_back("the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late");
+    if (bpf_program__autoload(programs_->progs.on_timer) &&
+        !attach_to("hrtimer_expire_entry", programs_->progs.on_timer))
+        limitations_.emplace_back(
+            "the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late");
 
     // Each end comes before its beginning, so that nothing is begun that will never be ended.
     const auto& all = programs_->progs;
@@ -269,7 +271,8 @@ Result<void> Session::attach(const Storage& storage) {
 
 void Session::enter_backends(const std::vector<wbt_backend>& backends) {
     for (const wbt_backend& backend : backends)
-        bpf_map_update_elem(bpf_map__fd(programs_->maps.backends), &backend.session.task.pid, &backend, BPF_NOEXIST);
+        bpf_map_update_elem(bpf_map__fd(programs_->maps.backends), &backend.session.task.pid, &backend,
+                            BPF_NOEXIST);
 }
 
 bool Session::sweep() {

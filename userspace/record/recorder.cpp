@@ -122,7 +122,8 @@ class ThreadedRecorder final : public Recorder {
         // It takes as long as the rest of the start, and is too much work for the thread that outranks the
         // load.
         auto symbols = std::async([] { return KernelSymbols(std::ifstream("/proc/kallsyms")); });
-        WBT_TRY(session, Session::open(storage_, {options.hook_calls, options.user_stacks, options.senses.layout}));
+        WBT_TRY(session,
+                Session::open(storage_, {options.hook_calls, options.user_stacks, options.senses.layout}));
         session_ = std::move(session);
         metadata_.times_async_io = session_->times_async_io();
         metadata_.follows_wakeups = true;

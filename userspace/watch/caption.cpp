@@ -12,9 +12,9 @@ bool is_recorder(const Metadata& metadata, const ProcessRef& process) {
 }
 
 std::string stall_words(const Metadata& metadata, const Stall& stall) {
-    std::string line =
-        fmt::format("{} {} {} {}", process_words(*stall.site->process), call_words(metadata, *stall.site),
-                    stall.unfinished ? "has so far taken" : "took", format_ms(stall.duration_ms));
+    std::string line = fmt::format(
+        "{} {} {} {}", task_words(*stall.site->process, stall.site->task), call_words(metadata, *stall.site),
+        stall.unfinished ? "has so far taken" : "took", format_ms(stall.duration_ms));
     std::string_view separator = ": ";
     for (const Part& part : stall.blame) {
         if (&part != &stall.blame[0] && part.ms < stall.duration_ms / 5) break;

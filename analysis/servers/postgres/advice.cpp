@@ -9,13 +9,16 @@
 namespace wbt::postgres {
 namespace {
 
-// One of the server's settings. The trace holds only those that its files set.
+// One of the server's settings, as it is for a session. The trace holds only those that are set.
 class Setting {
   public:
-    Setting(const Server& server, std::string name, std::string_view standard)
+    Setting(const Server& server, const TaskRef& task, std::string name, std::string_view standard)
         : name_(std::move(name)),
-          given_(server.settings.contains(name_)),
-          text_(given_ ? server.settings.at(name_) : standard) {}
+          for_login_(task && task->session.settings.contains(name_)),
+          given_(for_login_ || server.settings.contains(name_)),
+          text_(for_login_ ? task->session.settings.at(name_)
+                : given_   ? server.settings.at(name_)
+                           : standard) {}
 
     const std::string& text() const { return text_; }
     std::optional<double> number() const { return number_in<double>(text_); }
@@ -32,14 +35,19 @@ class Setting {
         return word == "off" || word == "false" || word == "no" || bytes(1) == 0.0;
     }
 
-    std::string change_to(std::string_view value) const { return fmt::format("{}={}", name_, value); }
+    std::string change_to(std::string_view value) const {
+        return fmt::format("{}={}{}", name_, value, for_login_ ? ", with ALTER ROLE or ALTER DATABASE" : "");
+    }
     std::string cited() const {
-        return fmt::format("{} is {}{}", name_, text_, given_ ? "" : ", the default");
+        return fmt::format("{} is {}{}", name_, text_,
+                           for_login_ ? " for that role or database"
+                           : given_   ? ""
+                                      : ", the default");
     }
 
   private:
     std::string name_;
-    bool given_;
+    bool for_login_, given_;
     std::string text_;
 };
 
@@ -84,6 +92,10 @@ class Rules {
     }
 
   private:
+    Setting setting(std::string name, std::string_view standard) const {
+        return {server_, suspect_.origin->task, std::move(name), standard};
+    }
+
     void add(std::string action, const std::string& grounds) {
         advice_.push_back(suspect_.advise(std::move(action), grounds));
     }
@@ -92,7 +104,7 @@ class Rules {
         const std::string_view role = suspect_.role();
         if (file_.kind == "temporary file") {
             add("raise work_mem, or put temp_tablespaces on another disk",
-                "these were temporary files, and " + Setting(server_, "work_mem", "4MB").cited());
+                "these were temporary files, and " + setting("work_mem", "4MB").cited());
         } else if (role == "checkpointer") {
             on_checkpointer();
         } else if (suspect_.is(Cause::kernel_writeback) && role == "background writer") {
@@ -104,8 +116,8 @@ class Rules {
 
     // These settings came with 9.6, and fsync=off turns them off too.
     void flush_as_it_writes(const char* name, std::string_view standard, std::string_view value) {
-        const Setting flush_after(server_, name, standard);
-        if (version_ >= 9.6 && flush_after.is_off() && !Setting(server_, "fsync", "on").is_off()) {
+        const Setting flush_after = setting(name, standard);
+        if (version_ >= 9.6 && flush_after.is_off() && !setting("fsync", "on").is_off()) {
             add(flush_after.change_to(value), flush_after.cited());
         }
     }
@@ -122,7 +134,7 @@ class Rules {
                 fmt::format("{} of {} checkpoints wrote flat out", count, report_.checkpoints.size()));
             if (count == report_.checkpoints.size()) return;
         }
-        const Setting max_size(server_, "max_wal_size", "1GB");
+        const Setting max_size = setting("max_wal_size", "1GB");
         const std::size_t early = count_started_by(report_, "wal") + count_started_by(report_, "xlog");
         if (const auto bytes = max_size.bytes(version_ < 10 ? 16 * mib : mib);
             bytes && early > 0 && version_ >= 9.5) {
@@ -130,15 +142,15 @@ class Rules {
                 fmt::format("{} of {} checkpoints started early because {}", early,
                             report_.checkpoints.size(), max_size.cited()));
         }
-        const Setting target(server_, "checkpoint_completion_target", version_ < 14 ? "0.5" : "0.9");
+        const Setting target = setting("checkpoint_completion_target", version_ < 14 ? "0.5" : "0.9");
         if (target.number().value_or(1) < 0.8) add(target.change_to("0.9"), target.cited());
     }
 
     void on_log() {
-        const Setting method(server_, "wal_sync_method", "fdatasync");
-        const Setting recycle(server_, "wal_recycle", "on");
+        const Setting method = setting("wal_sync_method", "fdatasync");
+        const Setting recycle = setting("wal_recycle", "on");
         if (file_.name.find("xlogtemp") != std::string::npos) {
-            const Setting least(server_, "min_wal_size", "80MB");
+            const Setting least = setting("min_wal_size", "80MB");
             if (recycle.is_off())
                 return add(recycle.change_to("on"), "it filled new WAL segments, and " + recycle.cited());
             add("raise min_wal_size, so that WAL segments are recycled",

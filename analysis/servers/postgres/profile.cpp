@@ -73,7 +73,7 @@ std::string role_in_title(std::string_view title) {
 Role Postgres::role_of(const Server& server, const Process& process, std::string_view path) const {
     const std::string_view role = process.role;
     if (role == "backend") return {.job = Job::clients, .is_crowd = true};
-    if (role == "WAL writer" || role == "I/O worker") return {Job::clients};
+    if (role == "WAL writer" || role == "I/O worker") return {.job = Job::clients, .is_helper = true};
     if (role == "startup" || role == "WAL receiver") return {Job::replay};
     if (role == "checkpointer") return {.job = Job::checkpoints, .flushes_routinely = true};
     if (role == "postmaster" || role == "WAL sender" || role == "background worker" ||
@@ -83,6 +83,10 @@ Role Postgres::role_of(const Server& server, const Process& process, std::string
     if (server.data_directory.empty()) return {Job::unknown};
     // Only a backend ends so soon that the recorder cannot read its title.
     return {file_at(server, path) ? Job::clients : Job::outsider};
+}
+
+bool Postgres::is_spare_log(std::string_view path) const {
+    return path.substr(path.rfind('/') + 1).starts_with("xlogtemp.");
 }
 
 // WALWriteLock is held in XLogWrite, which writes and syncs segments. When none is ready it fills a new one,
@@ -99,7 +103,7 @@ bool Postgres::holds_log_lock(const Server& server, const Site& site) const {
     const std::string_view path = site.path;
     const std::string_view file = path.substr(path.rfind('/') + 1);
     const bool is_folder = !is_log(server, path.substr(0, path.rfind('/')));
-    if (is_folder || file.starts_with("xlogtemp.")) return role != "checkpointer" && role != "WAL sender";
+    if (is_folder || is_spare_log(path)) return role != "checkpointer" && role != "WAL sender";
     if (file.size() != 24 || !made_of(file, "0123456789ABCDEF")) return false;
     const auto method = server.settings.find("wal_sync_method");
     return site.call != fsync || role != "checkpointer" ||

@@ -26,7 +26,7 @@ class Calls : public testing::Test, public Scene {
         return all;
     }
 
-    void on_wait(const Site&, Span piece, const Blame&, Micros) override {
+    void on_wait(const SiteRef&, Span piece, const Blame&, Micros) override {
         pieces.push_back(piece.length() / millisecond);
     }
 
@@ -115,7 +115,7 @@ TEST_F(Calls, APreviewShowsAVictimsCallSoFarAndTheBlameOfOneSpan) {
     Attributor attributor(metadata, *this);
     for (const Event& event : events) attributor.add(event);
     std::vector<std::tuple<std::uint32_t, Micros, double>> seen;
-    attributor.preview({at(0), at(1000)}, [&](const Site& site, Span call, Span, const Blame& blame) {
+    attributor.preview({at(0), at(1000)}, [&](const SiteRef& site, Span call, Span, const Blame& blame) {
         seen.emplace_back(site.tid, call.length(), blame.total());
     });
     EXPECT_EQ(seen, (decltype(seen){{10, 600000, 200000}}));

@@ -84,7 +84,7 @@ class Scene : public WaitListener {
     }
 
     Micros boundary_after(Micros time) override { return time - time % second + second; }
-    void on_wait(const Site&, Span, const Blame& blame, Micros) override { waited += blame.total(); }
+    void on_wait(const SiteRef&, Span, const Blame& blame, Micros) override { waited += blame.total(); }
     void on_call(const BlamedCall& call) override { calls.push_back(call); }
     bool holds_log_lock(const Site& site) const override { return site.path == "/log"; }
 };

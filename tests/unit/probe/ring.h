@@ -85,7 +85,7 @@ class Ring : public RecordSource, public testing::Test {
     Decoder decoder{*this,
                     {},
                     {{[](const Process& process) { return process.pid == 7 ? "checkpointer" : ""; },
-                     [](const Process& process) { return process.comm == "postgres" ? "backend" : ""; }}},
+                      [](const Process& process) { return process.comm == "postgres" ? "backend" : ""; }}},
                     [this](Event&& event) { events.push_back(std::move(event)); },
                     KernelSymbols(std::istringstream("1000 T do_fsync\n"
                                                      "2000 t folio_wait_bit.isra.0\n"

@@ -21,7 +21,7 @@ TEST_F(Incidents, OneLongStallIsOne) {
     EXPECT_EQ(std::tuple(incident.start_s, incident.end_s, incident.worst_ms), std::tuple(5, 8, 2000));
     EXPECT_EQ(incident.culprits.at(0).origin->key, bulk->key);
     EXPECT_NEAR(incident.culprits[0].ms, 2000, 5);
-    EXPECT_EQ(incident.held_up.at(0).tid, 10U);
+    EXPECT_EQ(incident.held_up.at(0).site->tid, 10U);
     EXPECT_NEAR(incident.held_up[0].ms, 2000, 5);
     EXPECT_EQ(whole.intervals[6].culprit->origin->key, bulk->key);
 }

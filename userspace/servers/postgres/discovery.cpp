@@ -2,6 +2,7 @@
 #include "userspace/servers/discovery.h"
 
 #include "userspace/servers/postgres/probes.h"
+#include "userspace/servers/postgres/sessions.h"
 #include "userspace/sys/pid_namespace.h"
 
 namespace wbt::postgres {
@@ -14,13 +15,16 @@ class ClusterDiscovery : public Discovery {
             {"--postgres", "DATADIR",
              "Trace this cluster's disks, and name its processes, files and checkpoints", &data_directory_},
             {"--no-psql", "", "With --postgres: do not connect to learn table names", &no_psql_},
-            {"--no-log-waits", "", "With --postgres: do not probe the server's lock waits", &no_log_waits_}};
+            {"--no-log-waits", "", "With --postgres: do not count waits for another's log flush",
+             &no_log_waits_},
+            {"--no-statements", "", "With --postgres: keep SQL statements out of the trace",
+             &no_statements_}};
     }
 
     Result<void> prepare(RecorderOptions& recorder) override {
         if (data_directory_.empty()) {
-            if (no_psql_ || no_log_waits_)
-                return fail_usage("--no-psql and --no-log-waits need --postgres DATADIR");
+            if (no_psql_ || no_log_waits_ || no_statements_)
+                return fail_usage("--no-psql, --no-log-waits and --no-statements need --postgres DATADIR");
             return {};
         }
         WBT_TRY(cluster, describe_cluster(data_directory_));
@@ -35,10 +39,16 @@ class ClusterDiscovery : public Discovery {
 
         if (const auto named = no_psql_ ? Result<void>() : read_relation_names(cluster, server); !named)
             limitations.push_back("files have no table names: " + named.error().message);
-        if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_)) {
+        if (const auto lacks = sense_sessions(cluster, {!no_statements_, !no_log_waits_}, recorder.senses)) {
+            limitations.insert(limitations.end(), lacks->begin(), lacks->end());
+        } else {
+            limitations.push_back("sessions and statements are unknown: " + lacks.error().message);
+        }
+        server.counts_log_waits = !no_log_waits_ && recorder.senses.layout.wait != 0;
+        if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_ && !server.counts_log_waits)) {
             probes_ = std::move(*probes);
             recorder.checkpoints_known = true;
-            server.counts_log_waits = probes_->counts_log_waits;
+            server.counts_log_waits |= probes_->counts_log_waits;
         } else {
             limitations.push_back("checkpoints are not marked (" + probes.error().message +
                                   "); add them later with: wbtrace report TRACE --with SERVER_LOG");
@@ -61,7 +71,7 @@ class ClusterDiscovery : public Discovery {
 
   private:
     std::string data_directory_;
-    bool no_psql_ = false, no_log_waits_ = false;
+    bool no_psql_ = false, no_log_waits_ = false, no_statements_ = false;
     std::unique_ptr<PostgresProbes> probes_;
 };
 

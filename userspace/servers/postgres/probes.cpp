@@ -145,12 +145,11 @@ class AttachedProbes : public PostgresProbes {
         const auto [known, is_new] = processes_.try_emplace(pid);
         if (!is_new) return known->second;
         if (std::string role = cluster_.role_of(pid); !role.empty()) {
-            known->second =
-                share(Process{.pid = pid,
-                              .comm = comm_of(pid),
-                              .cgroup = cgroup_of(pid),
-                              .role = std::move(role),
-                              .birth = birth_of(pid)});
+            known->second = share(Process{.pid = pid,
+                                          .comm = comm_of(pid),
+                                          .cgroup = cgroup_of(pid),
+                                          .role = std::move(role),
+                                          .birth = birth_of(pid)});
         }
         return known->second;
     }

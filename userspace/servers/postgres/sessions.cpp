@@ -33,7 +33,7 @@ wbt_server layout_of(const Cluster& cluster, const ServerMemory& memory, const S
     if (version < 12 || version > last_known_version) return layout;
     layout.wait = symbol("my_wait_event_info");
     layout.status = symbol("MyBEEntry");
-    layout.status_to_statement = 248;  // st_activity_raw
+    layout.status_to_statement = 248;                                                     // st_activity_raw
     if (const std::uint64_t usage = symbol("pgWalUsage")) layout.log_bytes = usage + 16;  // wal_bytes
     if (version < 18) return layout;
     layout.type = symbol("MyBackendType");
@@ -74,12 +74,14 @@ wbt_backend read_backend(std::uint32_t pid, const wbt_server& layout) {
     read_into(session.application, pid, pointer_at(layout.application));
     if (layout.statement != 0) {
         const std::uint64_t running = pointer_at(layout.statement);
-        read_into(session.statement, pid,
-                  running != 0 ? running : pointer_at(pointer_at(layout.status) + layout.status_to_statement));
+        read_into(
+            session.statement, pid,
+            running != 0 ? running : pointer_at(pointer_at(layout.status) + layout.status_to_statement));
     }
     backend.statement_size = text_in(session.statement).size();
     read_into(backend.wait, pid, pointer_at(layout.wait));
-    if (wait_named(backend.wait).name.empty() || (backend.wait == layout.log_wait && layout.follows_log_waits == 0))
+    if (wait_named(backend.wait).name.empty() ||
+        (backend.wait == layout.log_wait && layout.follows_log_waits == 0))
         backend.wait = 0;
     return backend;
 }
@@ -106,8 +108,9 @@ ServerSession login_in_title(std::string_view title) {
 
 // In the words of pg_stat_activity. The numbers within the other classes change with each version.
 ServerWait wait_named(std::uint32_t code) {
-    constexpr std::array locks{"relation", "extend", "frozenid", "page", "tuple", "transactionid", "virtualxid",
-                               "spectoken", "object", "userlock", "advisory", "applytransaction"};
+    constexpr std::array locks{"relation", "extend",        "frozenid",   "page",
+                               "tuple",    "transactionid", "virtualxid", "spectoken",
+                               "object",   "userlock",      "advisory",   "applytransaction"};
     const std::size_t number = code & 0xffff;
     switch (code >> 24) {
         case light_lock:
@@ -125,7 +128,8 @@ ServerWait wait_named(std::uint32_t code) {
     }
 }
 
-Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionChoices choices, ServerSenses& senses) {
+Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionChoices choices,
+                                                ServerSenses& senses) {
     if (!cluster.postmaster) return fail("the server is not running here");
     WBT_TRY(memory, ServerMemory::of(*cluster.postmaster));
     const wbt_server layout = senses.layout = layout_of(cluster, memory, choices);
@@ -133,27 +137,34 @@ Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionC
     senses.running_backends = [cluster, layout] {
         std::vector<wbt_backend> backends;
         for (const std::uint32_t pid : all_pids()) {
-            if (pid != layout.postmaster && !cluster.role_of(pid).empty()) backends.push_back(read_backend(pid, layout));
+            if (pid != layout.postmaster && !cluster.role_of(pid).empty())
+                backends.push_back(read_backend(pid, layout));
         }
         return backends;
     };
     senses.session_of = [settings_of = std::move(choices.settings_of)](const wbt_session& raw) {
         const std::string_view title = text_in(raw.title), statement = text_in(raw.statement);
         const auto leader = number_after(title, ": parallel worker for PID");
-        ServerSession session = login_in_title(leader ? title_of(static_cast<std::uint32_t>(*leader)) : title);
+        ServerSession session =
+            login_in_title(leader ? title_of(static_cast<std::uint32_t>(*leader)) : title);
         session.application = std::string(text_in(raw.application));
-        session.query = without_literals(statement) + (statement.size() + 1 >= sizeof raw.statement ? " ..." : "");
+        session.query =
+            without_literals(statement) + (statement.size() + 1 >= sizeof raw.statement ? " ..." : "");
         if (settings_of) session.settings = settings_of(session);
         return session;
     };
 
     std::vector<std::string> limitations;
     if (layout.application == 0 || (choices.statements && layout.statement == 0))
-        limitations.emplace_back("the server's program does not export its sessions, so they are known by their process titles alone");
+        limitations.emplace_back(
+            "the server's program does not export its sessions, so they are known by their process titles "
+            "alone");
     if (layout.wait == 0)
-        limitations.emplace_back("this server's waits for its own locks are not followed; those of versions 14 to 18 are");
+        limitations.emplace_back(
+            "this server's waits for its own locks are not followed; those of versions 14 to 18 are");
     if (layout.log_bytes == 0)
-        limitations.emplace_back("this server does not show who produced its WAL, so a flush is put down to who asked for it");
+        limitations.emplace_back(
+            "this server does not show who produced its WAL, so a flush is put down to who asked for it");
     return limitations;
 }
 

@@ -14,7 +14,8 @@ struct SessionChoices {
 };
 
 // Fills in the layout and its functions. Returns a line for each thing that this server does not show.
-Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionChoices choices, ServerSenses& senses);
+Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionChoices choices,
+                                                ServerSenses& senses);
 
 // The user and the database, where a process's title has them.
 ServerSession login_in_title(std::string_view title);

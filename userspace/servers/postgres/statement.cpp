@@ -50,8 +50,9 @@ std::size_t length_of_comment(std::string_view text) {
 // With hexadecimal digits, underscores and exponents.
 std::size_t length_of_number(std::string_view text) {
     std::size_t at = 1;
-    while (at < text.size() && (is_digit(text[at]) || is_letter(text[at]) || text[at] == '_' || text[at] == '.' ||
-                                ((text[at] == '+' || text[at] == '-') && (text[at - 1] | 0x20) == 'e')))
+    while (at < text.size() &&
+           (is_digit(text[at]) || is_letter(text[at]) || text[at] == '_' || text[at] == '.' ||
+            ((text[at] == '+' || text[at] == '-') && (text[at - 1] | 0x20) == 'e')))
         ++at;
     return at;
 }

@@ -1,0 +1,17 @@
+// The words for who was held up in an incident.
+#pragma once
+
+#include "analysis/report/words.h"
+
+namespace wbt {
+
+// "31 backend tasks for up to 1.3 s each, dd[4211] for 200 ms"; empty when no task was seen to wait.
+std::string held_up_words(const Incident& incident);
+
+// The largest groups of them: "1 in fdatasync(wal)", "30 behind backend[4211], for Lock:tuple".
+std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& incident);
+
+// Why an incident has no culprit.
+std::string no_culprit_words(const Incident& incident);
+
+}  // namespace wbt
