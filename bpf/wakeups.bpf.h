@@ -37,8 +37,8 @@ static __always_inline void extend_trail(__u32 tid, __u64 now, __u64 waited) {
 }
 
 static __always_inline bool is_on_pipe(const struct activity* activity) {
-    return activity->file &&
-           (BPF_CORE_READ((struct inode*)inode_of_file(activity->file), i_mode) & S_IFMT) == S_IFIFO;
+    struct inode* inode = (void*)inode_of_file(activity->file);
+    return inode && (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFIFO;
 }
 
 // Not one that reads a socket, which is a client, nor one that waits for a timer or a child.

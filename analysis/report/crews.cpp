@@ -5,7 +5,7 @@
 namespace wbt {
 namespace {
 
-constexpr std::size_t most_crews = 64, most_rows = 1 << 17, most_known_sites = 1 << 15;
+constexpr std::size_t most_crews = 64, most_threads_listed = 1 << 17, most_known_sites = 1 << 15;
 // Past this length a call is plainly no routine one, and needs no more weight.
 constexpr double heaviest_call_ms = 200;
 
@@ -25,7 +25,7 @@ Burden& Burden::operator+=(const Burden& more) {
 }
 
 void HeldUpRows::add(const HeldUp& thread) {
-    if (size() < most_rows || contains(thread.site->tid)) (*this)[thread.site->tid].merge(thread);
+    if (size() < most_threads_listed || contains(thread.site->tid)) (*this)[thread.site->tid].merge(thread);
 }
 
 void Crew::touch(double length_ms, const Burden& call, bool goes_on) {

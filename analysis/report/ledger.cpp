@@ -3,7 +3,7 @@
 namespace wbt {
 namespace {
 
-constexpr std::size_t most_pieces = 24;
+constexpr std::size_t most_kept_pieces = 24;
 // Short waits within this much time are one piece from the start.
 constexpr Micros finest = 5 * millisecond;
 
@@ -20,7 +20,7 @@ void Ledger::Piece::absorb(const Piece& other) {
 
 void Ledger::add(Piece piece) {
     pieces_.push_back(std::move(piece));
-    if (pieces_.size() <= most_pieces) return;
+    if (pieces_.size() <= most_kept_pieces) return;
     const auto blur = [&](std::size_t first) {
         const Span one = pieces_[first].span, next = pieces_[first + 1].span;
         const Micros to = std::max(one.to, next.to);

@@ -44,8 +44,8 @@ TaskRef as_client(const Task& helper) {
 
 bool have_other_jobs(const Task& one, const Task& other) {
     if (one.name == other.name) return false;
-    const std::uint64_t first = job_in(one.name), second = job_in(other.name);
-    return first != second && first != 0 && second != 0;
+    const std::uint64_t job = job_in(one.name), other_job = job_in(other.name);
+    return job != other_job && job != 0 && other_job != 0;
 }
 
 std::uint64_t job_hash(const Process& process, const TaskRef& task) {
