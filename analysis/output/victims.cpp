@@ -7,7 +7,7 @@
 namespace wbt {
 namespace {
 
-constexpr std::size_t most_groups = 3;
+constexpr std::size_t most_groups = 4;
 
 struct Group {
     const HeldUp* longest = nullptr;
@@ -60,7 +60,8 @@ std::string held_up_words(const Incident& incident) {
 
 std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& incident) {
     std::vector<Group> groups = groups_of(incident, [](const HeldUp& thread) {
-        return std::tuple(job_of(thread), thread.site->call, thread.behind ? thread.behind->owner()->pid : 0);
+        return std::tuple(job_of(thread), thread.site->call, std::string_view(thread.lock),
+                          thread.behind ? thread.behind->owner()->pid : 0);
     });
     std::ranges::stable_sort(groups, std::greater{}, &Group::ms);
     std::erase_if(groups, [&, most_ms = groups.empty() ? 0 : groups[0].ms](const Group& group) {

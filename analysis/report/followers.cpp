@@ -23,6 +23,14 @@ struct Sums {
     }
 };
 
+// A helper's call is as good as its client's own.
+HeldUp row_of(const Wakeup& wakeup, const SiteRef& root) {
+    const Site& site = *wakeup.site;
+    if (root->owner() == root->process || !is_same_process(root->owner(), *site.process))
+        return {wakeup.site, 0, root, wakeup.wait};
+    return {share(Site{site.process, site.tid, root->call, root->path, root->disks, true, site.task})};
+}
+
 }  // namespace
 
 Followers::Thread& Followers::thread_of(const Site& site, Micros now) {
@@ -108,7 +116,7 @@ void Followers::charge(const Wakeup& wakeup, const Thread& sleeper,
                 blame.add(share.origin, share.amount * scale, {}, kin_of(seen_as, *share.origin));
             // The longest of the pieces says who was at the head of the queue.
             const auto age = static_cast<Micros>(piece.blame.total());
-            whole += crews_.add_wait(*crew, seen_as, blame, age, {wakeup.site, 0, piece.root, wakeup.wait});
+            whole += crews_.add_wait(*crew, seen_as, blame, age, row_of(wakeup, piece.root));
             if (std::ranges::count(spanned, interval) == 0) spanned.push_back(interval);
         }
     }

@@ -64,6 +64,7 @@ void IncidentTracker::Stretch::add(Span more, const Judgement& judgement) {
     culprits.add(judgement.culprits);
     files.add(judgement.files);
     for (const HeldUp& thread : judgement.held_up) held_up.add(thread);
+    for (const HeldUp& thread : judgement.waited) waited.add(thread);
 }
 
 void IncidentTracker::Stretch::absorb(const Stretch& other) {
@@ -76,6 +77,27 @@ void IncidentTracker::Stretch::absorb(const Stretch& other) {
     culprits.add(other.culprits);
     files.add(other.files);
     for (const auto& [tid, thread] : other.held_up) held_up.add(thread);
+    for (const auto& [tid, thread] : other.waited) waited.add(thread);
+}
+
+// A job that is held up counts with all its waiting, also in calls and seconds that do not stand out.
+std::vector<HeldUp> IncidentTracker::Stretch::rows() const {
+    const auto job_of = [](const HeldUp& thread) {
+        return job_hash(*thread.site->process, thread.site->task);
+    };
+    std::set<std::uint64_t> jobs;
+    for (const auto& [tid, thread] : held_up) jobs.insert(job_of(thread));
+    HeldUpRows all = held_up;
+    for (const auto& [tid, thread] : waited) {
+        if (all.contains(tid) || (thread.ms >= noticeable_ms && jobs.contains(job_of(thread))))
+            all.add(thread);
+    }
+    std::vector<HeldUp> rows;
+    for (const auto& [tid, thread] : all) {
+        if (thread.ms >= 1) rows.push_back(thread);
+    }
+    std::ranges::sort(rows, {}, [](const HeldUp& thread) { return std::pair(-thread.ms, thread.site->tid); });
+    return rows;
 }
 
 bool IncidentTracker::is_incident(const Stretch& stretch) const {
@@ -147,14 +169,12 @@ void IncidentTracker::close_all() {
 
 void IncidentTracker::keep(const Stretch& stretch) {
     if (!is_incident(stretch)) return mark(stretch.span, nullptr);
-    Incident incident{to_seconds(stretch.span.from - start_), to_seconds(stretch.span.to - start_),
-                      stretch.worst_ms, traced_ ? stretch.storage : std::nullopt,
-                      culprits_of(with_journal_shared(stretch.culprits, stretch.files))};
-    for (const auto& [tid, thread] : stretch.held_up) {
-        if (thread.ms >= 1) incident.held_up.push_back(thread);
-    }
-    std::ranges::sort(incident.held_up, {},
-                      [](const HeldUp& thread) { return std::pair(-thread.ms, thread.site->tid); });
+    Incident incident{to_seconds(stretch.span.from - start_),
+                      to_seconds(stretch.span.to - start_),
+                      stretch.worst_ms,
+                      traced_ ? stretch.storage : std::nullopt,
+                      culprits_of(with_journal_shared(stretch.culprits, stretch.files)),
+                      stretch.rows()};
     mark(stretch.span, &incident);
 
     ++count_;

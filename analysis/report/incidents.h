@@ -27,9 +27,10 @@ class IncidentTracker {
         double harm_ms = 0, longest_hold_ms = 0, worst_ms = 0, silent_ms = 0;
         Blame culprits{256};
         FileCounts files{16};
-        HeldUpRows held_up;
+        HeldUpRows held_up, waited;
 
         void add(Span more, const Judgement& judgement);
+        std::vector<HeldUp> rows() const;
         void absorb(const Stretch& other);
     };
 

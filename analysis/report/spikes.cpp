@@ -41,6 +41,7 @@ void add_threads(const Crew& crew, Judgement& judgement, double more_ms = 0) {
     for (const auto& [tid, thread] : crew.threads)
         judgement.held_up.emplace_back(thread).ms += more_ms / threads;
     judgement.worst_ms = std::max(judgement.worst_ms, crew.longest_ms);
+    judgement.charged.push_back(crew.name);
 }
 
 // The disk that holds up call after call of the crew, if one does.
@@ -86,18 +87,18 @@ bool counts_by_itself(const Holdup& holdup, const std::optional<LoadSample>& loa
     return holdup.is_swamped() && latency_ms >= foreign_ms / 2;
 }
 
-// Those who waited behind the threads that were charged, or for a lock where storage is not the cause.
-void add_bystanders(const Crews& crews, bool beside_load, Judgement& judgement) {
-    const auto add = [&](const HeldUpRows& rows) {
-        for (const auto& [tid, thread] : rows) {
-            if (thread.ms >= noticeable_ms) judgement.held_up.push_back(thread);
-        }
+// Those who waited behind the charged threads are held up, as are those in a lock's queue where storage is
+// not the cause.
+void add_uncharged(const Crews& crews, bool beside_load, Judgement& judgement) {
+    const auto add = [&](const HeldUpRows& rows, bool counts) {
+        for (const auto& [tid, thread] : rows)
+            (counts && thread.ms >= noticeable_ms ? judgement.held_up : judgement.waited).push_back(thread);
     };
-    if (judgement.storage != true) add(crews.blocked);
-    if (judgement.culprits.shares().empty()) return;
+    add(crews.blocked, judgement.storage != true);
     for (const Crew& crew : crews.all()) {
-        if (crew.name.follows && !(beside_load && crew.name.audience == Audience::neighbour))
-            add(crew.threads);
+        if (std::ranges::count(judgement.charged, crew.name) == 0 &&
+            !(beside_load && crew.name.audience == Audience::neighbour))
+            add(crew.threads, crew.name.follows && !judgement.culprits.shares().empty());
     }
 }
 
@@ -250,7 +251,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         }
         learn(interval);
     }
-    if (judgement.stands_out || judgement.leads_in) add_bystanders(interval.crews, beside_load, judgement);
+    if (judgement.stands_out || judgement.leads_in) add_uncharged(interval.crews, beside_load, judgement);
     if (load) judgement.worst_ms = std::max(judgement.worst_ms, worst_latency(*load));
     const bool explained =
         !judgement.culprits.shares().empty() || (previous_.explained && judgement.storage == true);

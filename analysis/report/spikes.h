@@ -19,7 +19,9 @@ struct Judgement {
     double longest_hold_ms = 0;  // and in one call that touches it
     double worst_ms = 0;
     Blame culprits;
+    std::vector<Crew::Name> charged;
     std::vector<HeldUp> held_up;
+    std::vector<HeldUp> waited;  // that counts only for the jobs which the incident holds up
     FileCounts files;
 };
 

@@ -25,16 +25,18 @@ bool ActorTable::add(std::span<const std::byte> record) {
     wbt_session raw{};
     std::memcpy(&raw, record.data(), std::min(record.size(), sizeof raw));
     Task task{id_of(raw.task.tid), name_in(raw.task.name)};
+    const bool of_server = record.size() > sizeof raw.task && senses_.session_of;
     if (const TaskRef served = task_of(raw.client)) {
         task.session = served->session;
         task.client = process_of(raw.client);
-    } else if (record.size() > sizeof raw.task && senses_.session_of) {
+    } else if (of_server) {
         task.session = senses_.session_of(raw);
     }
     const bool forgetting = young_.size() >= generation;
     if (forgetting) old_ = std::exchange(young_, {}), by_content_.clear();
     const TaskRef shared = share(std::move(task));
-    young_[slot_of(raw.task.pid, raw.task.key)] = by_content_.try_emplace(shared->key, shared).first->second;
+    young_[slot_of(raw.task.pid, raw.task.key)] = {by_content_.try_emplace(shared->key, shared).first->second,
+                                                   of_server ? senses_.role_of(raw) : ""};
     return forgetting;
 }
 
@@ -51,22 +53,25 @@ std::uint32_t ActorTable::id_of(std::uint32_t raw) {
 
 ProcessRef ActorTable::process_of(wbt_actor actor) {
     if (actor.pid == 0) return nullptr;
+    const wbt_actor whole = actor;
     actor.task = 0;
     return cached(processes_, hash_record(0, actor), [&] {
         Process process{id_of(actor.pid), name_in(actor.comm), paths_.find(actor.cgroup), "", actor.birth};
         for (const auto& find_role : senses_.role_finders) {
             if (process.role.empty()) process.role = find_role(process);
         }
+        if (process.role.empty()) process.role = entry_of(whole).role;
         return process;
     });
 }
 
-TaskRef ActorTable::task_of(const wbt_actor& actor) const {
+const ActorTable::Entry& ActorTable::entry_of(const wbt_actor& actor) const {
+    static const Entry unknown;
     for (const auto* tasks : {&young_, &old_}) {
         if (const auto task = tasks->find(slot_of(actor.pid, actor.task)); task != tasks->end())
             return task->second;
     }
-    return nullptr;
+    return unknown;
 }
 
 std::pair<ProcessRef, TaskRef> ActorTable::owner_of(const wbt_actor& actor) {

@@ -20,17 +20,24 @@ class ActorTable {
     std::uint32_t id_of(std::uint32_t raw);
     // Both are null when unknown.
     ProcessRef process_of(wbt_actor actor);
-    TaskRef task_of(const wbt_actor& actor) const;
+    const TaskRef& task_of(const wbt_actor& actor) const { return entry_of(actor).task; }
 
     // The same two, but of its client where it works for one.
     std::pair<ProcessRef, TaskRef> owner_of(const wbt_actor& actor);
 
   private:
+    struct Entry {
+        TaskRef task;
+        std::string role;
+    };
+
+    const Entry& entry_of(const wbt_actor& actor) const;
+
     const PathTable& paths_;
     const ServerSenses& senses_;
     Cache<Process> processes_;
     Cache<Task> by_content_;  // statements differ in their literals alone, far more often than not
-    Cache<Task> young_, old_;
+    std::unordered_map<std::uint64_t, Entry> young_, old_;
     std::unordered_map<std::uint32_t, std::uint32_t> outside_ids_;
 };
 

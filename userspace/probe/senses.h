@@ -23,10 +23,11 @@ struct ServerSenses {
     // Told of each file as it gets a name in the trace, and again now and then.
     std::function<void(const std::string& path)> on_file;
 
-    // With this, the kernel side reads the server's sessions, and the three functions below must be set.
+    // With this, the kernel side reads the server's sessions, and the four functions below must be set.
     wbt_server layout{};
     std::function<std::vector<wbt_backend>()> running_backends;  // asked once, before the clock starts
     std::function<ServerSession(const wbt_session&)> session_of;
+    std::function<std::string(const wbt_session&)> role_of;  // for one that has gone before it is looked up
     std::function<ServerWait(std::uint32_t code)> wait_of;
 };
 

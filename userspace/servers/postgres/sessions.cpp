@@ -7,6 +7,7 @@
 
 #include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
+#include "analysis/servers/postgres/profile.h"
 #include "userspace/servers/postgres/server_memory.h"
 #include "userspace/servers/postgres/statement.h"
 #include "userspace/sys/clock.h"
@@ -134,6 +135,7 @@ Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionC
     WBT_TRY(memory, ServerMemory::of(*cluster.postmaster));
     const wbt_server layout = senses.layout = layout_of(cluster, memory, choices);
     senses.wait_of = wait_named;
+    senses.role_of = [](const wbt_session& raw) { return role_in_title(text_in(raw.title)); };
     senses.running_backends = [cluster, layout] {
         std::vector<wbt_backend> backends;
         for (const std::uint32_t pid : all_pids()) {

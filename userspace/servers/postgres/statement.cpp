@@ -79,6 +79,12 @@ Token first_token(std::string_view text) {
     return {Token::literal, length_between(text, text.substr(0, tag + 1))};
 }
 
+bool ends_in_sign(std::string_view text) {
+    if (!text.ends_with('-')) return false;
+    const std::size_t before = text.substr(0, text.size() - 1).find_last_not_of(' ');
+    return before != all && contains("+-*/=<>(,[", text.substr(before, 1));
+}
+
 }  // namespace
 
 std::string without_literals(std::string_view statement) {
@@ -86,6 +92,7 @@ std::string without_literals(std::string_view statement) {
     while (!statement.empty()) {
         const auto [kind, length] = first_token(statement);
         if (kind == Token::kept) text += statement.substr(0, length);
+        if (kind == Token::literal && ends_in_sign(text)) text.pop_back();
         if (kind == Token::literal) text += '?';
         if (kind == Token::blank && !text.empty() && text.back() != ' ') text += ' ';
         statement.remove_prefix(std::min(length, statement.size()));
