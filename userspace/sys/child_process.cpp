@@ -60,6 +60,10 @@ bool prepare_child(const ChildOptions& options) {
     return !options.dies_with_us || prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;
 }
 
+UniqueFd memory_file() {
+    return UniqueFd(memfd_create("wbtrace", MFD_CLOEXEC));
+}
+
 }  // namespace
 
 Result<ChildProcess> ChildProcess::start(const ChildOptions& options) {
@@ -123,17 +127,23 @@ int ChildProcess::stop(int signal, Micros grace) {
 }
 
 Result<Ended> run_to_end(ChildOptions options, std::string_view input, Micros deadline) {
-    const auto memory_file = [] { return UniqueFd(memfd_create("wbtrace", MFD_CLOEXEC)); };
-    const UniqueFd in = memory_file(), out = memory_file(), errors = memory_file();
-    if (!in || !out || !errors) return fail_errno(errno, "cannot create a file in memory");
+    const UniqueFd in = memory_file();
+    if (!in) return fail_errno(errno, "cannot create a file in memory");
     WBT_CHECK(write_all(in.get(), input, "a file in memory"));
     lseek(in.get(), 0, SEEK_SET);
-    std::tie(options.stdin_fd, options.stdout_fd, options.stderr_fd) =
-        std::tuple(in.get(), out.get(), errors.get());
+    options.stdin_fd = in.get();
+    return run_until(std::move(options), [deadline] { return trace_now() >= deadline; });
+}
+
+Result<Ended> run_until(ChildOptions options, const std::function<bool()>& give_up) {
+    const UniqueFd in = memory_file(), out = memory_file(), errors = memory_file();
+    if (!in || !out || !errors) return fail_errno(errno, "cannot create a file in memory");
+    if (options.stdin_fd < 0) options.stdin_fd = in.get();
+    options.stdout_fd = out.get();
+    options.stderr_fd = errors.get();
     WBT_TRY(child, ChildProcess::start(options));
     std::optional<int> status;
-    while (!status && trace_now() < deadline)
-        status = child.wait_for(std::min(deadline - trace_now(), second));
+    while (!status && !give_up()) status = child.wait_for(50 * millisecond);
     return Ended{status, read_from(out, 0), read_from(errors, 0)};
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,5 +52,8 @@ struct Ended {
 
 // Its streams are files in memory.
 Result<Ended> run_to_end(ChildOptions options, std::string_view input = {}, Micros deadline = INT64_MAX);
+
+// Likewise, but it is killed once `give_up` says so. Its input is empty, unless the options name one.
+Result<Ended> run_until(ChildOptions options, const std::function<bool()>& give_up);
 
 }  // namespace wbt

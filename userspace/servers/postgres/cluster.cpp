@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <functional>
 #include <set>
 
 #include "analysis/base/text.h"
@@ -27,38 +28,45 @@ std::string role_in_proc(std::uint32_t pid) {
     return role_in_title(arguments.substr(0, arguments.find('\0')));
 }
 
-std::optional<pid_t> find_postmaster(const Cluster& cluster) {
+pid_t parent_of(std::uint32_t pid) {
+    const std::string status = read_kernel_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    constexpr std::string_view label = "\nPPid:\t";
+    const std::size_t field = status.find(label);
+    return field == std::string::npos
+               ? 0
+               : leading_number<pid_t>(std::string_view(status).substr(field + label.size()));
+}
+
+std::optional<pid_t> first_process(const std::function<bool(std::uint32_t)>& is_wanted) {
     std::error_code error;
     for (fs::directory_iterator at("/proc", error), end; at != end; at.increment(error)) {
         const auto pid = leading_number<std::uint32_t>(at->path().filename().string());
-        if (pid == 0 || !works_in(cluster, pid) || role_in_proc(pid).empty()) continue;
-        const std::string status = read_kernel_file(at->path() / "status").value_or("");
-        constexpr std::string_view label = "\nPPid:\t";
-        const std::size_t field = status.find(label);
-        if (field == std::string::npos) continue;
-        const auto parent = leading_number<pid_t>(std::string_view(status).substr(field + label.size()));
-        if (works_in(cluster, parent)) return parent;
+        if (pid != 0 && is_wanted(pid)) return pid;
     }
     return std::nullopt;
 }
 
 // The WAL and the tablespaces can each be a link or a mount point.
-void find_paths(Cluster& cluster) {
+void find_paths(Cluster& cluster, const ServerRoot& root) {
     const fs::path data = cluster.data_directory;
     std::set<std::string> parts{"base", "pg_wal", "pg_xlog"};
     std::error_code error;
-    for (fs::directory_iterator at(data / "pg_tblspc", error), end; at != end; at.increment(error)) {
+    const UniqueFd tablespaces = root.find("pg_tblspc");
+    for (fs::directory_iterator at(path_to(tablespaces), error), end; at != end; at.increment(error)) {
         parts.insert("pg_tblspc/" + at->path().filename().string());
     }
     std::set<dev_t> devices{cluster.device};
     cluster.paths = {cluster.data_directory};
     for (const std::string& part : parts) {
-        const fs::path real = fs::canonical(data / part, error);
+        const UniqueFd found = root.find(part);
+        // Where several mounts of ours show it, the trace names files by the data directory's.
+        std::optional<fs::path> real = fs::canonical(data / part, error);
+        if (!is_same_file(*real, path_to(found))) real = found ? root.our_path(found) : std::nullopt;
         struct stat status {};
-        if (!error && stat(real.c_str(), &status) == 0) {
-            if (real != data / part) cluster.server.links[part] = real.string();
-            if (devices.insert(status.st_dev).second) cluster.paths.push_back(real);
-        } else if (fs::is_symlink(data / part, error)) {
+        if (real && stat(real->c_str(), &status) == 0) {
+            if (*real != data / part) cluster.server.links[part] = real->string();
+            if (devices.insert(status.st_dev).second) cluster.paths.push_back(*real);
+        } else if (found || fs::is_symlink(data / part, error)) {
             cluster.limitations.push_back(
                 part + " leads nowhere from here, so its disk is not traced; name it with --path");
         }
@@ -70,6 +78,21 @@ void find_paths(Cluster& cluster) {
 std::string Cluster::role_of(std::uint32_t pid) const {
     if (!works_in(*this, pid)) return {};
     return postmaster == static_cast<pid_t>(pid) ? "postmaster" : role_in_proc(pid);
+}
+
+std::optional<pid_t> Cluster::find_postmaster() const {
+    const auto child = first_process([&](std::uint32_t pid) {
+        return works_in(*this, pid) && !role_in_proc(pid).empty() && works_in(*this, parent_of(pid));
+    });
+    return child ? std::optional(parent_of(*child)) : std::nullopt;
+}
+
+std::optional<pid_t> Cluster::find_process(std::string_view role) const {
+    return first_process([&](std::uint32_t pid) { return role_of(pid) == role; });
+}
+
+std::optional<ServerRoot> Cluster::root() const {
+    return postmaster && works_in(*this, *postmaster) ? ServerRoot::of(*postmaster) : std::nullopt;
 }
 
 Result<Cluster> describe_cluster(const std::string& data_directory) {
@@ -91,18 +114,18 @@ Result<Cluster> describe_cluster(const std::string& data_directory) {
                     .major_version = leading_number<int>(*version),
                     .device = status.st_dev,
                     .inode = status.st_ino,
-                    .owner = status.st_uid};
-    if (const auto configuration = read_configuration(data)) {
+                    .owner = status.st_uid,
+                    .group = status.st_gid};
+    cluster.postmaster = cluster.find_postmaster();
+    const ServerRoot root = cluster.root().value_or(ServerRoot::ours(data));
+    if (const auto configuration = read_configuration(root)) {
         cluster.server.settings = *configuration;
     } else {
         cluster.server.settings_known = false;
-        cluster.limitations.emplace_back(
-            "postgresql.conf was not found, so advice cannot cite the server's settings");
     }
     cluster.server.data_directory = data.string();
     cluster.server.version = version->substr(0, version->find_first_not_of("0123456789."));
-    find_paths(cluster);
-    cluster.postmaster = find_postmaster(cluster);
+    find_paths(cluster, root);
     return cluster;
 }
 

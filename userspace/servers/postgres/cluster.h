@@ -11,6 +11,7 @@
 #include <filesystem>
 #include "analysis/base/result.h"
 #include "analysis/trace/metadata.h"
+#include "userspace/servers/postgres/server_root.h"
 
 namespace wbt::postgres {
 
@@ -21,26 +22,37 @@ struct Cluster {
     Server server;
     std::vector<std::string> limitations;
     std::optional<pid_t> postmaster;
-    dev_t device = 0;  // these three are the data directory's
+    dev_t device = 0;  // these four are the data directory's
     ino_t inode = 0;
     uid_t owner = 0;
+    gid_t group = 0;
 
     // "checkpointer", "backend", ...; empty for a process of another cluster or program.
     std::string role_of(std::uint32_t pid) const;
+
+    // These two go through all the processes, as they are now.
+    std::optional<pid_t> find_postmaster() const;
+    std::optional<pid_t> find_process(std::string_view role) const;
+
+    // Nothing unless `postmaster` is running.
+    std::optional<ServerRoot> root() const;
 };
 
 Result<Cluster> describe_cluster(const std::string& data_directory);
 
-// Fills in `server.relations`. Runs psql as the data directory's owner, on the server's Unix socket, and
-// never asks for a password.
-Result<void> read_relation_names(const Cluster& cluster, Server& server);
+// The only settings that are kept. The others can hold passwords, and traces get passed around.
+constexpr std::string_view writeback_settings =
+    "autovacuum autovacuum_max_workers autovacuum_vacuum_cost_delay autovacuum_vacuum_cost_limit "
+    "backend_flush_after bgwriter_delay bgwriter_flush_after bgwriter_lru_maxpages bgwriter_lru_multiplier "
+    "checkpoint_completion_target checkpoint_flush_after checkpoint_segments checkpoint_timeout commit_delay "
+    "commit_siblings data_sync_retry debug_io_direct fsync full_page_writes io_method log_checkpoints "
+    "maintenance_work_mem max_wal_size min_wal_size shared_buffers synchronous_commit vacuum_cost_delay "
+    "vacuum_cost_limit vacuum_cost_page_dirty vacuum_cost_page_hit vacuum_cost_page_miss wal_buffers "
+    "wal_compression wal_init_zero wal_level wal_log_hints wal_recycle wal_sync_method wal_writer_delay "
+    "wal_writer_flush_after work_mem";
 
-// A small regular file's content. The cluster's owner chooses these paths, and could name a pipe or a device.
-std::optional<std::string> read_cluster_file(const std::filesystem::path& path);
-
-// The settings that bear on writeback, as the server would take them from postgresql.conf, its includes,
-// postgresql.auto.conf and its command line. The others can hold passwords, and traces get passed around.
-// Nothing when there is no postgresql.conf.
-std::optional<Settings> read_configuration(const std::filesystem::path& data_directory);
+// As the server would take them from postgresql.conf, its includes, postgresql.auto.conf and its command
+// line. Nothing when there is no postgresql.conf.
+std::optional<Settings> read_configuration(const ServerRoot& root);
 
 }  // namespace wbt::postgres

@@ -6,22 +6,11 @@
 #include <sstream>
 
 #include "analysis/base/text.h"
-#include "analysis/base/units.h"
-#include "userspace/sys/files.h"
 
 namespace wbt::postgres {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view wanted_names =
-    "autovacuum autovacuum_max_workers autovacuum_vacuum_cost_delay autovacuum_vacuum_cost_limit "
-    "backend_flush_after bgwriter_delay bgwriter_flush_after bgwriter_lru_maxpages bgwriter_lru_multiplier "
-    "checkpoint_completion_target checkpoint_flush_after checkpoint_segments checkpoint_timeout commit_delay "
-    "commit_siblings data_sync_retry debug_io_direct fsync full_page_writes io_method log_checkpoints "
-    "max_wal_size min_wal_size shared_buffers synchronous_commit vacuum_cost_delay vacuum_cost_limit "
-    "wal_buffers wal_compression wal_init_zero wal_level wal_log_hints wal_recycle wal_sync_method "
-    "wal_writer_delay wal_writer_flush_after work_mem";
 
 // The server's own limit. With it, a count of files ends includes that multiply.
 constexpr int deepest_include = 10;
@@ -44,9 +33,11 @@ std::string parse_value(std::string_view text) {
 
 class ConfigurationReader {
   public:
+    explicit ConfigurationReader(const ServerRoot& root) : root_(root) {}
+
     bool read(const fs::path& file, int depth = 0) {
         if (depth > deepest_include || ++files_ > most_files) return false;
-        const auto content = read_cluster_file(file);
+        const auto content = root_.read(file);
         if (!content) return false;
         for (std::string_view line : split(*content, '\n')) {
             line = trim(line);
@@ -70,19 +61,21 @@ class ConfigurationReader {
     void read_directory(const fs::path& directory, int depth) {
         std::set<fs::path> files;
         std::error_code error;
-        for (fs::directory_iterator at(directory, error), end; at != end; at.increment(error)) {
-            const fs::path& path = at->path();
+        const UniqueFd found = root_.find(directory);
+        for (fs::directory_iterator at(path_to(found), error), end; at != end; at.increment(error)) {
+            const fs::path path = directory / at->path().filename();
             if (path.extension() == ".conf" && !path.filename().string().starts_with('.')) files.insert(path);
         }
         for (const fs::path& file : files) read(file, depth);
     }
 
+    const ServerRoot& root_;
     int files_ = 0;
 };
 
 // postmaster.opts holds the program, then each argument in double quotes. -D comes back as "-D".
-Settings read_command_line(const fs::path& data_directory) {
-    std::istringstream stream(read_cluster_file(data_directory / "postmaster.opts").value_or(""));
+Settings read_command_line(const ServerRoot& root) {
+    std::istringstream stream(root.read("postmaster.opts").value_or(""));
     Settings settings;
     for (std::string word; stream >> std::quoted(word);) {
         if (word == "-F") settings["fsync"] = "off";
@@ -103,25 +96,18 @@ Settings read_command_line(const fs::path& data_directory) {
 
 }  // namespace
 
-std::optional<std::string> read_cluster_file(const fs::path& path) {
-    std::error_code error;
-    const std::uintmax_t size = fs::file_size(path, error);  // fails for all but regular files
-    if (error || size > mib) return std::nullopt;
-    return size == 0 ? "" : read_kernel_file(path);
-}
-
-std::optional<Settings> read_configuration(const fs::path& data_directory) {
-    Settings settings = read_command_line(data_directory);
-    ConfigurationReader files;
+std::optional<Settings> read_configuration(const ServerRoot& root) {
+    Settings settings = read_command_line(root);
+    ConfigurationReader files(root);
     // -D can name a directory that holds only the configuration.
     const bool found = settings.contains("config_file")
-                           ? files.read(data_directory / settings["config_file"].c_str())
-                           : files.read(data_directory / "postgresql.conf") ||
-                                 files.read(data_directory / settings["-D"].c_str() / "postgresql.conf");
+                           ? files.read(settings["config_file"].c_str())
+                           : files.read("postgresql.conf") ||
+                                 files.read(fs::path(settings["-D"].c_str()) / "postgresql.conf");
     if (!found) return std::nullopt;
-    files.read(data_directory / "postgresql.auto.conf");
+    files.read("postgresql.auto.conf");
     settings.merge(files.settings);
-    std::erase_if(settings, [](const auto& entry) { return !lists(wanted_names, entry.first); });
+    std::erase_if(settings, [](const auto& entry) { return !lists(writeback_settings, entry.first); });
     return settings;
 }
 

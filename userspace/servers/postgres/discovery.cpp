@@ -1,7 +1,11 @@
 // All that `--postgres DATADIR` adds to a recording.
 #include "userspace/servers/discovery.h"
 
+#include "userspace/servers/postgres/checkpoint_stats.h"
+#include "userspace/servers/postgres/late_names.h"
 #include "userspace/servers/postgres/probes.h"
+#include "userspace/servers/postgres/running_settings.h"
+#include "userspace/sys/clock.h"
 #include "userspace/sys/pid_namespace.h"
 
 namespace wbt::postgres {
@@ -13,7 +17,7 @@ class ClusterDiscovery : public Discovery {
         return {
             {"--postgres", "DATADIR",
              "Trace this cluster's disks, and name its processes, files and checkpoints", &data_directory_},
-            {"--no-psql", "", "With --postgres: do not connect to learn table names", &no_psql_},
+            {"--no-psql", "", "With --postgres: do not connect to learn table names and settings", &no_psql_},
             {"--no-log-waits", "", "With --postgres: do not probe the server's lock waits", &no_log_waits_}};
     }
 
@@ -33,12 +37,25 @@ class ClusterDiscovery : public Discovery {
         if (!cluster.postmaster && pid_namespace() != 0)
             recorder.unseen.push_back({BlindKind::pid_namespace, cluster.data_directory});
 
-        if (const auto named = no_psql_ ? Result<void>() : read_relation_names(cluster, server); !named)
-            limitations.push_back("files have no table names: " + named.error().message);
+        if (const auto asked = no_psql_ ? fail("--no-psql was given") : ask_server(cluster, server, recorder);
+            !asked) {
+            limitations.push_back(
+                std::string(
+                    server.settings_known
+                        ? "settings are from the server's files, without ALTER ROLE and ALTER DATABASE"
+                        : "postgresql.conf was not found, so advice cannot cite the server's settings") +
+                (late_names_ ? ", and tables get their names later: " : ", and files have no table names: ") +
+                asked.error().message);
+        }
         if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_)) {
             probes_ = std::move(*probes);
             recorder.checkpoints_known = true;
             server.counts_log_waits = probes_->counts_log_waits;
+        } else if (auto poller = CheckpointPoller::open(cluster)) {
+            poller_ = std::move(*poller);
+            recorder.checkpoints_known = true;
+            limitations.push_back("why each checkpoint began is unknown (" + probes.error().message +
+                                  "); add that later with: wbtrace report TRACE --with SERVER_LOG");
         } else {
             limitations.push_back("checkpoints are not marked (" + probes.error().message +
                                   "); add them later with: wbtrace report TRACE --with SERVER_LOG");
@@ -53,16 +70,42 @@ class ClusterDiscovery : public Discovery {
 
     void start(const EventSink& sink) override {
         if (probes_) probes_->start(sink);
+        if (poller_) poller_->start(sink);
+        if (late_names_) late_names_->start(sink);
     }
 
     void stop() override {
+        if (late_names_) late_names_->stop();
         if (probes_) probes_->stop();
+        if (poller_) poller_->stop();
     }
 
   private:
+    // Fails unless the settings are the running server's.
+    Result<void> ask_server(const Cluster& cluster, Server& server, RecorderOptions& recorder) {
+        // A stalled server must not hold up the recording of its stall.
+        const auto give_up = [deadline = trace_now() + 1500 * millisecond] {
+            return trace_now() >= deadline;
+        };
+        WBT_TRY(psql, Psql::of(cluster));
+        Catalog catalog(std::move(psql));
+        auto logins = read_running_settings(catalog, server, give_up);
+        // There is no psql, or to go on asking would only fill the server's log with refusals.
+        if (!logins && logins.error().system_errno != 0) return Failure(logins.error());
+        if (logins) server.relations = catalog.largest_relations(give_up);
+        late_names_ = std::make_shared<LateNames>(std::move(catalog), server);
+        recorder.senses.on_file = [names = late_names_](const std::string& path) { names->note_file(path); };
+        WBT_CHECK(logins);
+        login_settings_ = std::move(*logins);
+        return {};
+    }
+
     std::string data_directory_;
     bool no_psql_ = false, no_log_waits_ = false;
     std::unique_ptr<PostgresProbes> probes_;
+    std::unique_ptr<CheckpointPoller> poller_;
+    std::shared_ptr<LateNames> late_names_;
+    LoginSettings login_settings_;
 };
 
 }  // namespace

@@ -1,101 +1,104 @@
-#include "userspace/servers/postgres/cluster.h"
+#include "userspace/servers/postgres/relations.h"
 
 #include <fmt/core.h>
 
 #include "analysis/base/text.h"
-#include "userspace/sys/child_process.h"
-#include "userspace/sys/clock.h"
-#include "userspace/sys/files.h"
 
 namespace wbt::postgres {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr std::uint32_t default_tablespace = 1663, global_tablespace = 1664;
 
-// A stalled server must not hold up the recording of its stall.
-constexpr Micros time_allowed = 3 * second;
-constexpr std::size_t most_relations = 10'000;
-
-constexpr const char* databases_query =
-    "SELECT datname FROM pg_database WHERE datallowconn AND NOT datistemplate ORDER BY oid DESC";
-
-// It takes no lock on any table. The largest come first, then the newest, whose size is not yet known.
-constexpr const char* relations_query = R"(
-    SELECT pg_relation_filepath(c.oid) || ' ' || CASE WHEN t.oid IS NULL THEN '' ELSE 'TOAST of ' END
+// It locks none of the tables that it names. A TOAST table's owner is found by the number in its name, since
+// no index leads back to it.
+constexpr std::string_view names_query = R"(
+    SELECT pg_relation_filepath(c.oid), CASE WHEN t.oid IS NULL THEN '' ELSE 'TOAST of ' END
            || CASE WHEN n.nspname IN ('public', 'pg_catalog') THEN '' ELSE n.nspname || '.' END
            || coalesce(t.relname, c.relname)
-    FROM pg_class c LEFT JOIN pg_class t ON t.reltoastrelid = c.oid
+    FROM pg_class c
+         LEFT JOIN pg_class t ON t.oid = CASE c.relkind WHEN 't' THEN substring(c.relname, '[0-9]+$')::oid END
          JOIN pg_namespace n ON n.oid = coalesce(t.relnamespace, c.relnamespace)
-    WHERE pg_relation_filepath(c.oid) IS NOT NULL AND c.relpersistence <> 't'
-    ORDER BY c.relpages DESC, c.oid DESC LIMIT 5000)";
-
-class Psql {
-  public:
-    static Result<Psql> of(const Cluster& cluster) {
-        if (!cluster.postmaster) return fail("the server is not running");
-        if (cluster.owner == 0) return fail("the data directory belongs to root");
-        // Lines 4 and 5 of postmaster.pid are the port and the first socket directory.
-        const std::string content =
-            read_cluster_file(fs::path(cluster.data_directory) / "postmaster.pid").value_or("");
-        const auto lines = split(content, '\n');
-        if (lines.size() < 5 || !lines[4].starts_with('/') || lines[4].find(',') != std::string_view::npos) {
-            return fail("the server has no Unix socket");
-        }
-        WBT_TRY(owner, find_user(std::to_string(cluster.owner)));
-        std::error_code error;
-        const fs::path beside_server =
-            fs::read_symlink(fmt::format("/proc/{}/exe", *cluster.postmaster), error).parent_path() / "psql";
-        Psql psql;
-        psql.options_ = {
-            .argv = {beside_server.is_absolute() && fs::exists(beside_server, error) ? beside_server.string()
-                                                                                     : "psql",
-                     "-XAtqw0", "-h", std::string(lines[4]), "-p", std::string(lines[3]), "-c"},
-            .user = owner,
-            .environment = {"PGAPPNAME=wbtrace", "PGHOSTADDR=", "PGCLIENTENCODING=UTF8",
-                            "PGOPTIONS=-c search_path=pg_catalog -c statement_timeout=3s"},
-            .directory = "/"};
-        return psql;
-    }
-
-    // The rows, each ended by a zero byte.
-    Result<std::string> ask(std::string_view database, const char* query) const {
-        ChildOptions options = options_;
-        options.argv.emplace_back(query);
-        // As an argument, a database's name could be read as a connection string.
-        options.environment.push_back("PGDATABASE=" + std::string(database));
-        WBT_TRY(ended, run_to_end(options, {}, deadline_));
-        if (!ended.status) return fail("the server did not answer psql in time");
-        if (ended.status == 0) return ended.output;
-        const std::string& complaint = ended.errors;
-        // Redaction leaves out what follows the name.
-        return fail((complaint.starts_with("psql: ") ? "" : "psql: ") +
-                    complaint.substr(0, complaint.find('\n')));
-    }
-
-    bool has_time() const { return trace_now() < deadline_; }
-
-  private:
-    ChildOptions options_;
-    Micros deadline_ = trace_now() + time_allowed;
-};
+    WHERE c.relpersistence <> 't' AND )";
 
 }  // namespace
 
-Result<void> read_relation_names(const Cluster& cluster, Server& server) {
-    WBT_TRY(psql, Psql::of(cluster));
-    auto databases = psql.ask("postgres", databases_query);
-    if (!databases && psql.has_time()) databases = psql.ask("template1", databases_query);
-    WBT_CHECK(databases);
-    for (const std::string_view database : split(*databases, '\0')) {
-        if (!psql.has_time() || server.relations.size() >= most_relations) break;
-        // One database that refuses the login leaves the others' names as good as before.
-        const std::string rows = psql.ask(database, relations_query).value_or("");
-        for (const std::string_view row : split(rows, '\0')) {
-            const std::size_t space = row.find(' ');
-            server.relations[std::string(row.substr(0, space))] = std::string(row.substr(space + 1));
-        }
+std::optional<RelationFile> RelationFile::at(std::string_view path) {
+    const std::size_t leaf = path.rfind('/') + 1;
+    path = path.substr(0, path.find_first_of("._", leaf));
+    const auto parts = split(path, '/');
+    const auto file = [&](std::optional<std::uint32_t> database, std::optional<std::uint32_t> tablespace) {
+        const auto number = number_in<std::uint32_t>(parts.back());
+        return database && tablespace && number
+                   ? std::optional(RelationFile{*database, *tablespace, *number, std::string(path)})
+                   : std::nullopt;
+    };
+    const auto oid = [&](std::size_t part) { return number_in<std::uint32_t>(parts[part]); };
+    if (parts.size() == 2 && parts[0] == "global") return file(0, global_tablespace);
+    if (parts.size() == 3 && parts[0] == "base") return file(oid(1), default_tablespace);
+    // pg_tblspc/TABLESPACE/PG_VERSION/DATABASE/NUMBER
+    if (parts.size() == 5 && parts[0] == "pg_tblspc") return file(oid(3), oid(1));
+    return std::nullopt;
+}
+
+Result<Psql::Rows> Catalog::ask_anywhere(const std::string& query, std::size_t columns,
+                                         const Psql::GiveUp& give_up) {
+    if (!anywhere_.empty()) return psql_.ask(anywhere_, query, columns, give_up);
+    Result<Psql::Rows> rows;
+    for (const char* database : {"postgres", "template1"}) {
+        rows = psql_.ask(database, query, columns, give_up);
+        if (rows) anywhere_ = database;
+        if (rows || rows.error().system_errno != ECONNREFUSED) break;
     }
+    return rows;
+}
+
+// A connection to a template would hold up CREATE DATABASE.
+Result<void> Catalog::list_databases(const Psql::GiveUp& give_up) {
+    WBT_TRY(rows,
+            ask_anywhere("SELECT oid, datname FROM pg_database WHERE datallowconn AND NOT datistemplate", 2,
+                         give_up));
+    databases_.clear();
+    for (const auto& row : rows) databases_[leading_number<std::uint32_t>(row[0])] = row[1];
     return {};
+}
+
+RelationNames Catalog::largest_relations(const Psql::GiveUp& give_up) {
+    constexpr std::size_t most_relations = 10'000;
+    // After the largest come the newest, whose size is not yet known.
+    const std::string query =
+        std::string(names_query) +
+        "pg_relation_filepath(c.oid) IS NOT NULL ORDER BY c.relpages DESC, c.oid DESC LIMIT 5000";
+    RelationNames names;
+    if (!list_databases(give_up)) return names;
+    for (const auto& [oid, database] : databases_) {
+        if (give_up() || names.size() >= most_relations) break;
+        // One database that refuses the login leaves the others' names as good as before.
+        for (const auto& row : psql_.ask(database, query, 2, give_up).value_or(Psql::Rows()))
+            names[row[0]] = row[1];
+    }
+    return names;
+}
+
+Result<RelationNames> Catalog::names_of(std::span<const RelationFile> files, const Psql::GiveUp& give_up) {
+    RelationNames names;
+    const std::uint32_t database = files.front().database;
+    if (database != 0 && !databases_.contains(database)) WBT_CHECK(list_databases(give_up));
+    if (database != 0 && !databases_.contains(database)) return names;
+    std::string numbers;
+    for (const RelationFile& file : files)
+        numbers += fmt::format("{}({}, {})", numbers.empty() ? "" : ", ", file.tablespace, file.number);
+    const std::string query = fmt::format(
+        "{}c.oid = ANY (ARRAY(SELECT pg_filenode_relation(s::oid, f::oid)::oid FROM (VALUES {}) v (s, f)))",
+        names_query, numbers);
+    const auto rows = database == 0 ? ask_anywhere(query, 2, give_up)
+                                    : psql_.ask(databases_.at(database), query, 2, give_up);
+    if (!rows) {
+        // It may have been dropped or renamed.
+        databases_.erase(database);
+        return Failure(rows.error());
+    }
+    for (const auto& row : *rows) names[row[0]] = row[1];
+    return names;
 }
 
 }  // namespace wbt::postgres
