@@ -26,6 +26,7 @@ class Postgres(Resource):
         self.primary = primary
         self.data = parent / "pgdata"
         self.settings = settings
+        self.version = version
         self.bindir = bindir_of(version)
 
     def set_up(self) -> None:

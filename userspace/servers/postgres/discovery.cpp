@@ -1,6 +1,8 @@
 // All that `--postgres DATADIR` adds to a recording.
 #include "userspace/servers/discovery.h"
 
+#include <fmt/core.h>
+
 #include "userspace/servers/postgres/checkpoint_stats.h"
 #include "userspace/servers/postgres/late_names.h"
 #include "userspace/servers/postgres/probes.h"
@@ -37,15 +39,13 @@ class ClusterDiscovery : public Discovery {
         if (!cluster.postmaster && pid_namespace() != 0)
             recorder.unseen.push_back({BlindKind::pid_namespace, cluster.data_directory});
 
-        if (const auto asked = no_psql_ ? fail("--no-psql was given") : ask_server(cluster, server, recorder);
-            !asked) {
-            limitations.push_back(
-                std::string(
-                    server.settings_known
-                        ? "settings are from the server's files, without ALTER ROLE and ALTER DATABASE"
-                        : "postgresql.conf was not found, so advice cannot cite the server's settings") +
-                (late_names_ ? ", and tables get their names later: " : ", and files have no table names: ") +
-                asked.error().message);
+        if (const auto asked = ask_server(cluster, server, recorder); !asked) {
+            limitations.push_back(fmt::format(
+                "{}, and files have no table names{}: {}",
+                server.settings_known
+                    ? "settings are from the server's files, without ALTER ROLE and ALTER DATABASE"
+                    : "postgresql.conf was not found, so advice cannot cite the server's settings",
+                late_names_ ? " until it answers" : "", asked.error().message));
         }
         if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_)) {
             probes_ = std::move(*probes);
@@ -83,6 +83,7 @@ class ClusterDiscovery : public Discovery {
   private:
     // Fails unless the settings are the running server's.
     Result<void> ask_server(const Cluster& cluster, Server& server, RecorderOptions& recorder) {
+        if (no_psql_) return fail("--no-psql was given");
         // A stalled server must not hold up the recording of its stall.
         const auto give_up = [deadline = trace_now() + 1500 * millisecond] {
             return trace_now() >= deadline;
@@ -90,8 +91,8 @@ class ClusterDiscovery : public Discovery {
         WBT_TRY(psql, Psql::of(cluster));
         Catalog catalog(std::move(psql));
         auto logins = read_running_settings(catalog, server, give_up);
-        // There is no psql, or to go on asking would only fill the server's log with refusals.
-        if (!logins && logins.error().system_errno != 0) return Failure(logins.error());
+        // Only a missing psql is for good: a stalled server refuses logins too, once its slots are full.
+        if (!logins && logins.error().system_errno == ENOENT) return Failure(logins.error());
         if (logins) server.relations = catalog.largest_relations(give_up);
         late_names_ = std::make_shared<LateNames>(std::move(catalog), server);
         recorder.senses.on_file = [names = late_names_](const std::string& path) { names->note_file(path); };

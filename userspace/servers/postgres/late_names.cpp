@@ -104,7 +104,9 @@ std::optional<Micros> LateNames::ask(Micros now, const EventSink& sink) {
     if (files.empty()) return std::nullopt;
     // A stalled backend outlives its psql, so to give up and ask again would use up the server's connections.
     const auto names = catalog_.names_of(files, [this] { return trace_now() >= deadline_; });
-    if (!names) return longest_pause;
+    // Each refusal is a line in the server's log.
+    pause_after_failure_ = names ? 0 : std::clamp(2 * pause_after_failure_, second, 300 * second);
+    if (!names) return pause_after_failure_;
     for (const RelationFile& file : files) {
         const auto found = names->find(file.name);
         if (found == names->end()) continue;

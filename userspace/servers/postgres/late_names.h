@@ -57,6 +57,7 @@ class LateNames {
     Catalog catalog_;
     const Server server_;
     UnnamedFiles unnamed_;
+    Micros pause_after_failure_ = 0;
     std::atomic<Micros> deadline_ = INT64_MAX;
 
     std::mutex mutex_;

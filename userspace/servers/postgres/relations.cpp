@@ -42,11 +42,9 @@ std::optional<RelationFile> RelationFile::at(std::string_view path) {
 
 Result<Psql::Rows> Catalog::ask_anywhere(const std::string& query, std::size_t columns,
                                          const Psql::GiveUp& give_up) {
-    if (!anywhere_.empty()) return psql_.ask(anywhere_, query, columns, give_up);
     Result<Psql::Rows> rows;
     for (const char* database : {"postgres", "template1"}) {
         rows = psql_.ask(database, query, columns, give_up);
-        if (rows) anywhere_ = database;
         if (rows || rows.error().system_errno != ECONNREFUSED) break;
     }
     return rows;

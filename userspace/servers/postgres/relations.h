@@ -37,7 +37,6 @@ class Catalog {
     Result<void> list_databases(const Psql::GiveUp& give_up);
 
     Psql psql_;
-    std::string anywhere_;                                            // a database that has let us in
     std::map<std::uint32_t, std::string, std::greater<>> databases_;  // by oid, newest first
 };
 
