@@ -125,7 +125,7 @@ class SampleBuilder {
                                      ms,
                                      true,
                                      {part},
-                                     {{backend_, 4211, ms}, {neighbour_, 77, ms}},
+                                     {{site_, ms}, {queued_, ms, site_, "Lock:tuple"}},
                                      {advice_}});
         ++report_.incident_count;
         report_.stalled_ms += ms;
@@ -166,13 +166,15 @@ class SampleBuilder {
     std::mt19937 random_{1};
     ProcessRef backend_ = share(Process{4211, "postgres", "/system.slice/" + sample_.name, "backend"});
     ProcessRef neighbour_ = share(Process{77, sample_.name});
+    TaskRef task_ = share(Task{78, sample_.name + " io", {sample_.name, sample_.name, sample_.name, "vacuum " + sample_.name}});
     SiteRef site_ = share(Site{backend_, 4211, CallName::fdatasync, "pg_wal/000000010000000A00000031"});
+    SiteRef queued_ = share(Site{neighbour_, 78, CallName::lock_wait, "", 0, true, task_});
     OriginRef commit_ = share(Origin{Cause::app_flush, Detail::fdatasync, backend_, site_->path});
     OriginRef checkpoint_ =
         share(Origin{Cause::app_flush, Detail::fsync, share(Process{4207, "postgres", "", "checkpointer"}),
                      "base/5/16397"});
     OriginRef writeback_ = share(Origin{Cause::kernel_writeback, Detail::background, neighbour_, sample_.name,
-                                        false, share(Stack{{sample_.name}})});
+                                        false, share(Stack{{sample_.name}}), task_});
     Advice advice_{"make " + sample_.name + " flush as it writes", sample_.name + "[77] left 412 MiB dirty"};
 };
 

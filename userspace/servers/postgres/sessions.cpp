@@ -144,7 +144,7 @@ Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionC
         }
         return backends;
     };
-    senses.session_of = [settings_of = std::move(choices.settings_of)](const wbt_session& raw) {
+    senses.session_of = [logins = std::move(choices.settings)](const wbt_session& raw) {
         const std::string_view title = text_in(raw.title), statement = text_in(raw.statement);
         const auto leader = number_after(title, ": parallel worker for PID");
         ServerSession session =
@@ -152,7 +152,7 @@ Result<std::vector<std::string>> sense_sessions(const Cluster& cluster, SessionC
         session.application = std::string(text_in(raw.application));
         session.query =
             without_literals(statement) + (statement.size() + 1 >= sizeof raw.statement ? " ..." : "");
-        if (settings_of) session.settings = settings_of(session);
+        session.settings = logins.of(session.user, session.database);
         return session;
     };
 

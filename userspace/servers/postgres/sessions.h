@@ -1,16 +1,15 @@
 // Who each of the server's processes serves, what it runs and what it waits for: all from its memory.
 #pragma once
 
-#include <functional>
-
 #include "userspace/probe/senses.h"
 #include "userspace/servers/postgres/cluster.h"
+#include "userspace/servers/postgres/running_settings.h"
 
 namespace wbt::postgres {
 
 struct SessionChoices {
     bool statements = true, log_waits = true;
-    std::function<Settings(const ServerSession&)> settings_of;
+    LoginSettings settings;
 };
 
 // Fills in the layout and its functions. Returns a line for each thing that this server does not show.
