@@ -166,7 +166,8 @@ class SampleBuilder {
     std::mt19937 random_{1};
     ProcessRef backend_ = share(Process{4211, "postgres", "/system.slice/" + sample_.name, "backend"});
     ProcessRef neighbour_ = share(Process{77, sample_.name});
-    TaskRef task_ = share(Task{78, sample_.name + " io", {sample_.name, sample_.name, sample_.name, "vacuum " + sample_.name}});
+    TaskRef task_ = share(
+        Task{78, sample_.name + " io", {sample_.name, sample_.name, sample_.name, "vacuum " + sample_.name}});
     SiteRef site_ = share(Site{backend_, 4211, CallName::fdatasync, "pg_wal/000000010000000A00000031"});
     SiteRef queued_ = share(Site{neighbour_, 78, CallName::lock_wait, "", 0, true, task_});
     OriginRef commit_ = share(Origin{Cause::app_flush, Detail::fdatasync, backend_, site_->path});

@@ -25,9 +25,9 @@ TEST(Statement, LosesEachKindOfLiteralAndKeepsNames) {
 }
 
 TEST(Statement, ShowsNoLiteralWhereverItIsCut) {
-    const std::array pieces{"'Z'",       "'Z''Z'", "E'Z\\'Z'", "E'Z\\\\'", "$$Z'Z$$", "$a$Z$$Z$a$", "/*Z/*Z*/'Z*/",
-                            "--Z'Z\n",   "777",    "\"a'b\"",  "name",     "$1",      "U&'Z'",      "'Z'\n'Z'",
-                            "-7.7e+7"};
+    const std::array pieces{"'Z'",        "'Z''Z'",       "E'Z\\'Z'", "E'Z\\\\'", "$$Z'Z$$",
+                            "$a$Z$$Z$a$", "/*Z/*Z*/'Z*/", "--Z'Z\n",  "777",      "\"a'b\"",
+                            "name",       "$1",           "U&'Z'",    "'Z'\n'Z'", "-7.7e+7"};
     std::mt19937 random(1);
     for (int round = 0; round < 200; ++round) {
         std::string statement;

@@ -15,8 +15,11 @@ class Actors : public Ring {
     }
 
     void write(const wbt_actor& by, __u8 call, __u64 file = 0) {
-        send(wbt_request{.type = WBT_REQUEST, .cpu = WBT_NO_CPU,
-                         .tag = {.queued_at = 1, .origin = {.actor = by, .file = file, .reason = WBT_BY_CALL, .call = call}}});
+        send(
+            wbt_request{.type = WBT_REQUEST,
+                        .cpu = WBT_NO_CPU,
+                        .tag = {.queued_at = 1,
+                                .origin = {.actor = by, .file = file, .reason = WBT_BY_CALL, .call = call}}});
     }
 };
 
@@ -54,7 +57,12 @@ TEST_F(Actors, OnlyAFlushOfEverythingNamesTheDirtier) {
 
 TEST_F(Actors, ASleepFromBeforeTheTraceCountsFromItsStart) {
     decoder.begin(100 * millisecond);
-    send(wbt_wakeup{.type = WBT_WAKEUP, .time = ns(130), .sleeper = actor(nobody, "a"), .waker = actor(nobody, "a"), .tid = 5, .waker_tid = 6});
+    send(wbt_wakeup{.type = WBT_WAKEUP,
+                    .time = ns(130),
+                    .sleeper = actor(nobody, "a"),
+                    .waker = actor(nobody, "a"),
+                    .tid = 5,
+                    .waker_tid = 6});
     const auto wakeup = only<Wakeup>();
     EXPECT_EQ(wakeup.duration, 30 * millisecond);
     EXPECT_EQ(std::pair(wakeup.site->tid, wakeup.waker->tid), std::pair(5U, 6U));

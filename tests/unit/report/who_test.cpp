@@ -12,17 +12,20 @@ class Who : public WholeRun {
   protected:
     Who() { metadata.follows_wakeups = true; }
 
-    SiteRef thread(std::uint32_t tid, const std::string& name, CallName call = CallName::lock_wait, const std::string& path = "") const {
+    SiteRef thread(std::uint32_t tid, const std::string& name, CallName call = CallName::lock_wait,
+                   const std::string& path = "") const {
         return share(Site{victim, tid, call, path, 1, true, share(Task{tid, name})});
     }
 
-    static SiteRef backend(std::uint32_t pid, const std::string& query, CallName call = CallName::lock_wait, const std::string& path = "") {
+    static SiteRef backend(std::uint32_t pid, const std::string& query, CallName call = CallName::lock_wait,
+                           const std::string& path = "") {
         return share(Site{share(Process{pid, "postgres", "/", "backend"}), pid, call, path, 1, true,
                           share(Task{pid, "postgres", {.query = query}})});
     }
 
     static OriginRef work_of(const SiteRef& site, Cause cause = Cause::app_flush) {
-        return share(Origin{cause, detail_of(site->call), site->process, site->path, false, nullptr, site->task});
+        return share(
+            Origin{cause, detail_of(site->call), site->process, site->path, false, nullptr, site->task});
     }
 
     void wait(double from, double to, const SiteRef& site) {
@@ -45,7 +48,8 @@ class Who : public WholeRun {
     }
 
     void wake(double from, double to, const SiteRef& site, const SiteRef& waker, const char* lock = "") {
-        events.emplace_back(Wakeup{at(to), at(to) - at(from), site, waker, lock, std::string_view(lock).starts_with("Lock")});
+        events.emplace_back(
+            Wakeup{at(to), at(to) - at(from), site, waker, lock, std::string_view(lock).starts_with("Lock")});
     }
 
     static std::vector<std::uint32_t> held_tids(const Report& report) {
@@ -54,7 +58,9 @@ class Who : public WholeRun {
         return tids;
     }
 
-    void describe_server() { metadata.servers["postgres"] = {.data_directory = "/pg", .counts_log_waits = true}; }
+    void describe_server() {
+        metadata.servers["postgres"] = {.data_directory = "/pg", .counts_log_waits = true};
+    }
 
     const SiteRef committer = thread(11, "commit", CallName::fdatasync, "/wal");
 };
@@ -73,7 +79,9 @@ TEST_F(Who, InAPoolTheFileTellsTheWorkApart) {
     EXPECT_TRUE(kin_of(*pooled, *work_of(thread(12, "victim", CallName::fsync, "/table"))).sibling);
     EXPECT_FALSE(kin_of(*pooled, *work_of(thread(12, "victim", CallName::fsync, "/wal"))).sibling);
     EXPECT_FALSE(kin_of(*committer, *work_of(thread(12, "log writer", CallName::fsync, "/wal"))).sibling);
-    EXPECT_FALSE(kin_of(*thread(11, "pool-1", CallName::rename), *work_of(thread(12, "pool-22", CallName::fsync, "/a"))).sibling);
+    EXPECT_FALSE(kin_of(*thread(11, "pool-1", CallName::rename),
+                        *work_of(thread(12, "pool-22", CallName::fsync, "/a")))
+                     .sibling);
 }
 
 TEST_F(Who, AChainPassesTheStallOnAndNamesItsHead) {

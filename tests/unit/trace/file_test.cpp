@@ -93,9 +93,11 @@ TEST(TraceFile, GivesBackWhatWasWritten) {
 
 TEST(TraceFile, KeepsThreadsSessionsAndWakeups) {
     const ProcessRef backend = share(Process{42, "postgres"});
-    const TaskRef task = share(Task{43, "io", {"etl", "shop", "cron", "vacuum \xff", {{"work_mem", "1GB"}}}, backend});
+    const TaskRef task =
+        share(Task{43, "io", {"etl", "shop", "cron", "vacuum \xff", {{"work_mem", "1GB"}}}, backend});
     const SiteRef site = share(Site{backend, 43, CallName::lock_wait, "", 0, true, task});
-    const OriginRef origin = share(Origin{Cause::app_flush, Detail::syncfs, backend, "/f", false, nullptr, task, backend, task});
+    const OriginRef origin =
+        share(Origin{Cause::app_flush, Detail::syncfs, backend, "/f", false, nullptr, task, backend, task});
     const std::vector<Event> events{Request{.time = 1, .origin = origin},
                                     Wakeup{2, 1, site, site, "Lock:tuple", true},
                                     LogBytes{3, gib, backend, task},
@@ -103,12 +105,14 @@ TEST(TraceFile, KeepsThreadsSessionsAndWakeups) {
                                     Sleep{.time = 5, .site = site, .waker_task = task},
                                     RelationName{6, "postgres", "base/5/7", "orders"}};
 
-    const Opened opened = open_bytes(trace_header({.follows_wakeups = true}) + chunk_of(events) + trace_end());
+    const Opened opened =
+        open_bytes(trace_header({.follows_wakeups = true}) + chunk_of(events) + trace_end());
     ASSERT_EQ(opened.events.size(), 6U);
     EXPECT_TRUE(opened.metadata.follows_wakeups);
     EXPECT_EQ(std::get<Request>(opened.events[0]).origin->key, origin->key);
     const auto& wakeup = std::get<Wakeup>(opened.events[1]);
-    EXPECT_EQ(std::tuple(wakeup.site->key, wakeup.wait, wakeup.blocks), std::tuple(site->key, "Lock:tuple", true));
+    EXPECT_EQ(std::tuple(wakeup.site->key, wakeup.wait, wakeup.blocks),
+              std::tuple(site->key, "Lock:tuple", true));
     EXPECT_EQ(wakeup.waker->task->session.settings, task->session.settings);
     EXPECT_EQ(std::get<LogBytes>(opened.events[2]).bytes, gib);
     EXPECT_EQ(std::get<LogWait>(opened.events[3]).task->key, task->key);
