@@ -46,6 +46,11 @@ class ClusterDiscovery : public Discovery {
                     ? "settings are from the server's files, without ALTER ROLE and ALTER DATABASE"
                     : "postgresql.conf was not found, so advice cannot cite the server's settings",
                 late_names_ ? " until it answers" : "", asked.error().message));
+        } else if (!server.settings_known) {
+            limitations.emplace_back(
+                "postgresql.conf was not found and the login's own settings hide the server's, so advice "
+                "cannot "
+                "cite them");
         }
         if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_)) {
             probes_ = std::move(*probes);
