@@ -47,6 +47,8 @@ def nightly(server, statement):
 
 
 def evict(server):
+    # Or the scan would clean up after earlier tests, and write a log of its own.
+    server.sql("VACUUM FREEZE orders")
     file = server.data / server.sql("SELECT pg_relation_filepath('orders')")
     server.as_owner("pg_ctl", "restart", "--wait", "-D", server.data, "-l", server.log)
     run("dd", f"if={file}", "iflag=nocache", "count=0")
@@ -110,18 +112,21 @@ def test_a_row_lock_with_no_io_in_it_is_elsewhere_and_its_holder_is_named(server
     assert_held_up_as_pgbench_saw(report, incident, tmp_path)
 
 
-def test_sessions_that_were_stalled_before_the_trace_are_named_without_a_connection(server):
+@pytest.mark.parametrize("cached", [True, False])
+def test_sessions_that_were_stalled_before_the_trace_are_named(server, cached):
     with slow(server, 100), subprocess.Popen(server.command("pgbench", "-nN", "-c", 4, "-T", 2), stdout=subprocess.DEVNULL):
         wait_until(lambda: server.sql("SELECT count(*) FROM pg_stat_activity WHERE query = 'END;'") != "0")
+        run("dd", f"if={server.data}/PG_VERSION", *([] if cached else ["iflag=nocache", "count=0"]))
         server.disk.server.send_signal(signal.SIGSTOP)
         try:
             time.sleep(0.3)
-            report = json.loads(wbtrace("record", "--postgres", server.data, "--no-psql", "--duration", "2s", "--format", "json").stdout)
+            report = json.loads(wbtrace("record", "--postgres", server.data, "--duration", "2s", "--format", "json", timeout=60).stdout)
         finally:
             server.disk.server.send_signal(signal.SIGCONT)
     incident = worst(report)
     assert incident["culprits"][0]["cause"] == "device"
     assert [row["session"]["application"] for row in incident["held_up"] if row["ms"] > 1500] == ["pgbench"] * 4
+    assert cached or any("could not be read in time" in line for line in report["run"]["limitations"])
 
 
 def test_advice_cites_a_roles_own_setting(server, tmp_path):

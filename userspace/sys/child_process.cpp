@@ -116,6 +116,22 @@ std::optional<int> ChildProcess::wait_for(Micros timeout) {
     return status_;
 }
 
+bool rehearse(const std::function<void()>& work, Micros patience) {
+    const pid_t pid = fork();
+    if (pid < 0) return true;
+    if (pid == 0) {
+        // It may outlive us, and must not keep our readers waiting.
+        for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
+        work();
+        _exit(0);
+    }
+    ChildProcess child(pid);
+    if (child.wait_for(patience)) return true;
+    kill(pid, SIGKILL);
+    child.status_ = child.wait_for(100 * millisecond).value_or(128 + SIGKILL);
+    return false;
+}
+
 int ChildProcess::stop(int signal, Micros grace) {
     if (!status_) kill(pid_, signal);
     if (!wait_for(grace)) kill(pid_, SIGKILL);

@@ -39,11 +39,16 @@ class ChildProcess {
     int stop(int signal, Micros grace);
 
   private:
+    friend bool rehearse(const std::function<void()>& work, Micros patience);
     explicit ChildProcess(pid_t pid) : pid_(pid) {}
 
     pid_t pid_;
     std::optional<int> status_;
 };
+
+// Tries `work` in a copy of this process, which is killed if it takes longer. What it has read is then
+// cached, so the caller can do the same without waiting for a disk. There must be no other thread.
+bool rehearse(const std::function<void()>& work, Micros patience);
 
 struct Ended {
     std::optional<int> status;  // empty when it was killed at the deadline

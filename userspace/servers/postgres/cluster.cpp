@@ -1,5 +1,6 @@
 #include "userspace/servers/postgres/cluster.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -8,7 +9,10 @@
 
 #include "analysis/base/text.h"
 #include "analysis/servers/postgres/profile.h"
+#include "userspace/servers/postgres/psql.h"
+#include "userspace/sys/child_process.h"
 #include "userspace/sys/files.h"
+#include "userspace/sys/processes.h"
 
 namespace wbt::postgres {
 namespace {
@@ -23,11 +27,6 @@ bool works_in(const Cluster& cluster, std::uint32_t pid) {
            status.st_ino == cluster.inode;
 }
 
-std::string role_in_proc(std::uint32_t pid) {
-    const std::string arguments = read_kernel_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
-    return role_in_title(arguments.substr(0, arguments.find('\0')));
-}
-
 pid_t parent_of(std::uint32_t pid) {
     const std::string status = read_kernel_file(fmt::format("/proc/{}/status", pid)).value_or("");
     constexpr std::string_view label = "\nPPid:\t";
@@ -38,10 +37,8 @@ pid_t parent_of(std::uint32_t pid) {
 }
 
 std::optional<pid_t> first_process(const std::function<bool(std::uint32_t)>& is_wanted) {
-    std::error_code error;
-    for (fs::directory_iterator at("/proc", error), end; at != end; at.increment(error)) {
-        const auto pid = leading_number<std::uint32_t>(at->path().filename().string());
-        if (pid != 0 && is_wanted(pid)) return pid;
+    for (const std::uint32_t pid : all_pids()) {
+        if (is_wanted(pid)) return pid;
     }
     return std::nullopt;
 }
@@ -56,7 +53,6 @@ void find_paths(Cluster& cluster, const ServerRoot& root) {
         parts.insert("pg_tblspc/" + at->path().filename().string());
     }
     std::set<dev_t> devices{cluster.device};
-    cluster.paths = {cluster.data_directory};
     for (const std::string& part : parts) {
         const UniqueFd found = root.find(part);
         // Where several mounts of ours show it, the trace names files by the data directory's.
@@ -73,16 +69,50 @@ void find_paths(Cluster& cluster, const ServerRoot& root) {
     }
 }
 
+void set_version(Cluster& cluster, std::string_view text) {
+    cluster.major_version = leading_number<int>(text);
+    cluster.server.version = std::string(text.substr(0, text.find_first_not_of("0123456789.")));
+}
+
+// The major version, from what --version would print. Empty when it is not found.
+std::string version_in_program(pid_t pid) {
+    constexpr std::string_view lead = "postgres (PostgreSQL) ";
+    const std::string path = fmt::format("/proc/{}/exe", pid);
+    std::error_code error;
+    if (fs::file_size(path, error) > 256 * mib) return {};
+    const std::string program = read_from(UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC)), 0);
+    const std::size_t at = program.find(lead);
+    return at == std::string::npos
+               ? ""
+               : std::to_string(leading_number<int>(std::string_view(program).substr(at + lead.size())));
+}
+
+// False for a directory that is no cluster's.
+bool read_files(Cluster& cluster) {
+    const fs::path data = cluster.data_directory;
+    std::error_code error;
+    const auto version = read_cluster_file(data / "PG_VERSION");
+    if (!version || !fs::is_directory(data / "global", error)) return false;
+    set_version(cluster, *version);
+    const ServerRoot root = cluster.root().value_or(ServerRoot::ours(data));
+    const auto configuration = read_configuration(root);
+    cluster.server.settings = configuration.value_or(Settings());
+    cluster.server.settings_known = configuration.has_value();
+    find_paths(cluster, root);
+    return true;
+}
+
 }  // namespace
 
 std::string Cluster::role_of(std::uint32_t pid) const {
     if (!works_in(*this, pid)) return {};
-    return postmaster == static_cast<pid_t>(pid) ? "postmaster" : role_in_proc(pid);
+    return postmaster == static_cast<pid_t>(pid) ? "postmaster" : role_in_title(title_of(pid));
 }
 
 std::optional<pid_t> Cluster::find_postmaster() const {
     const auto child = first_process([&](std::uint32_t pid) {
-        return works_in(*this, pid) && !role_in_proc(pid).empty() && works_in(*this, parent_of(pid));
+        return works_in(*this, pid) && !role_in_title(title_of(pid)).empty() &&
+               works_in(*this, parent_of(pid));
     });
     return child ? std::optional(parent_of(*child)) : std::nullopt;
 }
@@ -105,27 +135,30 @@ Result<Cluster> describe_cluster(const std::string& data_directory) {
         return fail_errno(code, "cannot open " + data_directory,
                           code == EACCES ? "run it with sudo" : remedy);
     }
-    const auto version = read_cluster_file(data / "PG_VERSION");
-    if (!version || !fs::is_directory(data / "global", error)) {
-        return fail(data_directory + " is not a PostgreSQL data directory: it lacks PG_VERSION or global/",
-                    remedy);
-    }
     Cluster cluster{.data_directory = data,
-                    .major_version = leading_number<int>(*version),
+                    .paths = {data},
                     .device = status.st_dev,
                     .inode = status.st_ino,
                     .owner = status.st_uid,
                     .group = status.st_gid};
-    cluster.postmaster = cluster.find_postmaster();
-    const ServerRoot root = cluster.root().value_or(ServerRoot::ours(data));
-    if (const auto configuration = read_configuration(root)) {
-        cluster.server.settings = *configuration;
-    } else {
-        cluster.server.settings_known = false;
-    }
     cluster.server.data_directory = data.string();
-    cluster.server.version = version->substr(0, version->find_first_not_of("0123456789."));
-    find_paths(cluster, root);
+    cluster.postmaster = cluster.find_postmaster();
+    const auto read_all = [cluster]() mutable {
+        if (read_files(cluster)) std::ignore = Psql::of(cluster);
+    };
+    // The disk may be stalled, and these files are seldom cached.
+    cluster.is_stalled = cluster.postmaster && !rehearse(read_all, 3 * second);
+    if (cluster.is_stalled) {
+        set_version(cluster, version_in_program(*cluster.postmaster));
+        cluster.server.settings_known = false;
+        cluster.limitations.emplace_back(
+            "the data directory could not be read in time, so a WAL or tablespace on another disk is not "
+            "traced; "
+            "name it with --path");
+    } else if (!read_files(cluster)) {
+        return fail(data_directory + " is not a PostgreSQL data directory: it lacks PG_VERSION or global/",
+                    remedy);
+    }
     return cluster;
 }
 

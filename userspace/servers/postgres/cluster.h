@@ -26,6 +26,7 @@ struct Cluster {
     ino_t inode = 0;
     uid_t owner = 0;
     gid_t group = 0;
+    bool is_stalled = false;  // its files could not be read, and must not be tried again
 
     // "checkpointer", "backend", ...; empty for a process of another cluster or program.
     std::string role_of(std::uint32_t pid) const;

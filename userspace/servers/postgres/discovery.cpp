@@ -48,7 +48,7 @@ class ClusterDiscovery : public Discovery {
                 "{}, and files have no table names{}: {}",
                 server.settings_known
                     ? "settings are from the server's files, without ALTER ROLE and ALTER DATABASE"
-                    : "postgresql.conf was not found, so advice cannot cite the server's settings",
+                    : "postgresql.conf was not read, so advice cannot cite the server's settings",
                 late_names_ ? " until it answers" : "", asked.error().message));
         } else if (!server.settings_known) {
             limitations.emplace_back(
@@ -100,6 +100,7 @@ class ClusterDiscovery : public Discovery {
     // Fails unless the settings are the running server's.
     Result<void> ask_server(const Cluster& cluster, Server& server, RecorderOptions& recorder) {
         if (no_psql_) return fail("--no-psql was given");
+        if (cluster.is_stalled) return fail("the disk did not answer");
         // A stalled server must not hold up the recording of its stall.
         const auto give_up = [deadline = trace_now() + 1500 * millisecond] {
             return trace_now() >= deadline;
