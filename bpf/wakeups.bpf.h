@@ -12,6 +12,7 @@ struct trail {
     __u64 slept_at;
     __u64 fresh_until;  // its wake-ups are reported until then
     __u32 tid;
+    __u32 stamped_in;  // a tick
     struct wbt_naming naming;
 } __attribute__((aligned(64)));
 
@@ -27,6 +28,15 @@ static __always_inline struct trail* own_trail(__u32 tid) {
     struct trail* trail = trail_at(tid);
     if (trail->tid != tid) *trail = (struct trail){.tid = tid};
     return trail;
+}
+
+// The clock is dear beside the rest of a switch, so a thread that sleeps again within a tick keeps its stamp.
+static __always_inline void stamp_sleep(__u32 tid) {
+    struct trail* trail = own_trail(tid);
+    const __u32 tick = bpf_jiffies64();
+    if (trail->stamped_in == tick) return;
+    trail->stamped_in = tick;
+    trail->slept_at = bpf_ktime_get_ns();
 }
 
 // A lock is released soon after the wait that prolonged it, by the measure of that wait.
