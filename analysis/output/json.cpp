@@ -55,7 +55,8 @@ Json session_json(const TaskRef& task) {
     return {{"user", or_null(session.user)},
             {"database", or_null(session.database)},
             {"application", or_null(session.application)},
-            {"query", or_null(session.query)}};
+            {"query", or_null(session.query)},
+            {"settings", session.settings}};
 }
 
 Json task_json(const ProcessRef& process, const TaskRef& task) {

@@ -33,6 +33,12 @@ std::uint64_t job_of(const HeldUp& thread) {
     return job_hash(*thread.site->process, thread.site->task);
 }
 
+std::string crowd_words(const Site& one, std::size_t count) {
+    const bool is_named = one.task && !one.task->name.empty() && one.task->name != one.process->comm;
+    return fmt::format("{} {} {}", count, one.process->role_or_comm(),
+                       is_named ? "threads like " + one.task->name : "tasks");
+}
+
 std::string with_session(const std::string& words, std::string_view lead, const TaskRef& task) {
     const std::string session = session_words(task);
     return session.empty() ? words : fmt::format("{}{}{}", words, lead, session);
@@ -45,15 +51,12 @@ std::string held_up_words(const Incident& incident) {
     std::string words;
     for (std::size_t at = 0; at < std::min(groups.size(), most_groups); ++at) {
         const auto& [longest, count, ms] = groups[at];
-        const Process& process = *longest->site->process;
-        const TaskRef& task = longest->site->task;
-        const bool is_named = task && !task->name.empty() && task->name != process.comm;
+        const Site& site = *longest->site;
         words += words.empty() ? "" : ", ";
         words += count == 1
-                     ? fmt::format("{} for {}", task_words(process, task), format_ms(longest->ms))
-                     : fmt::format("{} {} {} for up to {} each ({} in all)", count, process.role_or_comm(),
-                                   is_named ? "threads like " + task->name : "tasks", format_ms(longest->ms),
-                                   format_ms(ms));
+                     ? fmt::format("{} for {}", task_words(*site.process, site.task), format_ms(longest->ms))
+                     : fmt::format("{} for up to {} each ({} in all)", crowd_words(site, count),
+                                   format_ms(longest->ms), format_ms(ms));
     }
     return groups.size() > most_groups ? words + ", and others" : words;
 }
@@ -80,8 +83,9 @@ std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& i
             place += "behind " + task_words(*head->owner(), head->task);
             if (head->call != CallName::lock_wait) place += " in " + call_words(metadata, *head);
         }
-        lines.push_back(with_session(fmt::format("{} waited {}", count, place),
-                                     count > 1 ? "; one of them is " : "; it is ", site.task));
+        const std::string who = count == 1 ? task_words(*site.process, site.task) : crowd_words(site, count);
+        lines.push_back(with_session(fmt::format("{} waited {}", who, place),
+                                     count > 1 ? "; one of them is " : "; ", site.task));
     }
     return lines;
 }

@@ -8,7 +8,7 @@ namespace wbt {
 // "31 backend tasks for up to 1.3 s each, dd[4211] for 200 ms"; empty when no task was seen to wait.
 std::string held_up_words(const Incident& incident);
 
-// The largest groups of them: "1 in fdatasync(wal)", "30 behind backend[4211], for Lock:tuple".
+// The largest groups of them: "30 backend tasks waited for Lock:tuple, behind backend[4211]".
 std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& incident);
 
 // Why an incident has no culprit.

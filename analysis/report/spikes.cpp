@@ -95,6 +95,9 @@ void add_uncharged(const Crews& crews, bool beside_load, Judgement& judgement) {
             (counts && thread.ms >= noticeable_ms ? judgement.held_up : judgement.waited).push_back(thread);
     };
     add(crews.blocked, judgement.storage != true);
+    for (const auto& [tid, thread] : crews.blocked) {
+        if (judgement.storage != true) judgement.worst_ms = std::max(judgement.worst_ms, thread.longest_ms);
+    }
     for (const Crew& crew : crews.all()) {
         if (std::ranges::count(judgement.charged, crew.name) == 0 &&
             !(beside_load && crew.name.audience == Audience::neighbour))
@@ -109,7 +112,7 @@ void judge_lock_queue(const HeldUpRows& blocked, Judgement& judgement) {
         judgement.stands_out = true;
         judgement.storage = false;
         judgement.harm_ms = std::max(judgement.harm_ms, thread.ms);
-        judgement.worst_ms = judgement.longest_hold_ms = std::max(judgement.worst_ms, thread.longest_ms);
+        judgement.longest_hold_ms = std::max(judgement.longest_hold_ms, thread.longest_ms);
     }
 }
 

@@ -1,4 +1,4 @@
-"""Real traces that release 830c472 recorded, and the reports that they must give. scripts/golden maintains them.
+"""Real traces that releases recorded, and the reports that they must give. scripts/golden maintains them.
 
 A stored trace opens in every later release, so a file in traces/ is never recorded again or edited.
 """
@@ -39,7 +39,7 @@ def planted() -> dict[str, Planted]:
 
 
 PLANTED = planted()
-NAMES = [*PLANTED, "postgres", "postgres-neighbour", "postgres-frozen", "run-unpaced", "run-paced", "watch-save", "findings"]
+NAMES = [*PLANTED, "postgres", "postgres-neighbour", "postgres-frozen", "postgres-sessions", "run-unpaced", "run-paced", "watch-save", "findings"]
 
 
 def trace(name: str) -> Path:
@@ -60,6 +60,7 @@ def commands() -> dict[str, list[str]]:
     files |= each("postgres.with-log", "txt json", "report", "postgres.wbt", "--with", "postgres.server.log")
     files |= each("postgres.with-transactions", "txt csv", "report", "postgres.wbt", "--with", "postgres.transactions.log")
     files |= each("postgres.logs-alone", "txt json", "report", "--with", "postgres.server.log", "--with", "postgres.transactions.log")
+    files |= each("postgres-sessions.redacted", "txt", "report", "postgres-sessions.wbt", "--redact")
     files |= each("postgres.redacted", "txt", "report", "postgres.wbt", "--redact")
     files |= each("fsync.dm-linear.6.12.redacted", "txt json", "report", "fsync.dm-linear.6.12.wbt", "--redact")
     files |= each("run.compared", "txt json", "compare", "--before", "run-unpaced.wbt", "--after", "run-paced.wbt")

@@ -8,7 +8,7 @@ from typing import Iterator
 
 HOST = "example"
 METADATA, EVENTS = 1, 2
-PROCESS, ORIGIN, SITE = 1001, 1003, 1004
+PROCESS, ORIGIN, SITE, TASK = 1001, 1003, 1004, 1005
 
 OURS = ("victim|culprit|control|bystander|hog|backup|postgres|pgbench|psql|wbt-clients|wbt-checkpoint|wbtrace|slow-disk|"
         "bash|sh|seq|fio|xfs_io|dd|mkdir|ln|touch|swapon|swapoff")
@@ -58,6 +58,7 @@ def private_names(trace: Path) -> set[str]:
         (fields(metadata, 3), r"\d+\.\d+\.\d+((-\d+|\+deb\d+)-amd64)?"),
         (fields(metadata, 4), rf"{HOST}|wbtrace-guest|\(none\)"),
         (fields(events, PROCESS, 2), f"{OURS}|{KERNELS}"),
+        (fields(events, TASK, 2), f"{OURS}|{KERNELS}"),
         (fields(events, PROCESS, 3), cgroup),
         (fields(events, ORIGIN, 4), f"{scratch}|{cgroup}"),
         (fields(events, SITE, 4), scratch),

@@ -57,6 +57,18 @@ def beside_pgbench(trace: Path, seconds: int, script: str) -> None:
             cwd=disk.path, env=dict(os.environ, PATH=f"{work}:{os.environ['PATH']}", DISK_PID=str(disk.pid)))
 
 
+def sessions(trace: Path) -> None:
+    """A bulk load into a new table stalls the commits, and later a transaction holds a row lock."""
+    with SlowDisk(mib_per_s=30) as disk, Postgres(disk.path, autovacuum="off") as server:
+        run(*server.command("pgbench", "-i", "-q"))
+        server.sql("CREATE ROLE etl LOGIN SUPERUSER; ALTER ROLE etl SET work_mem = '64MB'; CHECKPOINT")
+        run("sync", "-f", disk.path)
+        pgbench = shlex.join(server.command("pgbench", "-n", "-c", 4, "-R", 40, "-P", 1, "-T", 13))
+        etl = shlex.join(server.command("psql", "-Xq", "-U", "etl", "-c", "CREATE TABLE orders AS SELECT repeat('x', 200) FROM generate_series(1, 130000)",
+                                        "-c", "SELECT pg_sleep(3)", "-c", "UPDATE pgbench_branches SET bbalance = 0; SELECT pg_sleep(2)"))
+        run(*anonymously(), WBTRACE, "record", "--postgres", server.data, "-o", trace, "--", "bash", "-ec", f"{pgbench} & sleep 3; {etl}; wait $!")
+
+
 def driver(trace: Path, pacing: str) -> None:
     options = ("--data-size 16MB --wal-segment-size 1MB --max-wal-size 8MB --checkpoint-interval 3s --completion-target 0 "
                f"--duration 5900ms --rate 60 --clients 2 --seed 1 --pacing {pacing}")
@@ -88,6 +100,7 @@ SCENES: dict[str, Callable[[Path], None]] = {
     "postgres-neighbour": lambda trace: beside_pgbench(
         trace, 7, "backup if=/dev/zero of=index bs=768k count=12 oflag=direct; sleep 2; backup if=/dev/zero of=dump bs=1M count=40 conv=fsync"),
     "postgres-frozen": lambda trace: beside_pgbench(trace, 9, 'kill -STOP "$DISK_PID"; sleep 4; kill -CONT "$DISK_PID"'),
+    "postgres-sessions": sessions,
     "run-unpaced": lambda trace: driver(trace, "none"),
     "run-paced": lambda trace: driver(trace, "bounded --window 64kB"),
     "watch-save": watch_save,
