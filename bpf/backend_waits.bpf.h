@@ -43,6 +43,7 @@ GLOBAL note_backend_switch(bool asleep) {
     count_log_bytes(backend);
     if (!config.server.wait) return 0;
     const __u32 wait = read_user_int(read_user_word(config.server.wait));
+    backend->awake = !asleep;
     if (wait == backend->wait) return 0;
     backend->wait = 0;
     if (!asleep) return 0;
@@ -62,7 +63,9 @@ GLOBAL note_backend_switch(bool asleep) {
 GLOBAL wake_backend(__u64 sleeper, bool by_task) {
     struct wbt_backend* backend = backend_of((void*)sleeper, false);
     struct wbt_backend* waker = backend && by_task ? backend_of(bpf_get_current_task_btf(), true) : 0;
-    if (!backend || !waker) return backend != 0;
+    if (!backend) return false;
+    backend->awake = true;
+    if (!waker) return true;
     if (backend->serves_others && !waker->serves_others) enter_client(waker);
     const __u32 wait = backend->wait;
     backend->wait = 0;

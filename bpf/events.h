@@ -326,7 +326,7 @@ struct wbt_backend {
     __u8 counts_log;  // log_bytes has been set
     __u8 serves_others;
     __u8 being_read;  // an interrupt must leave it alone
-    __u8 pad;
+    __u8 awake;       // it may or may not go on with its wait
     struct wbt_naming naming;
     struct wbt_session session;
 };

@@ -95,8 +95,7 @@ WaitKind Attributor::kind_of(const Sleep& sleep) {
 
 void Attributor::add_sleep(const Sleep& sleep) {
     const Site& site = *sleep.site;
-    const Span span = sleep.unfinished ? Span{std::max(sleep.time - sleep.duration, start_), sleep.time}
-                                       : span_ending(sleep.time, sleep.duration);
+    const Span span = span_of(sleep);
     if (span.empty()) return;
     // A freeze always sleeps, until every CPU has seen it.
     if (!sleep.bracketed && site.call == CallName::freeze)
@@ -142,12 +141,20 @@ void Attributor::add_async_wait(const Request& request) {
 }
 
 void Attributor::add_log_wait(const LogWait& wait) {
-    const Span span = span_ending(wait.time, wait.duration);
+    const Span span = span_of(wait);
     const SiteRef site =
         share(Site{wait.process, wait.process->pid, CallName::log_wait, "", 0, true, wait.task});
     if (span.empty() || !is_victim(*site, victims_)) return;
-    unjudged_.emplace_back(EndedSleep{
-        {span, span.to, WaitKind::log_lock, site, nullptr, Explainer::log_writer}, nullptr, false, true});
+    EndedSleep ended{
+        {span, span.to, WaitKind::log_lock, site, nullptr, Explainer::log_writer, wait.unfinished},
+        nullptr,
+        false,
+        true};
+    if (wait.unfinished) {
+        sightings_[site->tid] = std::move(ended);
+        return;
+    }
+    unjudged_.emplace_back(std::move(ended));
     unjudged_.emplace_back(EndedCall{site, span});
 }
 

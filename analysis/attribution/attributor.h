@@ -108,6 +108,10 @@ class Attributor {
     void close(OpenCall& call);
     void add_unslept(OpenCall& call, Span span, bool running);
     Span span_ending(Micros time, Micros duration);
+    Span span_of(const auto& wait) {
+        return wait.unfinished ? Span{std::max(wait.time - wait.duration, start_), wait.time}
+                               : span_ending(wait.time, wait.duration);
+    }
     const Blame& mark_own(const Site& site);
     void tidy();
 

@@ -147,6 +147,7 @@ struct LogWait {
     Micros duration = 0;
     ProcessRef process;  // never null
     TaskRef task;
+    bool unfinished = false;  // a sighting
 };
 
 // A thread woke another, which had slept for a lock or a pipe. Those of a server's own waits are all stored;

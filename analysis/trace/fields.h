@@ -83,7 +83,7 @@ void fields(Is<LoadSample> auto& x, auto&& f) {
     f(7, x.skipped); f(8, x.late); f(9, x.lag_ms); f(10, x.oldest_waiting_ms); f(11, x.line);
 }
 void fields(Is<Phase> auto& x, auto&& f) { f(2, x.kind); f(3, x.bytes); f(4, x.reason); f(5, x.approximate); }
-void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); f(4, x.task); }
+void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); f(4, x.task); f(5, x.unfinished); }
 void fields(Is<Wakeup> auto& x, auto&& f) { f(2, x.duration); f(3, x.site); f(4, x.waker); f(5, x.wait); f(6, x.blocks); }
 void fields(Is<LogBytes> auto& x, auto&& f) { f(2, x.bytes); f(3, x.process); f(4, x.task); }
 void fields(Is<RelationName> auto& x, auto&& f) { f(2, x.server); f(3, x.file); f(4, x.relation); }

@@ -129,38 +129,38 @@ void Decoder::decode(std::span<const std::byte> record) {
     }
 }
 
+SiteRef Decoder::lock_site_of(const wbt_actor& actor, std::uint32_t tid) {
+    return cached(sites_, hash_record(~std::uint64_t{tid}, actor), [&] {
+        const ProcessRef process = actors_.process_of(actor);
+        return Site{.process = process ? process : share(Process{}),
+                    .tid = actors_.id_of(tid),
+                    .call = CallName::lock_wait,
+                    .victim = true,
+                    .task = actors_.task_of(actor)};
+    });
+}
+
 void Decoder::send_wakeup(const wbt_wakeup& record) {
     const Micros time = micros(record.time), duration = time - std::max(micros(record.slept_at), start_);
     if (duration <= 0) return;
-    const auto site = [&](const wbt_actor& actor, std::uint32_t tid) {
-        return cached(sites_, hash_record(~std::uint64_t{tid}, actor), [&] {
-            const ProcessRef process = actors_.process_of(actor);
-            return Site{.process = process ? process : share(Process{}),
-                        .tid = actors_.id_of(tid),
-                        .call = CallName::lock_wait,
-                        .victim = true,
-                        .task = actors_.task_of(actor)};
-        });
-    };
-    const SiteRef sleeper = site(record.sleeper, record.tid);
+    const SiteRef sleeper = lock_site_of(record.sleeper, record.tid);
     if (record.wait != 0 && record.wait == senses_.layout.log_wait)
         return sink_(LogWait{time, duration, sleeper->process, sleeper->task});
     ServerWait wait = record.wait != 0 ? senses_.wait_of(record.wait) : ServerWait{};
-    sink_(Wakeup{time, duration, sleeper, site(record.waker, record.waker_tid), std::move(wait.name),
+    sink_(Wakeup{time, duration, sleeper, lock_site_of(record.waker, record.waker_tid), std::move(wait.name),
                  wait.blocks});
 }
 
-void Decoder::end_log_waits(Micros now) {
+void Decoder::sight_log_waits(Micros now, Micros age) {
     for (const wbt_backend& backend : source_.backends_in(senses_.layout.log_wait)) {
+        const Micros duration = now - std::max(micros(backend.waiting_since), start_);
+        if (duration < age) continue;
         const wbt_task& task = backend.session.task;
-        decode(std::as_bytes(std::span(&backend.session, 1)));
-        send_wakeup(
-            {.wait = backend.wait,
-             .time = static_cast<__u64>(now) * 1000,
-             .slept_at = backend.waiting_since,
-             .sleeper =
-                 {{task.name[0], task.name[1]}, backend.naming.cgroup, task.key, task.pid, backend.birth},
-             .tid = task.tid});
+        const wbt_actor actor{
+            {task.name[0], task.name[1]}, backend.naming.cgroup, task.key, task.pid, backend.birth};
+        if (!actors_.task_of(actor)) decode(std::as_bytes(std::span(&backend.session, 1)));
+        const SiteRef site = lock_site_of(actor, task.tid);
+        sink_(LogWait{now, duration, site->process, site->task, true});
     }
 }
 
@@ -185,6 +185,7 @@ void Decoder::begin(Micros start) {
 
 void Decoder::sight_unfinished(Micros now, Micros age) {
     const bool any_asleep = sight_sleeps(now, age);
+    if (any_asleep && senses_.layout.wait != 0) sight_log_waits(now, age);
     const bool any_awaited = sight_awaited(now, age);
     sight_requests(now, any_asleep || any_awaited ? 0 : age);
 }

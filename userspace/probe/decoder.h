@@ -25,12 +25,10 @@ class Decoder {
     // Tells when the trace starts, so that earlier work is known as such.
     void begin(Micros start);
 
-    // Gives the sink a sighting of each sleep older than `age`, of each thread's oldest awaited request if
-    // that is as old, and then of each disk's oldest request. While nobody waits, that too must be as old.
+    // Gives the sink a sighting of each sleep and wait for a log older than `age`, of each thread's oldest
+    // awaited request if that is as old, and then of each disk's oldest request. While nobody waits, that too
+    // must be as old.
     void sight_unfinished(Micros now, Micros age);
-
-    // Gives the sink the server's waits for its log as if they ended now. For the end of the trace.
-    void end_log_waits(Micros now);
 
   private:
     struct Sender {
@@ -47,6 +45,7 @@ class Decoder {
     void decode(std::span<const std::byte> record);
     void report_losses();
     bool sight_sleeps(Micros now, Micros age);
+    void sight_log_waits(Micros now, Micros age);
     bool sight_awaited(Micros now, Micros age);
     void sight_requests(Micros now, Micros age);
     bool is_backlog(const wbt_request& record);
@@ -54,6 +53,7 @@ class Decoder {
     Event request_of(const wbt_request& record, bool has_origin);
     Sleep sleep_of(const wbt_sleep& record);
     Call call_of(const wbt_return& record);
+    SiteRef lock_site_of(const wbt_actor& actor, std::uint32_t tid);
     void send_wakeup(const wbt_wakeup& record);
     OriginRef origin_of(wbt_origin raw);
     SiteRef waiter_of(const wbt_origin& origin, std::uint32_t disk);

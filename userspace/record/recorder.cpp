@@ -174,7 +174,6 @@ class ThreadedRecorder final : public Recorder {
             decoder_->sight_unfinished(now,
                                        std::min(last ? metadata_.slower_than : second, sighting_period / 2));
         }
-        if (last) decoder_->end_log_waits(now);
         if (last || now >= next_gauge_) {
             next_gauge_ = now + second / 2;
             if (const auto memory = read_dirty_memory()) sorter_->add(*memory);

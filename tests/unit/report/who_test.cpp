@@ -183,6 +183,27 @@ TEST_F(Log, ASessionThatFlushesItsOwnHoldsNobodyUp) {
     EXPECT_EQ(report().outcome, RunOutcome::healthy);
 }
 
+TEST_F(Log, ALiveLineCountsThoseWhoStillWaitForTheWriter) {
+    const SiteRef writer = share(Site{share(Process{29, "postgres", "/", "WAL writer"}), 29,
+                                      CallName::fdatasync, "/pg/pg_wal/000000010000000000000001", 1, true});
+    calm(client, 0, 6000);
+    calm_load(1, 6);
+    burst(6400, 100, bulk);
+    for (double now = 6500; now < 7400; now += 100) {
+        sleep(6400, now, writer, {"folio_wait_writeback"}).unfinished = true;
+        events.emplace_back(LogWait{at(now), at(now) - at(6400), client->process, client->task, true});
+    }
+    load(7, 30, {.mean = 3, .stddev = 1});
+    OriginRef shown;
+    report({.on_interval =
+                [&](const Interval& interval) {
+                    if (interval.end_s == 7 && interval.culprit) shown = interval.culprit->origin;
+                }},
+           7400 * millisecond);
+    ASSERT_NE(shown, nullptr);
+    EXPECT_EQ(shown->path, "/big");
+}
+
 TEST_F(Log, WhatHasBeenWrittenIsOwedNoLonger) {
     produce(100, mib, backend(31, "vacuum"));
     stall_among_commits(client, work_of(client));
