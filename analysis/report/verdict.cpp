@@ -93,12 +93,9 @@ std::string stalled_words(const Report& report) {
 }
 
 std::string lock_sentence(const Report& report) {
-    const HeldUp* longest = nullptr;
-    for (const Incident& incident : report.incidents) {
-        const HeldUp* queued = incident.longest_in_lock_queue();
-        if (queued != nullptr && (longest == nullptr || queued->ms > longest->ms)) longest = queued;
-    }
-    return longest != nullptr ? fmt::format(" Its sessions queued for a lock ({}).", longest->lock) : "";
+    return std::ranges::any_of(report.incidents, &Incident::longest_in_lock_queue)
+               ? " Its sessions queued for a lock."
+               : "";
 }
 
 std::string failure_words(const Report& report) {

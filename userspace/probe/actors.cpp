@@ -8,7 +8,7 @@
 namespace wbt {
 namespace {
 
-constexpr std::size_t generation = 32768;
+constexpr std::size_t tasks_in_generation = 32768;
 
 std::string name_in(std::span<const __u64, 2> words) {
     const auto* name = reinterpret_cast<const char*>(words.data());
@@ -32,7 +32,7 @@ bool ActorTable::add(std::span<const std::byte> record) {
     } else if (of_server) {
         task.session = senses_.session_of(raw);
     }
-    const bool forgetting = young_.size() >= generation;
+    const bool forgetting = young_.size() >= tasks_in_generation;
     if (forgetting) old_ = std::exchange(young_, {}), by_content_.clear();
     const TaskRef shared = share(std::move(task));
     young_[slot_of(raw.task.pid, raw.task.key)] = {by_content_.try_emplace(shared->key, shared).first->second,

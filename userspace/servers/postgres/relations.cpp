@@ -26,10 +26,11 @@ std::optional<RelationFile> RelationFile::at(std::string_view path) {
     const std::size_t leaf = path.rfind('/') + 1;
     path = path.substr(0, path.find_first_of("._", leaf));
     const auto parts = split(path, '/');
-    const auto file = [&](std::optional<std::uint32_t> database, std::optional<std::uint32_t> tablespace) {
-        const auto number = number_in<std::uint32_t>(parts.back());
-        return database && tablespace && number
-                   ? std::optional(RelationFile{*database, *tablespace, *number, std::string(path)})
+    const auto file = [&](std::optional<std::uint32_t> in_database,
+                          std::optional<std::uint32_t> in_tablespace) {
+        const auto node = number_in<std::uint32_t>(parts.back());
+        return in_database && in_tablespace && node
+                   ? std::optional(RelationFile{*in_database, *in_tablespace, *node, std::string(path)})
                    : std::nullopt;
     };
     const auto oid = [&](std::size_t part) { return number_in<std::uint32_t>(parts[part]); };
