@@ -67,10 +67,10 @@ GLOBAL wake_backend(__u64 sleeper, bool by_task) {
     backend->awake = true;
     if (!waker) return true;
     if (backend->serves_others && !waker->serves_others) enter_client(waker);
-    const __u32 wait = backend->wait;
+    struct wbt_wakeup record = {.wait = backend->wait, .slept_at = backend->waiting_since};
     backend->wait = 0;
-    if (wait && bpf_ktime_get_ns() - backend->waiting_since >= SHORTEST_SERVER_WAIT_NS)
-        report_wakeup(sleeper, backend->waiting_since, wait, &backend->naming);
+    if (record.wait && bpf_ktime_get_ns() - record.slept_at >= SHORTEST_SERVER_WAIT_NS)
+        report_wakeup(sleeper, &backend->naming, &record);
     return true;
 }
 

@@ -187,7 +187,9 @@ struct wbt_dirtier {
 
 struct wbt_wakeup {
     __u8 type;
-    __u8 pad[3];
+    __u8 for_lock;
+    __u8 has_rhythm;
+    __u8 pad;
     __u32 wait;  // the server's code for it, or 0
     __u64 time;
     __u64 slept_at;  // 0 when that was before the hooks

@@ -190,7 +190,7 @@ int on_switch(__u64* args) {
     if (uninterruptible && BPF_CORE_READ_BITFIELD(previous, in_iowait))
         touch_by_awaited_page(address_of(args));
     if (uninterruptible || *interest_in(previous->pid)) begin_sleep(uninterruptible, state == 0);
-    if (state & TASK_INTERRUPTIBLE) stamp_sleep(previous->pid);
+    if (state & TASK_INTERRUPTIBLE) stamp_sleep(previous);
     if (runs_server(previous)) note_backend_switch(state & TASK_INTERRUPTIBLE);
     if (*interest_in(next->pid)) end_sleep(next);
     return 0;

@@ -6,11 +6,15 @@
 
 #define SHORTEST_FOLLOWED_NS 5000000
 #define LONGEST_TRAIL_NS 500000000
+#define LONGEST_BEAT_NS 1000000000
+#define STEADY_BEATS 4
 
 // Threads with the same low tid bits take it from each other, which ends a chain and starts none.
 struct trail {
     __u64 slept_at;
     __u64 fresh_until;  // its wake-ups are reported until then
+    __u64 beat_at;      // its last sleep for a timer or a socket
+    __u32 beats;        // of those in a row
     __u32 tid;
     __u32 stamped_in;  // a tick
     struct wbt_naming naming;
@@ -31,12 +35,17 @@ static __always_inline struct trail* own_trail(__u32 tid) {
 }
 
 // The clock is dear beside the rest of a switch, so a thread that sleeps again within a tick keeps its stamp.
-static __always_inline void stamp_sleep(__u32 tid) {
-    struct trail* trail = own_trail(tid);
+static __always_inline void stamp_sleep(struct task_struct* task) {
+    struct trail* trail = own_trail(task->pid);
     const __u32 tick = bpf_jiffies64();
     if (trail->stamped_in == tick) return;
     trail->stamped_in = tick;
     trail->slept_at = bpf_ktime_get_ns();
+    __u64 number = syscall_number(registers_of(task, true));
+    barrier_var(number);
+    if (number >= WBT_MAX_SYSCALL || config.syscalls[number].traits & (WBT_LOCKS | WBT_FD_FIRST)) return;
+    trail->beats = trail->slept_at - trail->beat_at < LONGEST_BEAT_NS ? trail->beats + 1 : 1;
+    trail->beat_at = trail->slept_at;
 }
 
 // A lock is released soon after the wait that prolonged it, by the measure of that wait.
@@ -51,28 +60,41 @@ static __always_inline bool is_on_pipe(const struct activity* activity) {
     return inode && (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFIFO;
 }
 
+enum { FOR_NOBODY, FOR_DATA, FOR_LOCK };
+
 // Not one that reads a socket, which is a client, nor one that waits for a timer or a child.
 GLOBAL waits_for_waker(__u64 sleeper) {
     struct activity activity = {};
     activity_of_sleeper(sleeper, &activity);
-    if (activity.traits & WBT_LOCKS || is_on_pipe(&activity)) return true;
-    if (!(activity.traits & WBT_POLLS)) return false;
+    if (activity.traits & WBT_LOCKS) return FOR_LOCK;
+    if (is_on_pipe(&activity)) return FOR_DATA;
+    if (!(activity.traits & WBT_POLLS)) return FOR_NOBODY;
     current_activity(&activity, false);
-    return activity.traits & WBT_SIGNALS || is_on_pipe(&activity);
+    return activity.traits & WBT_SIGNALS || is_on_pipe(&activity) ? FOR_DATA : FOR_NOBODY;
 }
 
-GLOBAL report_wakeup(__u64 sleeper, __u64 slept_at, __u32 wait, struct wbt_naming* naming) {
+// The record comes with what is known of the sleep.
+GLOBAL report_wakeup(__u64 sleeper, struct wbt_naming* naming, struct wbt_wakeup* record) {
     struct task_struct* waker = bpf_get_current_task_btf();
-    struct wbt_wakeup record = {.type = WBT_WAKEUP,
-                                .wait = wait,
-                                .time = bpf_ktime_get_ns(),
-                                .slept_at = slept_at,
-                                .tid = shown_id((void*)sleeper, false),
-                                .waker_tid = shown_id(waker, true)};
-    name_sleeper(sleeper, naming, &record.sleeper);
-    name_current(&own_trail(waker->pid)->naming, &record.waker);
-    extend_trail(BPF_CORE_READ((struct task_struct*)sleeper, pid), record.time, record.time - slept_at);
-    return emit(&record, sizeof record);
+    if (!record) return 0;
+    record->type = WBT_WAKEUP;
+    record->time = bpf_ktime_get_ns();
+    record->tid = shown_id((void*)sleeper, false);
+    record->waker_tid = shown_id(waker, true);
+    name_sleeper(sleeper, naming, &record->sleeper);
+    name_current(&own_trail(waker->pid)->naming, &record->waker);
+    extend_trail(BPF_CORE_READ((struct task_struct*)sleeper, pid), record->time,
+                 record->time - record->slept_at);
+    return emit(record, sizeof *record);
+}
+
+GLOBAL report_if_followed(__u64 sleeper) {
+    const int awaited = waits_for_waker(sleeper);
+    if (awaited == FOR_NOBODY) return 0;
+    struct trail* trail = trail_at(BPF_CORE_READ((struct task_struct*)sleeper, pid));
+    struct wbt_wakeup record = {.for_lock = awaited == FOR_LOCK, .slept_at = trail->slept_at};
+    record.has_rhythm = trail->beats >= STEADY_BEATS && trail->slept_at - trail->beat_at < LONGEST_BEAT_NS;
+    return report_wakeup(sleeper, &trail->naming, &record);
 }
 
 // `stack` is an address in the hook's own frame.
@@ -90,6 +112,5 @@ static __always_inline void follow_wakeup(struct task_struct* sleeper, struct ta
     // It may not have left its CPU yet, and then the stamp is that of an earlier sleep.
     if (now - to->slept_at < SHORTEST_FOLLOWED_NS || is_on_cpu(sleeper)) return;
     if (waker->flags & PF_EXITING || !is_in_own_call(waker, address_of(stack))) return;
-    const __u64 address = address_of(sleeper);
-    if (waits_for_waker(address)) report_wakeup(address, to->slept_at, 0, &to->naming);
+    report_if_followed(address_of(sleeper));
 }

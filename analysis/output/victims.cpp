@@ -82,6 +82,8 @@ std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& i
             place = longest->lock.empty() ? "" : fmt::format("for {}, ", longest->lock);
             place += "behind " + task_words(*head->owner(), head->task);
             if (head->call != CallName::lock_wait) place += " in " + call_words(metadata, *head);
+        } else if (!longest->lock.empty()) {
+            place = "for " + longest->lock;
         }
         const std::string who = count == 1 ? task_words(*site.process, site.task) : crowd_words(site, count);
         lines.push_back(with_session(fmt::format("{} waited {}", who, place),
@@ -91,7 +93,8 @@ std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& i
 }
 
 std::string no_culprit_words(const Incident& incident) {
-    if (const HeldUp* queued = incident.longest_in_lock_queue(); queued != nullptr && queued->behind) {
+    if (const HeldUp* queued = incident.longest_in_lock_queue(); queued != nullptr) {
+        if (!queued->behind) return queued->lock + ", whose holder was not seen to let go of it";
         const Site& holder = *queued->behind;
         return with_session(
             fmt::format("{}, held by {}", queued->lock, task_words(*holder.process, holder.task)), ", ",

@@ -54,9 +54,9 @@ class ReportBuilder::State : public WaitListener {
           intervals_(start_, metadata.traced),
           checkpoints_(report_.metadata),
           findings_(metadata),
-          crews_(servers_),
-          followers_(report_.metadata, servers_, crews_, intervals_),
           producers_(servers_),
+          crews_(servers_, producers_),
+          followers_(report_.metadata, servers_, crews_, intervals_),
           judge_(metadata),
           live_judge_(metadata),
           incidents_(report_.metadata, report_.intervals),
@@ -85,6 +85,7 @@ class ReportBuilder::State : public WaitListener {
 
     Report finish(const TraceCondition& condition, const LoadAccount& account) {
         attributor_.finish();
+        followers_.end_sightings(INT64_MAX);
         intervals_.finish(clock_);
         announce(INT64_MAX);
         while (!intervals_.list.empty()) retire_oldest(true);
@@ -177,6 +178,8 @@ class ReportBuilder::State : public WaitListener {
         if (in_range(sample.time)) load_.add(sample);
     }
 
+    void note(const Tick&) { followers_.end_sightings(clock_ - second); }
+
     void note(const LogBytes& produced) { producers_.add(produced); }
 
     void note(const Phase& phase) { checkpoints_.add(phase); }
@@ -249,7 +252,7 @@ class ReportBuilder::State : public WaitListener {
         if (OpenInterval* interval = call.unfinished ? nullptr : intervals_.at(call.span.to))
             count_call(*interval, call);
         checkpoints_.add(call);
-        followers_.add_call(call.site, call.span.to);
+        followers_.add_call(*call.site, call.span.to);
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);
@@ -370,9 +373,9 @@ class ReportBuilder::State : public WaitListener {
     Intervals intervals_;
     CheckpointTracker checkpoints_;
     FindingTracker findings_;
+    LogProducers producers_;
     CrewKeeper crews_;
     Followers followers_;
-    LogProducers producers_;
     // The live lines cannot look ahead, nor wait for a stall to end, so they are judged apart.
     SpikeJudge judge_, live_judge_;
     std::vector<Interval> no_intervals_;

@@ -76,11 +76,9 @@ Crew* CrewKeeper::crew_of(const Site& site, Crews& crews, bool follows) {
     return name.audience == Audience::background ? nullptr : &crews.of(name);
 }
 
-// A helper that writes the log out has no clients whom its producers could hold up.
 Share CrewKeeper::as_culprit(const Site& site, const Share& share) {
     const Origin& origin = *share.origin;
-    if (!origin.has_producer() || (share.own && servers_.role_of(*site.process, site.path).is_helper))
-        return share;
+    if (!origin.has_producer()) return share;
     if (by_producer_.size() >= most_known_sites) by_producer_.clear();
     OriginRef& produced = by_producer_[origin.key];
     if (!produced) {
@@ -88,6 +86,14 @@ Share CrewKeeper::as_culprit(const Site& site, const Share& share) {
                                      origin.dirtier_task, origin.dirtier, origin.dirtier_task});
     }
     return {produced, share.amount, share.bytes, is_same_process(origin.dirtier, *site.owner())};
+}
+
+// Of another process's log. Writing it is a helper's job, and those who produce it alike share its price.
+double Burden::*CrewKeeper::kind_of_log(const Site& site, const Share& share) const {
+    if (servers_.role_of(*site.process, site.path).is_helper) return &Burden::own;
+    const Origin& origin = *share.origin;
+    return origin.has_producer() && producers_.dwarfs(*origin.dirtier, *site.process) ? &Burden::foreign
+                                                                                      : &Burden::shared;
 }
 
 double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const {
@@ -102,7 +108,7 @@ double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const 
     if (flushes_everything(site.call) &&
         (by_kernel || origin.cause == Cause::app_flush || origin.cause == Cause::journal))
         return &Burden::own;
-    if (origin.has_producer() && !share.own) return &Burden::shared;
+    if (origin.has_producer() && !share.own) return kind_of_log(site, share);
     if (same_file && by_kernel && (commit || !origin.process)) return &Burden::own;
     // Such a call is for one file, so its process's work on another holds it up. Dirty throttling is for all.
     const bool for_one_file = commit || (moves_data(site.call) && !by_kernel);
@@ -118,7 +124,7 @@ double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const 
     }
     const Process& other = *origin.process;
     if (other.comm != site.process->comm || (by_kernel && commit)) return &Burden::foreign;
-    if (servers_.is_log(origin.path)) return &Burden::shared;
+    if (servers_.is_log(origin.path)) return kind_of_log(site, share);
     // Unrelated programs share names, such as java. Without roles, a fellow is known by doing the same work
     // in the same cgroup.
     const bool other_work = commit && origin.cause != Cause::journal && origin.detail != detail_of(site.call);
@@ -145,10 +151,14 @@ Burden CrewKeeper::add_wait(Crew& crew, const Site& site, const Blame& piece, Mi
         const Detail detail = share.origin->detail;
         if ((detail == Detail::running || detail == Detail::elsewhere) && call_age <= Attributor::slow_call)
             continue;
-        const auto kind = kind_of(site, share);
+        auto kind = kind_of(site, share);
+        Kin kin = share.kin();
+        if (kind == &Burden::own && crew.name.call == CallName::lock_wait && !crew.name.follows)
+            kind = &Burden::shared, kin.sibling = kin.own;
+        if (waiter.behind && !is_same_process(share.origin->process, *waiter.site->process)) kin = {};
         burden.*kind += share.amount / millisecond;
         (kind == &Burden::own ? crew.own : crew.interference)
-            .add(share.origin, share.amount * weight, share.bytes, share.kin());
+            .add(share.origin, share.amount * weight, share.bytes, kin);
     }
     crew.burden += burden;
     waiter.ms = burden.held();

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "analysis/attribution/blame.h"
-#include "analysis/servers/profile.h"
+#include "analysis/report/log_producers.h"
 
 namespace wbt {
 
@@ -72,10 +72,11 @@ class Crews {
     std::vector<Crew> crews_;
 };
 
-// Sorts waits into crews and burdens. It keeps a reference to `servers`.
+// Sorts waits into crews and burdens. It keeps references to both.
 class CrewKeeper {
   public:
-    explicit CrewKeeper(const Servers& servers) : servers_(servers) {}
+    CrewKeeper(const Servers& servers, const LogProducers& producers)
+        : servers_(servers), producers_(producers) {}
 
     // Null for background work, whose waiting no client feels.
     Crew* crew_of(const Site& site, Crews& crews, bool follows = false);
@@ -85,9 +86,11 @@ class CrewKeeper {
 
   private:
     Share as_culprit(const Site& site, const Share& share);
+    double Burden::*kind_of_log(const Site& site, const Share& share) const;
     double Burden::*kind_of(const Site& site, const Share& share) const;
 
     const Servers& servers_;
+    const LogProducers& producers_;
     std::unordered_map<std::uint64_t, Crew::Name> by_site_;
     std::unordered_map<std::uint64_t, OriginRef> by_producer_;
 };

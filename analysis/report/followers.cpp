@@ -7,6 +7,8 @@ namespace {
 
 // A thread was idle if it slept this much longer than its waker's slow calls explain.
 constexpr double idle_slack = 100 * millisecond, idle_share = 0.2;
+// So is one that spent this much of its last round asleep like this, while its waker did no I/O.
+constexpr double idle_round = 0.75;
 // A thread that commits this steadily has clients of its own.
 constexpr std::size_t steady_commits = 4;
 constexpr Micros longest_commit_gap = 2 * second;
@@ -38,7 +40,8 @@ Followers::Thread& Followers::thread_of(const Site& site, Micros now) {
         next_tidying_ = now + remembered / 10;
         for (Micros age = remembered; age == remembered || threads_.size() > most_threads * 3 / 4; age /= 4) {
             std::erase_if(threads_, [&](const auto& entry) {
-                return age == 0 || entry.second.ledger.end() < now - age;
+                return age == 0 ||
+                       std::max(entry.second.ledger.end(), entry.second.last_sleep.to) < now - age;
             });
         }
     }
@@ -50,31 +53,61 @@ void Followers::add_wait(const SiteRef& site, Span span, const Blame& blame, Mic
         thread_of(*site, span.to).ledger.add_wait(site, span, blame, call_age > Attributor::slow_call);
 }
 
-void Followers::add_call(const SiteRef& site, Micros time) {
-    if (!metadata_.follows_wakeups || !is_commit(site->call)) return;
-    Thread& thread = thread_of(*site, time);
+void Followers::add_call(const Site& site, Micros time) {
+    if (!metadata_.follows_wakeups || !is_commit(site.call)) return;
+    Thread& thread = thread_of(site, time);
     thread.commits_in_a_row =
         time - thread.committed_at > longest_commit_gap ? 1 : thread.commits_in_a_row + 1;
-    thread.commit = site;
     thread.committed_at = time;
 }
 
 void Followers::add(const Wakeup& wakeup) {
+    const std::uint32_t tid = wakeup.site->tid;
+    end_sighting(tid, wakeup.time - wakeup.duration);
+    sightings_.erase(tid);
+    if (wakeup.unfinished) {
+        if (sightings_.size() < most_threads) sightings_.emplace(tid, wakeup);
+        return;
+    }
+    // One that gives up its place in a queue wakes those behind it, and has never held the lock.
+    end_sighting(wakeup.waker->tid, wakeup.time);
+    if (tid != wakeup.waker->tid) pass_on(wakeup);
+}
+
+void Followers::end_sighting(std::uint32_t tid, Micros before) {
+    const auto sighting = sightings_.find(tid);
+    if (sighting != sightings_.end() && sighting->second.time <= before)
+        pass_on(sightings_.extract(sighting).mapped());
+}
+
+void Followers::end_sightings(Micros time) {
+    for (auto each = sightings_.begin(); each != sightings_.end();) end_sighting((each++)->first, time);
+}
+
+void Followers::pass_on(const Wakeup& wakeup) {
     const Site& site = *wakeup.site;
     const Span span{wakeup.time - wakeup.duration, wakeup.time};
-    if (span.empty() || site.process->pid == metadata_.recorder_pid || site.tid == wakeup.waker->tid) return;
-    const auto waker = threads_.find(wakeup.waker->tid);
+    if (span.empty() || site.process->pid == metadata_.recorder_pid) return;
+    const auto waker = wakeup.waker ? threads_.find(wakeup.waker->tid) : threads_.end();
     std::vector<Ledger::Piece> pieces;
     if (waker != threads_.end()) pieces = waker->second.ledger.within(span);
     const Sums sums(pieces);
     const auto length = static_cast<double>(span.length());
-    if (wakeup.wait.empty() && length - sums.slow > std::max(idle_slack, idle_share * length)) return;
+    Thread& sleeper = thread_of(site, wakeup.time);
+    const auto last_round = static_cast<double>(span.from - sleeper.last_sleep.from);
+    const bool awaits_work = wakeup.for_lock && sleeper.last_idle > idle_round * last_round;
+    const bool is_idle = wakeup.wait.empty() &&
+                         (awaits_work || length - sums.slow > std::max(idle_slack, idle_share * length));
+    sleeper.last_sleep = span;
+    sleeper.last_idle = is_idle && length > idle_slack ? length : length - sums.waited;
+    if (is_idle) return;
     if (const double rest = length - sums.waited - sums.blocked; wakeup.blocks && rest >= millisecond)
         pieces.push_back({.span = span, .holder = wakeup.waker, .lock = wakeup.wait, .blocked = rest});
-    if (pieces.empty()) return;
 
-    Thread& sleeper = thread_of(site, wakeup.time);
-    if (is_victim(site, metadata_.victims)) charge(wakeup, sleeper, pieces);
+    const bool commits =
+        sleeper.commits_in_a_row >= steady_commits && span.from - sleeper.committed_at <= longest_commit_gap;
+    const bool has_own_work = wakeup.blocks || (wakeup.for_lock && (wakeup.has_rhythm || commits));
+    if (is_victim(site, metadata_.victims)) charge(wakeup, !has_own_work, pieces);
     for (Ledger::Piece& piece : pieces) {
         piece.slow = piece.blame.total();
         sleeper.ledger.add(std::move(piece));
@@ -83,12 +116,8 @@ void Followers::add(const Wakeup& wakeup) {
 
 // One that may only be waiting for a result is held up as far as the thread that works on it is. One that is
 // kept from work of its own is held up by that thread's work too.
-void Followers::charge(const Wakeup& wakeup, const Thread& sleeper,
-                       const std::vector<Ledger::Piece>& pieces) {
+void Followers::charge(const Wakeup& wakeup, bool follows, const std::vector<Ledger::Piece>& pieces) {
     const Site& site = *wakeup.site;
-    const bool commits = wakeup.wait.empty() && sleeper.commits_in_a_row >= steady_commits &&
-                         wakeup.time - wakeup.duration - sleeper.committed_at <= longest_commit_gap;
-    const bool follows = !wakeup.blocks && !commits;
     const Sums sums(pieces);
     const auto waited = static_cast<Micros>(sums.waited);
     const bool is_felt = sums.blocked > 0 && servers_.is_felt(site);
@@ -110,13 +139,12 @@ void Followers::charge(const Wakeup& wakeup, const Thread& sleeper,
             }
             Crew* crew = piece.root ? crews_.crew_of(site, interval->crews, follows) : nullptr;
             if (crew == nullptr) continue;
-            const Site& seen_as = follows ? *piece.root : commits ? *sleeper.commit : site;
             Blame blame;
             for (const Share& share : piece.blame.shares())
-                blame.add(share.origin, share.amount * scale, {}, kin_of(seen_as, *share.origin));
+                blame.add(share.origin, share.amount * scale, {}, kin_of(*piece.root, *share.origin));
             // The longest of the pieces says who was at the head of the queue.
             const auto age = static_cast<Micros>(piece.blame.total());
-            whole += crews_.add_wait(*crew, seen_as, blame, age, row_of(wakeup, piece.root));
+            whole += crews_.add_wait(*crew, *piece.root, blame, age, row_of(wakeup, piece.root));
             if (std::ranges::count(spanned, interval) == 0) spanned.push_back(interval);
         }
     }

@@ -14,26 +14,32 @@ class Followers {
         : metadata_(metadata), servers_(servers), crews_(crews), intervals_(intervals) {}
 
     void add_wait(const SiteRef& site, Span span, const Blame& blame, Micros call_age);
-    void add_call(const SiteRef& site, Micros time);
+    void add_call(const Site& site, Micros time);
     // Adds the sleeper's waiting to the intervals that it spans.
     void add(const Wakeup& wakeup);
+    // Does so for the waits last sighted before `time`: they timed out, or outlast the trace.
+    void end_sightings(Micros time);
 
   private:
     struct Thread {
         Ledger ledger;
-        SiteRef commit;  // the latest
         Micros committed_at = 0;
         std::size_t commits_in_a_row = 0;
+        Span last_sleep;
+        double last_idle = 0;  // how much of that sleep was for nobody's I/O
     };
 
     Thread& thread_of(const Site& site, Micros now);
-    void charge(const Wakeup& wakeup, const Thread& sleeper, const std::vector<Ledger::Piece>& pieces);
+    void end_sighting(std::uint32_t tid, Micros before);
+    void pass_on(const Wakeup& wakeup);
+    void charge(const Wakeup& wakeup, bool follows, const std::vector<Ledger::Piece>& pieces);
 
     const Metadata& metadata_;
     const Servers& servers_;
     CrewKeeper& crews_;
     Intervals& intervals_;
     std::unordered_map<std::uint32_t, Thread> threads_;
+    std::unordered_map<std::uint32_t, Wakeup> sightings_;
     Micros next_tidying_ = 0;
 };
 

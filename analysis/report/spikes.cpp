@@ -116,6 +116,19 @@ void judge_lock_queue(const HeldUpRows& blocked, Judgement& judgement) {
     }
 }
 
+// The holder of a lock shows only as it lets go. Until then it may be whoever is waiting on storage.
+bool may_be_behind_storage(const OpenInterval& interval) {
+    const auto is_open = [](const auto& row) { return !row.second.behind && row.second.ms >= noticeable_ms; };
+    double waited_ms = 0;
+    for (const Crew& crew : interval.crews.all()) {
+        for (const auto& [tid, thread] : crew.threads) {
+            if (!thread.site->process->role.empty()) waited_ms = std::max(waited_ms, crew.burden.total());
+        }
+    }
+    return waited_ms >= stall_share * to_ms(interval.span.length()) &&
+           std::ranges::any_of(interval.crews.blocked, is_open);
+}
+
 }  // namespace
 
 std::vector<Holdup> SpikeJudge::holdups_of(const OpenInterval& interval, Upcoming upcoming,
@@ -243,6 +256,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         }
     }
     if (!judgement.stands_out && !beside_load) judge_lock_queue(interval.crews.blocked, judgement);
+    if (judgement.storage == false && may_be_behind_storage(interval)) judgement.storage.reset();
     if (!judgement.stands_out) {
         for (const Holdup& holdup : holdups) {
             const Crew* next =

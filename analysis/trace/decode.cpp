@@ -125,7 +125,7 @@ void check(T& x) {
     if constexpr (requires { x.origin; }) require(x.origin != nullptr);
     if constexpr (std::same_as<T, Site> || std::same_as<T, LogWait> || std::same_as<T, LogBytes>)
         require(x.process != nullptr);
-    if constexpr (std::same_as<T, Wakeup>) require(x.waker != nullptr);
+    if constexpr (std::same_as<T, Wakeup>) require(x.waker != nullptr || x.unfinished);
     if constexpr (std::same_as<T, Origin>) {
         if (static_cast<std::size_t>(x.cause) >= cause_count)
             x.cause = Cause::unexplained, x.detail = Detail::unknown_origin;

@@ -156,9 +156,12 @@ struct Wakeup {
     Micros time = 0;
     Micros duration = 0;  // of the sleep
     SiteRef site;         // the sleeper's; never null
-    SiteRef waker;        // never null
+    SiteRef waker;        // null only in a sighting
     PublicText wait;      // the server's name for it, "Lock:tuple"; empty when no server tells
     bool blocks = false;  // the server says that its client was kept from its work, not waiting for a result
+    bool for_lock = false;    // these two without a server: it slept on a futex, a semaphore or a file lock
+    bool has_rhythm = false;  // until then it had steadily been sleeping for timers or sockets
+    bool unfinished = false;  // a sighting
 };
 
 // A server's process has added to the shared log, since its last such event.

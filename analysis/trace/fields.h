@@ -84,7 +84,10 @@ void fields(Is<LoadSample> auto& x, auto&& f) {
 }
 void fields(Is<Phase> auto& x, auto&& f) { f(2, x.kind); f(3, x.bytes); f(4, x.reason); f(5, x.approximate); }
 void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); f(4, x.task); f(5, x.unfinished); }
-void fields(Is<Wakeup> auto& x, auto&& f) { f(2, x.duration); f(3, x.site); f(4, x.waker); f(5, x.wait); f(6, x.blocks); }
+void fields(Is<Wakeup> auto& x, auto&& f) {
+    f(2, x.duration); f(3, x.site); f(4, x.waker); f(5, x.wait); f(6, x.blocks); f(7, x.for_lock); f(8, x.has_rhythm);
+    f(9, x.unfinished);
+}
 void fields(Is<LogBytes> auto& x, auto&& f) { f(2, x.bytes); f(3, x.process); f(4, x.task); }
 void fields(Is<RelationName> auto& x, auto&& f) { f(2, x.server); f(3, x.file); f(4, x.relation); }
 void fields(Is<ClockStep> auto& x, auto&& f) { f(2, x.step); }

@@ -112,6 +112,15 @@ def test_a_row_lock_with_no_io_in_it_is_elsewhere_and_its_holder_is_named(server
     assert_held_up_as_pgbench_saw(report, incident, tmp_path)
 
 
+def test_a_wait_for_a_lock_that_times_out_is_no_all_clear(server):
+    with subprocess.Popen(nightly(server, "BEGIN; LOCK pgbench_branches; SELECT pg_sleep(4)"), stdout=subprocess.DEVNULL):
+        wait_until(lambda: server.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == "1")
+        waiter = server.command("psql", "-Xqc", "SET lock_timeout = '1.5s'", "-c", "TABLE pgbench_branches")
+        report = json.loads(wbtrace("record", "--postgres", server.data, "--format", "json", "--", *waiter, status=1).stdout)
+    (row,) = worst(report)["held_up"]
+    assert (report["outcome"], row["lock"], row["behind"], row["session"]["query"]) == ("elsewhere", "Lock:relation", None, "TABLE pgbench_branches")
+
+
 @pytest.mark.parametrize("cached", [True, False])
 def test_sessions_that_were_stalled_before_the_trace_are_named(server, cached):
     with slow(server, 100), subprocess.Popen(server.command("pgbench", "-nN", "-c", 4, "-T", 2), stdout=subprocess.DEVNULL):

@@ -29,8 +29,8 @@ def sync():
     os.fdatasync(wal)
     return time.time() - began > 0.5
 
-def compact():
-    time.sleep(2)
+def compact(after=2):
+    time.sleep(after)
     table = os.open("table", os.O_RDWR | os.O_CREAT)
     os.write(table, bytes(30 << 20))
     os.fsync(table)
@@ -110,6 +110,18 @@ def test_watch_keeps_a_stall_by_another_thread_as_an_incident(disk, tmp_path, na
     (saved,) = tmp_path.glob("*.wbt")
     assert not saved.name.endswith("-own.wbt")
     assert "fdatasync(wal) took" in done.stderr and "(another of its threads)" in done.stderr
+
+
+def test_threads_with_a_rhythm_are_held_up_by_a_flush_under_their_lock(disk):
+    with recording(disk.path) as trace:
+        run_program(disk, """
+for _ in range(4): thread("reader", lambda: repeat(lambda: lock.acquire() and lock.release()))
+time.sleep(2)
+with lock: compact(0)
+time.sleep(0.5)""")
+    incident = worst(trace.report)
+    assert incident["culprits"][0]["path"].endswith("/table")
+    assert [row["thread"] for row in incident["held_up"] if row["ms"] > 1000] == ["reader"] * 4
 
 
 def test_a_thread_that_waits_for_its_workers_flush_is_no_incident(disk):

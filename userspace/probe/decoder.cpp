@@ -8,6 +8,8 @@ namespace {
 
 // A fast disk completes too many requests for each to carry its waiter.
 constexpr Micros shortest_awaited = millisecond;
+// Nearly all shorter waits end with a wake-up, which says more.
+constexpr Micros shortest_sighted_lock = 250 * millisecond;
 // Far more files than a disk's queue holds requests.
 constexpr std::size_t most_dirtiers = 65536;
 
@@ -148,19 +150,30 @@ void Decoder::send_wakeup(const wbt_wakeup& record) {
         return sink_(LogWait{time, duration, sleeper->process, sleeper->task});
     ServerWait wait = record.wait != 0 ? senses_.wait_of(record.wait) : ServerWait{};
     sink_(Wakeup{time, duration, sleeper, lock_site_of(record.waker, record.waker_tid), std::move(wait.name),
-                 wait.blocks});
+                 wait.blocks, record.for_lock != 0, record.has_rhythm != 0});
 }
 
-void Decoder::sight_log_waits(Micros now, Micros age) {
-    for (const wbt_backend& backend : source_.backends_in(senses_.layout.log_wait)) {
+void Decoder::sight_server_waits(Micros now, Micros age) {
+    for (const wbt_backend& backend : source_.waiting_backends()) {
         const Micros duration = now - std::max(micros(backend.waiting_since), start_);
-        if (duration < age) continue;
+        const bool for_log = backend.wait == senses_.layout.log_wait;
+        ServerWait wait = senses_.wait_of(backend.wait);
+        if (!wait.blocks || duration < (for_log ? age : shortest_sighted_lock)) continue;
         const wbt_task& task = backend.session.task;
         const wbt_actor actor{
             {task.name[0], task.name[1]}, backend.naming.cgroup, task.key, task.pid, backend.birth};
         if (!actors_.task_of(actor)) decode(std::as_bytes(std::span(&backend.session, 1)));
         const SiteRef site = lock_site_of(actor, task.tid);
-        sink_(LogWait{now, duration, site->process, site->task, true});
+        if (for_log) {
+            sink_(LogWait{now, duration, site->process, site->task, true});
+        } else {
+            sink_(Wakeup{.time = now,
+                         .duration = duration,
+                         .site = site,
+                         .wait = std::move(wait.name),
+                         .blocks = true,
+                         .unfinished = true});
+        }
     }
 }
 
@@ -185,7 +198,7 @@ void Decoder::begin(Micros start) {
 
 void Decoder::sight_unfinished(Micros now, Micros age) {
     const bool any_asleep = sight_sleeps(now, age);
-    if (any_asleep && senses_.layout.wait != 0) sight_log_waits(now, age);
+    if (senses_.layout.wait != 0) sight_server_waits(now, age);
     const bool any_awaited = sight_awaited(now, age);
     sight_requests(now, any_asleep || any_awaited ? 0 : age);
 }

@@ -25,9 +25,9 @@ class Decoder {
     // Tells when the trace starts, so that earlier work is known as such.
     void begin(Micros start);
 
-    // Gives the sink a sighting of each sleep and wait for a log older than `age`, of each thread's oldest
-    // awaited request if that is as old, and then of each disk's oldest request. While nobody waits, that too
-    // must be as old.
+    // Gives the sink a sighting of each sleep and wait for a server's lock older than `age`, of each thread's
+    // oldest awaited request if that is as old, and then of each disk's oldest request. While nobody waits,
+    // that too must be as old.
     void sight_unfinished(Micros now, Micros age);
 
   private:
@@ -45,7 +45,7 @@ class Decoder {
     void decode(std::span<const std::byte> record);
     void report_losses();
     bool sight_sleeps(Micros now, Micros age);
-    void sight_log_waits(Micros now, Micros age);
+    void sight_server_waits(Micros now, Micros age);
     bool sight_awaited(Micros now, Micros age);
     void sight_requests(Micros now, Micros age);
     bool is_backlog(const wbt_request& record);

@@ -353,10 +353,10 @@ std::vector<wbt_awaited> Session::awaited_requests(__u64 until) {
     return requests;
 }
 
-std::vector<wbt_backend> Session::backends_in(std::uint32_t wait) const {
+std::vector<wbt_backend> Session::waiting_backends() const {
     std::vector<wbt_backend> backends;
     for_each_value<__u32, wbt_backend>(programs_->maps.backends, [&](const wbt_backend& backend) {
-        if (backend.wait == wait && backend.awake == 0) backends.push_back(backend);
+        if (backend.wait != 0 && backend.awake == 0) backends.push_back(backend);
     });
     return backends;
 }

@@ -45,7 +45,7 @@ class RecordSource {
     virtual std::vector<wbt_issued> requests_in_progress() const = 0;
     // The oldest that each victim's thread awaits, if it was queued by `until`.
     virtual std::vector<wbt_awaited> awaited_requests(__u64 until) = 0;
-    virtual std::vector<wbt_backend> backends_in(std::uint32_t wait) const = 0;
+    virtual std::vector<wbt_backend> waiting_backends() const = 0;
     virtual std::vector<std::uint64_t> user_stack(std::uint32_t id) const = 0;
     // Makes the kernel side send each name again before its next use.
     virtual void renew_names() = 0;
@@ -78,7 +78,7 @@ class Session final : public RecordSource {
     std::vector<wbt_sleeper> unwind_sleepers(__u64 until) override;
     std::vector<wbt_issued> requests_in_progress() const override;
     std::vector<wbt_awaited> awaited_requests(__u64 until) override;
-    std::vector<wbt_backend> backends_in(std::uint32_t wait) const override;
+    std::vector<wbt_backend> waiting_backends() const override;
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override;
     void renew_names() override;
 

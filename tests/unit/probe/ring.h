@@ -66,7 +66,7 @@ class Ring : public RecordSource, public testing::Test {
     }
     std::vector<wbt_issued> requests_in_progress() const override { return issued; }
     std::vector<wbt_awaited> awaited_requests(__u64) override { return awaited; }
-    std::vector<wbt_backend> backends_in(std::uint32_t) const override { return backends; }
+    std::vector<wbt_backend> waiting_backends() const override { return backends; }
     std::vector<std::uint64_t> user_stack(std::uint32_t id) const override { return user_stacks.at(id); }
     void renew_names() override { ++renewals; }
 

@@ -48,8 +48,8 @@ class Who : public WholeRun {
     }
 
     void wake(double from, double to, const SiteRef& site, const SiteRef& waker, const char* lock = "") {
-        events.emplace_back(
-            Wakeup{at(to), at(to) - at(from), site, waker, lock, std::string_view(lock).starts_with("Lock")});
+        events.emplace_back(Wakeup{at(to), at(to) - at(from), site, waker, lock,
+                                   std::string_view(lock).starts_with("Lock"), true});
     }
 
     static std::vector<std::uint32_t> held_tids(const Report& report) {
@@ -122,6 +122,49 @@ TEST_F(Who, ACommitterKeptWaitingByALockHoldersOwnFlushIsHeldUp) {
     EXPECT_EQ(result.outcome, RunOutcome::stalled);
     EXPECT_EQ(result.incidents.at(0).culprits.at(0).origin->path, "/table");
     EXPECT_THAT(held_tids(result), ElementsAre(11));
+}
+
+TEST_F(Who, AWorkerThatMostlyWaitsForWorkIsIdleThoughAPipesReaderIsNot) {
+    stall_among_commits(committer, bulk);
+    for (const std::uint32_t tid : {12, 13}) {
+        for (const auto& [from, to] : {std::pair(5963, 5982), {5983, 7001}}) {
+            wake(from, to, thread(tid, "worker"), committer);
+            std::get<Wakeup>(events.back()).for_lock = tid == 12;
+        }
+    }
+    EXPECT_THAT(held_tids(report()), UnorderedElementsAre(11, 13));
+}
+
+TEST_F(Who, AThreadWithARhythmOfItsOwnIsHeldUpByAHoldersOwnFlush) {
+    const SiteRef holder = thread(12, "victim", CallName::fsync, "/snapshot");
+    burst(6000, 200, work_of(holder));
+    wait(6000, 8000, holder);
+    wake(6005, 8001, thread(11, "victim"), holder);
+    std::get<Wakeup>(events.back()).has_rhythm = true;
+    const Report result = report();
+    EXPECT_THAT(held_tids(result), ElementsAre(11));
+    EXPECT_TRUE(result.incidents[0].culprits.at(0).sibling);
+}
+
+TEST_F(Who, AWaiterThatGivesUpIsNotTakenForTheHolder) {
+    describe_server();
+    for (double now = 5300; now < 8000; now += 100)
+        events.emplace_back(Wakeup{.time = at(now),
+                                   .duration = span(now - 5000),
+                                   .site = backend(31, "alter"),
+                                   .wait = "Lock:relation",
+                                   .blocks = true,
+                                   .unfinished = true});
+    wake(5010, 8001, backend(32, "update"), backend(31, "alter"), "Lock:relation");
+    const Report result = report();
+    EXPECT_EQ(result.outcome, RunOutcome::elsewhere);
+    EXPECT_THAT(held_tids(result), UnorderedElementsAre(31, 32));
+    EXPECT_EQ(result.incidents[0].held_up[0].behind, nullptr);
+
+    const SiteRef scan = backend(30, "select", CallName::read, "/pg/base/5/7");
+    burst(5000, 300, work_of(scan, Cause::other_io));
+    sleep(5000, 8000, scan, {"folio_wait_bit_common", "filemap_read"});
+    EXPECT_EQ(report().outcome, RunOutcome::unknown);
 }
 
 TEST_F(Who, ARowLockWithNoIoInItIsElsewhereAndNamesItsHolder) {
@@ -202,6 +245,23 @@ TEST_F(Log, ALiveLineCountsThoseWhoStillWaitForTheWriter) {
            7400 * millisecond);
     ASSERT_NE(shown, nullptr);
     EXPECT_EQ(shown->path, "/big");
+}
+
+TEST_F(Log, TheWalWriterAloneIsNoIncident) {
+    const SiteRef writer = share(Site{share(Process{29, "postgres", "/", "WAL writer"}), 29,
+                                      CallName::fdatasync, "/pg/pg_wal/1", 1, true});
+    produce(5995, 100 * mib, client);
+    stall_among_commits(writer, work_of(client));
+    EXPECT_EQ(report().outcome, RunOutcome::healthy);
+}
+
+TEST_F(Log, ANewSegmentIsForWhoeverHasProducedMost) {
+    const SiteRef filler = backend(30, "END", CallName::fsync, "/pg/pg_wal/xlogtemp.30");
+    produce(4000, 16 * mib, backend(31, "copy"));
+    burst(4000, 16, work_of(client));
+    burst(4500, 16, work_of(filler));
+    wait(4500, 4660, filler);
+    EXPECT_EQ(report().stalls.at(0).blame.at(0).origin->dirtier->pid, 31U);
 }
 
 TEST_F(Log, WhatHasBeenWrittenIsOwedNoLonger) {
