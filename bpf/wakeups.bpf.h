@@ -38,12 +38,13 @@ static __always_inline struct trail* own_trail(__u32 tid) {
 static __always_inline void stamp_sleep(struct task_struct* task) {
     struct trail* trail = own_trail(task->pid);
     const __u32 tick = bpf_jiffies64();
-    if (trail->stamped_in == tick) return;
+    if (trail->stamped_in != tick) trail->slept_at = bpf_ktime_get_ns();
     trail->stamped_in = tick;
-    trail->slept_at = bpf_ktime_get_ns();
     __u64 number = syscall_number(registers_of(task, true));
     barrier_var(number);
-    if (number >= WBT_MAX_SYSCALL || config.syscalls[number].traits & (WBT_LOCKS | WBT_FD_FIRST)) return;
+    if (number >= WBT_MAX_SYSCALL || config.syscalls[number].traits & (WBT_LOCKS | WBT_FD_FIRST) ||
+        trail->beat_at == trail->slept_at)
+        return;
     trail->beats = trail->slept_at - trail->beat_at < LONGEST_BEAT_NS ? trail->beats + 1 : 1;
     trail->beat_at = trail->slept_at;
 }

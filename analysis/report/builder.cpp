@@ -252,7 +252,7 @@ class ReportBuilder::State : public WaitListener {
         if (OpenInterval* interval = call.unfinished ? nullptr : intervals_.at(call.span.to))
             count_call(*interval, call);
         checkpoints_.add(call);
-        followers_.add_call(*call.site, call.span.to);
+        followers_.add_call(*call.site, call.span);
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);

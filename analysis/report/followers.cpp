@@ -1,5 +1,7 @@
 #include "analysis/report/followers.h"
 
+#include <utility>
+
 #include "analysis/attribution/attributor.h"
 
 namespace wbt {
@@ -9,7 +11,7 @@ namespace {
 constexpr double idle_slack = 100 * millisecond, idle_share = 0.2;
 // So is one that spent this much of its last round asleep like this, while its waker did no I/O.
 constexpr double idle_round = 0.75;
-// A thread that commits this steadily has clients of its own.
+// A thread that does little but commit has clients of its own.
 constexpr std::size_t steady_commits = 4;
 constexpr Micros longest_commit_gap = 2 * second;
 // A holder can go on for a while after its last wait, and only so many threads are kept in mind.
@@ -53,12 +55,13 @@ void Followers::add_wait(const SiteRef& site, Span span, const Blame& blame, Mic
         thread_of(*site, span.to).ledger.add_wait(site, span, blame, call_age > Attributor::slow_call);
 }
 
-void Followers::add_call(const Site& site, Micros time) {
+void Followers::add_call(const Site& site, Span span) {
     if (!metadata_.follows_wakeups || !is_commit(site.call)) return;
-    Thread& thread = thread_of(site, time);
-    thread.commits_in_a_row =
-        time - thread.committed_at > longest_commit_gap ? 1 : thread.commits_in_a_row + 1;
-    thread.committed_at = time;
+    Thread& thread = thread_of(site, span.to);
+    const double busy = std::exchange(thread.queued_since, 0) + static_cast<double>(span.length());
+    const bool flat_out =
+        2 * busy >= static_cast<double>(span.to - std::exchange(thread.committed_at, span.to));
+    thread.commits_in_a_row = flat_out ? thread.commits_in_a_row + 1 : 0;
 }
 
 void Followers::add(const Wakeup& wakeup) {
@@ -101,6 +104,7 @@ void Followers::pass_on(const Wakeup& wakeup) {
     sleeper.last_sleep = span;
     sleeper.last_idle = is_idle && length > idle_slack ? length : length - sums.waited;
     if (is_idle) return;
+    sleeper.queued_since += sums.waited;
     if (const double rest = length - sums.waited - sums.blocked; wakeup.blocks && rest >= millisecond)
         pieces.push_back({.span = span, .holder = wakeup.waker, .lock = wakeup.wait, .blocked = rest});
 

@@ -14,7 +14,7 @@ class Followers {
         : metadata_(metadata), servers_(servers), crews_(crews), intervals_(intervals) {}
 
     void add_wait(const SiteRef& site, Span span, const Blame& blame, Micros call_age);
-    void add_call(const Site& site, Micros time);
+    void add_call(const Site& site, Span span);
     // Adds the sleeper's waiting to the intervals that it spans.
     void add(const Wakeup& wakeup);
     // Does so for the waits last sighted before `time`: they timed out, or outlast the trace.
@@ -25,6 +25,7 @@ class Followers {
         Ledger ledger;
         Micros committed_at = 0;
         std::size_t commits_in_a_row = 0;
+        double queued_since = 0;  // behind others' I/O, since that commit
         Span last_sleep;
         double last_idle = 0;  // how much of that sleep was for nobody's I/O
     };

@@ -32,8 +32,8 @@ class Who : public WholeRun {
         sleep(from, to, site, {"folio_wait_writeback", "__filemap_fdatawait_range"});
     }
 
-    void calm(const SiteRef& site, double from, double to) {
-        for (double time = from; time < to; time += 20) {
+    void calm(const SiteRef& site, double from, double to, double period = 20) {
+        for (double time = from; time < to; time += period) {
             request(time, time + 2, work_of(site), 8 * kib);
             wait(time, time + 2, site);
         }
@@ -114,7 +114,7 @@ TEST_F(Who, WaitingForAnothersResultIsNoIncident) {
 
 TEST_F(Who, ACommitterKeptWaitingByALockHoldersOwnFlushIsHeldUp) {
     const SiteRef holder = thread(12, "checkpoint", CallName::fsync, "/table");
-    calm(committer, 0, 6000);
+    calm(committer, 0, 5999, 3);
     burst(6000, 200, work_of(holder));
     wait(6000, 8000, holder);
     wake(6000, 8001, thread(11, "commit"), holder);
