@@ -1,4 +1,4 @@
-"""What recording costs pgbench on a memory-backed disk, with and without the probes on lock waits. Needs root."""
+"""What recording costs pgbench on a memory-backed disk, with and without counting log waits. Needs root."""
 
 import argparse
 import re
