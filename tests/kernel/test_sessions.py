@@ -81,7 +81,8 @@ def test_a_flush_of_the_log_is_put_down_to_the_statement_that_produced_it(server
     incident = worst(report)
     assert blamed_ms(incident["culprits"], pid=pid) > 0.7 * blamed_ms(incident["culprits"])
     assert incident["culprits"][0]["inferred"] and incident["culprits"][0]["session"] == {
-        "user": "etl", "database": "postgres", "application": "nightly", "query": "UPDATE orders SET n = n + ? WHERE pad <> ? AND n % ? = ?"}
+        "user": "etl", "database": "postgres", "application": "nightly", "query": "UPDATE orders SET n = n + ? WHERE pad <> ? AND n % ? = ?",
+        "settings": {"work_mem": "96kB"}}
     assert_held_up_as_pgbench_saw(report, incident, tmp_path)
     assert blamed_ms(report["blame"], pid=pid) < 0.7 * blamed_ms(report["blame"])
     assert "log_wait" in {stall["call"] for stall in report["stalls"]}
@@ -108,7 +109,8 @@ def test_a_row_lock_with_no_io_in_it_is_elsewhere_and_its_holder_is_named(server
     assert report["outcome"] == "elsewhere" and not incident["culprits"]
     assert {(row["behind"]["pid"], row["behind"]["role"]) for row in incident["held_up"]} == {(pid, "backend")}
     assert {row["lock"] for row in incident["held_up"]} <= {"Lock:transactionid", "Lock:tuple"}
-    assert incident["held_up"][0]["behind"]["session"] == {"user": "etl", "database": "postgres", "application": "nightly", "query": None}
+    assert incident["held_up"][0]["behind"]["session"] == {"user": "etl", "database": "postgres", "application": "nightly", "query": None,
+                                                           "settings": {"work_mem": "96kB"}}
     assert_held_up_as_pgbench_saw(report, incident, tmp_path)
 
 
