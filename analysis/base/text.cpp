@@ -115,6 +115,16 @@ std::string printable(std::string_view text) {
     return shown;
 }
 
+std::string shell_quoted(std::string_view word) {
+    const auto plain = [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::string_view("-_./:,+%@").find(c) != std::string_view::npos;
+    };
+    if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    return quoted + "'";
+}
+
 std::size_t display_width(std::string_view text) {
     return text.size() - std::ranges::count_if(text, is_continuation);
 }

@@ -53,6 +53,9 @@ std::string valid_utf8(std::string_view text);
 // reorder text written as escapes.
 std::string printable(std::string_view text);
 
+// One word for /bin/sh, whatever it holds.
+std::string shell_quoted(std::string_view word);
+
 // Terminal columns, counting one per code point.
 std::size_t display_width(std::string_view text);
 

@@ -139,6 +139,7 @@ std::string incident_html(const Report& report, const Incident& incident) {
     for (const std::string& line : queue_lines(report.metadata, incident))
         queues += "<li>" + html_text(line) + "</li>\n";
     if (!queues.empty()) html += "<ul>\n" + queues + "</ul>\n";
+    if (incident.throttle) html += "<p>" + html_text(throttle_words(*incident.throttle)) + ".</p>\n";
     if (incident.culprits.empty())
         return html + fmt::format("<p>Because of {}.</p>\n", html_text(no_culprit_words(incident)));
     html += "<ul class=\"blame\">\n";
@@ -169,8 +170,10 @@ std::string incidents_section(const Report& report) {
 std::string advice_section(const Report& report) {
     std::string items;
     for (const Advice& advice : report.advice) {
-        items += fmt::format("<li><b>{}</b> <span class=\"muted\">{}</span></li>\n", html_text(advice.action),
-                             html_text(advice.evidence));
+        items += fmt::format("<li><b>{}</b>{} <span class=\"muted\">{}. Price: {}.</span></li>\n",
+                             html_text(advice.action),
+                             advice.line.empty() ? "" : "<code>" + html_text(advice.line) + "</code>",
+                             html_text(advice.evidence), html_text(advice.price));
     }
     return html_section("What to try", items.empty() ? "" : "<ul class=\"advice\">\n" + items + "</ul>\n");
 }

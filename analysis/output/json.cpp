@@ -84,6 +84,7 @@ Json part_json(const Metadata& metadata, const Part& part) {
     object.update(task_json(origin.process, origin.task));
     object.update(path_json(metadata, origin.path));
     object.update({{"own", part.own}, {"inferred", part.inferred}, {"ms", rounded(part.ms)}});
+    object["work"] = or_null(std::string(Servers(metadata).role_of(Doer::of(origin)).work));
     object["dirtied_by"] = origin.dirtier ? task_json(origin.dirtier, origin.dirtier_task) : Json(nullptr);
     if (origin.user_stack) object["user_stack"] = frames_json(origin.user_stack);
     return object;
@@ -101,7 +102,12 @@ Json waits_json(const std::vector<WaitShare>& waits) {
 
 Json advice_json(const std::vector<Advice>& advice) {
     return list_of(advice, [](const Advice& each) {
-        return Json{{"action", each.action}, {"evidence", each.evidence}};
+        return Json{{"action", each.action},
+                    {"evidence", each.evidence},
+                    {"line", or_null(each.line)},
+                    {"price", each.price},
+                    {"harm_ms", each.harm_ms > 0 ? Json(rounded(each.harm_ms)) : Json(nullptr)},
+                    {"rule", each.rule}};
     });
 }
 
@@ -247,7 +253,11 @@ Json incident_json(const Metadata& metadata, const Incident& incident) {
             {"storage", or_null(incident.storage)},
             {"culprits", blame_json(metadata, incident.culprits)},
             {"held_up", list_of(incident.held_up, task)},
-            {"advice", advice_json(incident.advice)}};
+            {"advice", advice_json(incident.advice)},
+            {"throttle", incident.throttle ? Json{{"server", incident.throttle->server},
+                                                  {"kind", or_null(incident.throttle->kind)},
+                                                  {"ms", rounded(incident.throttle->ms)}}
+                                           : Json(nullptr)}};
 }
 
 Json traffic_json(const DiskTotals& disk) {

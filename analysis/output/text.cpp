@@ -96,6 +96,7 @@ class TextWriter {
             if (!incident->held_up.empty()) line("  held up     ", held_up_words(*incident));
             for (const std::string& queue : queue_lines(report_.metadata, *incident))
                 line(std::string(14, ' '), queue);
+            if (incident->throttle) line("  throttled   ", throttle_words(*incident->throttle));
             if (incident->culprits.empty()) line("  because of  ", no_culprit_words(*incident));
             write_blame("because of", incident->culprits, total_ms(incident->culprits), 4, false);
             write_new_advice(incident->advice);
@@ -206,6 +207,9 @@ class TextWriter {
     void write_advice(const Advice& advice) {
         advised_.push_back(advice.action);
         line("  try         ", advice.action + ": " + advice.evidence);
+        // It is not wrapped, so that it can be pasted.
+        if (!advice.line.empty()) text_ += std::string(16, ' ') + printable(advice.line) + "\n";
+        line(std::string(14, ' '), "price: " + advice.price);
     }
 
     void write_stalls() {

@@ -209,6 +209,34 @@ class ReportBuilder::State : public WaitListener {
             server->second.relations[name.file] = name.relation;
     }
 
+    void note(const ServerFound& found) {
+        constexpr std::size_t most_servers = 256;
+        Metadata described;
+        take_settings(found.facts, described);
+        auto& servers = report_.metadata.servers;
+        for (auto& [name, server] : described.servers) {
+            if (servers.size() < most_servers || servers.contains(name)) servers[name] = std::move(server);
+        }
+        crews_.forget_roles();
+    }
+
+    void note(const Notice& notice) {
+        const Micros end = notice.time - notice.age;
+        if (notice.sense != NoticeSense::throttle) return;
+        intervals_.for_each_part({end - notice.duration, end}, [&](OpenInterval& interval, Span part) {
+            interval.crews.throttles.add(notice, to_ms(part.length()));
+        });
+    }
+
+    // Without a load, nothing else would show that the server slept through its clients' time (rule 10).
+    void look_for_logs(const OpenInterval& interval) {
+        if (interval.facts.load) return;
+        for (const auto& [name, pid] :
+             interval.crews.throttles.behind(std::max(to_ms(interval.span.length()), 1000.0))) {
+            if (servers_.lacks_log(name, pid)) note(Blindness{interval.span.to, BlindKind::server_log});
+        }
+    }
+
     // A disk that has stopped is no all-clear, though nobody is seen to wait for it (rule 10).
     void look_for_waiters(const Request& sighted) {
         if (sighted.in_device < second || sighted.disk >= report_.disks.size() || !report_.metadata.traced ||
@@ -244,6 +272,8 @@ class ReportBuilder::State : public WaitListener {
         interval.blame.add(blame);
         if (call_age > report_.metadata.slower_than)
             interval.facts.longest_stall_ms = std::max(interval.facts.longest_stall_ms, to_ms(call_age));
+        if (const Role& role = crews_.role_of(*site); role.job == Job::backlog)
+            interval.crews.throttles.add_work(role.profile->name, *site, blame);
         Crew* crew = crews_.crew_of(*site, interval.crews);
         return {crew != nullptr ? crews_.add_wait(*crew, *site, blame, call_age, {site}) : Burden(), crew};
     }
@@ -252,7 +282,7 @@ class ReportBuilder::State : public WaitListener {
         if (OpenInterval* interval = call.unfinished ? nullptr : intervals_.at(call.span.to))
             count_call(*interval, call);
         checkpoints_.add(call);
-        followers_.add_call(*call.site, call.span);
+        followers_.add_call(call.site, call.span);
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);
@@ -340,6 +370,7 @@ class ReportBuilder::State : public WaitListener {
         std::deque<OpenInterval>& list = intervals_.list;
         OpenInterval& oldest = list.front();
         const Span span = oldest.span;
+        look_for_logs(oldest);
         const auto ahead = static_cast<std::ptrdiff_t>(std::min(list.size() - 1, baseline_reach));
         Judgement judgement = judge_.judge(oldest, {list.cbegin() + 1, list.cbegin() + 1 + ahead});
         if (!is_recent && !judgement.stands_out && oldest.facts.longest_stall_ms < noticeable_ms)

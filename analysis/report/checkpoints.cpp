@@ -20,8 +20,9 @@ bool CheckpointTracker::is_commit(const Site& site) const {
 
 // Only for work on the server's data: its log counts as an outsider's.
 Job CheckpointTracker::job_behind(const Origin& origin) const {
-    const Job job = origin.process ? servers_.role_of(*origin.process, origin.path).job : Job::outsider;
-    return job == Job::outsider || servers_.is_log(origin.path) ? Job::outsider : job;
+    const Role role = servers_.role_of(Doer::of(origin));
+    return role.job == Job::outsider || !role.profile->is_sole || servers_.is_log(origin.path) ? Job::outsider
+                                                                                               : role.job;
 }
 
 // Without roles, all of the server's flushes of data during a checkpoint are taken for the checkpoint's.

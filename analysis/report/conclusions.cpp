@@ -34,7 +34,7 @@ void add_warnings(Report& report) {
 void leave_out_helpers(Report& report) {
     const Servers servers(report.metadata);
     const auto is_helper = [&](const HeldUp& thread) {
-        return servers.role_of(*thread.site->process, thread.site->path).is_helper;
+        return servers.role_of(Doer::of(*thread.site)).is_helper;
     };
     for (Incident& incident : report.incidents) {
         if (!std::ranges::all_of(incident.held_up, is_helper)) std::erase_if(incident.held_up, is_helper);

@@ -11,10 +11,10 @@ void conclude(Report& report, const LoadAccount& account);
 // The steps of that, in their order.
 void add_outcome(Report& report);  // and the blind spots
 void add_verdict(Report& report);
-void add_advice(Report& report);  // the incidents' and the stalls' too; docs/reports.md lists the rules
+void add_advice(Report& report);  // the incidents' and the stalls' too; docs/advice.md lists the rules
 void add_episodes(Report& report);
 
-// What holds whatever the server: on how a program writes, then on the kernel, mounts, limits and disks.
-std::vector<Advice> general_advice(const Report& report, const Suspect& suspect);
+// For a suspect on which no profile has anything: how a program writes, the kernel, mounts, limits and disks.
+std::vector<Advice> general_advice(const Report& report, const Suspect& suspect, const Role& role);
 
 }  // namespace wbt

@@ -5,7 +5,7 @@
 namespace wbt {
 namespace {
 
-constexpr std::size_t most_crews = 64, most_threads_listed = 1 << 17, most_known_sites = 1 << 15;
+constexpr std::size_t most_crews = 64, most_known_sites = 1 << 15;
 // Past this length a call is plainly no routine one, and needs no more weight.
 constexpr double heaviest_call_ms = 200;
 
@@ -22,10 +22,6 @@ Burden& Burden::operator+=(const Burden& more) {
     foreign += more.foreign;
     queued += more.queued;
     return *this;
-}
-
-void HeldUpRows::add(const HeldUp& thread) {
-    if (size() < most_threads_listed || contains(thread.site->tid)) (*this)[thread.site->tid].merge(thread);
 }
 
 void Crew::touch(double length_ms, const Burden& call, bool goes_on) {
@@ -47,7 +43,7 @@ void Crew::merge(const Crew& later) {
     runs_on = later.runs_on;
     own.add(later.own);
     interference.add(later.interference);
-    for (const auto& [tid, thread] : later.threads) threads.add(thread);
+    threads.add(later.threads);
 }
 
 const Crew* Crews::find(const Crew::Name& name) const {
@@ -64,14 +60,22 @@ Crew& Crews::of(Crew::Name name) {
 
 void Crews::merge(const Crews& later) {
     for (const Crew& crew : later.crews_) of(crew.name).merge(crew);
-    for (const auto& [tid, thread] : later.blocked) blocked.add(thread);
+    blocked.add(later.blocked);
+    throttles.merge(later.throttles);
+}
+
+const CrewKeeper::Known& CrewKeeper::known(const Site& site) {
+    if (by_site_.size() >= most_known_sites) by_site_.clear();
+    const auto [entry, is_new] = by_site_.try_emplace(site.key);
+    if (is_new) {
+        entry->second = {{job_hash(*site.process, site.task), site.call, servers_.audience_of(site)},
+                         servers_.role_of(Doer::of(site))};
+    }
+    return entry->second;
 }
 
 Crew* CrewKeeper::crew_of(const Site& site, Crews& crews, bool follows) {
-    if (by_site_.size() >= most_known_sites) by_site_.clear();
-    const auto [known, is_new] = by_site_.try_emplace(site.key);
-    Crew::Name& name = known->second;
-    if (is_new) name = {job_hash(*site.process, site.task), site.call, servers_.audience_of(site)};
+    Crew::Name name = known(site).name;
     name.follows = follows;
     return name.audience == Audience::background ? nullptr : &crews.of(name);
 }
@@ -90,7 +94,7 @@ Share CrewKeeper::as_culprit(const Site& site, const Share& share) {
 
 // Of another process's log. Writing it is a helper's job, and those who produce it alike share its price.
 double Burden::*CrewKeeper::kind_of_log(const Site& site, const Share& share) const {
-    if (servers_.role_of(*site.process, site.path).is_helper) return &Burden::own;
+    if (servers_.role_of(Doer::of(site)).is_helper) return &Burden::own;
     const Origin& origin = *share.origin;
     return origin.has_producer() && producers_.dwarfs(*origin.dirtier, *site.process) ? &Burden::foreign
                                                                                       : &Burden::shared;
@@ -134,10 +138,19 @@ double Burden::*CrewKeeper::kind_of(const Site& site, const Share& share) const 
     return other.role == site.owner()->role && !is_namesake ? &Burden::shared : &Burden::foreign;
 }
 
+// What is the price of its own work for a thread holds up those who are kept from theirs meanwhile.
+double Burden::*CrewKeeper::kind_for(const Crew::Name& name, const Site& site, const Share& share) const {
+    const auto kind = kind_of(site, share);
+    if (kind != &Burden::own) return kind;
+    if (name.audience == Audience::blocked) return &Burden::foreign;
+    return name.call == CallName::lock_wait && !name.follows ? &Burden::shared : kind;
+}
+
 Burden CrewKeeper::burden_of(const Site& site, const Blame& blame) {
+    const Crew::Name name = known(site).name;
     Burden burden;
     for (const Share& share : blame.shares())
-        burden.*kind_of(site, as_culprit(site, share)) += share.amount / millisecond;
+        burden.*kind_for(name, site, as_culprit(site, share)) += share.amount / millisecond;
     return burden;
 }
 
@@ -151,10 +164,10 @@ Burden CrewKeeper::add_wait(Crew& crew, const Site& site, const Blame& piece, Mi
         const Detail detail = share.origin->detail;
         if ((detail == Detail::running || detail == Detail::elsewhere) && call_age <= Attributor::slow_call)
             continue;
-        auto kind = kind_of(site, share);
+        const auto kind = kind_for(crew.name, site, share);
         Kin kin = share.kin();
-        if (kind == &Burden::own && crew.name.call == CallName::lock_wait && !crew.name.follows)
-            kind = &Burden::shared, kin.sibling = kin.own;
+        if (kin.own && !kin.sibling && kind != &Burden::own)
+            kin.sibling = kind_of(site, share) == &Burden::own;
         if (waiter.behind && !is_same_process(share.origin->process, *waiter.site->process)) kin = {};
         burden.*kind += share.amount / millisecond;
         (kind == &Burden::own ? crew.own : crew.interference)

@@ -5,6 +5,7 @@
 
 #include "analysis/attribution/blame.h"
 #include "analysis/report/log_producers.h"
+#include "analysis/report/throttles.h"
 
 namespace wbt {
 
@@ -24,11 +25,6 @@ struct Burden {
         return {own * scale, shared * scale, foreign * scale, queued * scale};
     }
     Burden& operator+=(const Burden& more);
-};
-
-// By tid. Past a great many, further threads are left out.
-struct HeldUpRows : std::unordered_map<std::uint32_t, HeldUp> {
-    void add(const HeldUp& thread);
 };
 
 // The threads of one program and job that are in one kind of call. What is usual is learnt for each crew.
@@ -67,6 +63,7 @@ class Crews {
     void merge(const Crews& later);
 
     HeldUpRows blocked;  // a server's clients, for the time in which a lock's holder did not wait on storage
+    Throttles throttles;
 
   private:
     std::vector<Crew> crews_;
@@ -84,14 +81,25 @@ class CrewKeeper {
     Burden add_wait(Crew& crew, const Site& site, const Blame& piece, Micros call_age, HeldUp waiter);
     Burden burden_of(const Site& site, const Blame& blame);
 
+    // Servers::role_of, remembered. The result is good until the next call.
+    const Role& role_of(const Site& site) { return known(site).role; }
+    void forget_roles() { by_site_.clear(); }
+
   private:
+    struct Known {
+        Crew::Name name;
+        Role role;
+    };
+
+    const Known& known(const Site& site);
     Share as_culprit(const Site& site, const Share& share);
     double Burden::*kind_of_log(const Site& site, const Share& share) const;
     double Burden::*kind_of(const Site& site, const Share& share) const;
+    double Burden::*kind_for(const Crew::Name& name, const Site& site, const Share& share) const;
 
     const Servers& servers_;
     const LogProducers& producers_;
-    std::unordered_map<std::uint64_t, Crew::Name> by_site_;
+    std::unordered_map<std::uint64_t, Known> by_site_;
     std::unordered_map<std::uint64_t, OriginRef> by_producer_;
 };
 

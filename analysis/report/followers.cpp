@@ -55,9 +55,15 @@ void Followers::add_wait(const SiteRef& site, Span span, const Blame& blame, Mic
         thread_of(*site, span.to).ledger.add_wait(site, span, blame, call_age > Attributor::slow_call);
 }
 
-void Followers::add_call(const Site& site, Span span) {
-    if (!metadata_.follows_wakeups || !is_commit(site.call)) return;
-    Thread& thread = thread_of(site, span.to);
+void Followers::add_call(const SiteRef& site, Span span) {
+    if (!metadata_.follows_wakeups) return;
+    if (const Role& role = crews_.role_of(*site); role.holds_polled_lock || role.is_chore) {
+        if (const auto wait = committers_.add(site, role, span))
+            charge(*wait, false,
+                   thread_of(*wait->waker, span.to).ledger.within({wait->time - wait->duration, wait->time}));
+    }
+    if (!is_commit(site->call)) return;
+    Thread& thread = thread_of(*site, span.to);
     const double busy = std::exchange(thread.queued_since, 0) + static_cast<double>(span.length());
     const bool flat_out =
         2 * busy >= static_cast<double>(span.to - std::exchange(thread.committed_at, span.to));
@@ -94,6 +100,7 @@ void Followers::pass_on(const Wakeup& wakeup) {
     const auto waker = wakeup.waker ? threads_.find(wakeup.waker->tid) : threads_.end();
     std::vector<Ledger::Piece> pieces;
     if (waker != threads_.end()) pieces = waker->second.ledger.within(span);
+    if (note_throttle(wakeup, pieces)) return;
     const Sums sums(pieces);
     const auto length = static_cast<double>(span.length());
     Thread& sleeper = thread_of(site, wakeup.time);
@@ -118,6 +125,25 @@ void Followers::pass_on(const Wakeup& wakeup) {
     }
 }
 
+// A thread that serves clients, and that its server's background writing wakes from a lock, was held back
+// for that, whatever else the writing waited for.
+bool Followers::note_throttle(const Wakeup& wakeup, const std::vector<Ledger::Piece>& pieces) {
+    const auto last =
+        std::find_if(pieces.rbegin(), pieces.rend(), [](const auto& one) { return one.root != nullptr; });
+    if (last == pieces.rend() || !wakeup.for_lock || !wakeup.has_rhythm ||
+        !is_same_process(last->root->process, *wakeup.site->process) || !servers_.is_felt(*wakeup.site) ||
+        !is_victim(*wakeup.site, metadata_.victims))
+        return false;
+    const Role role = crews_.role_of(*last->root);
+    if (role.job != Job::backlog) return false;
+    intervals_.for_each_part(
+        {wakeup.time - wakeup.duration, wakeup.time}, [&](OpenInterval& interval, Span part) {
+            interval.crews.throttles.add(role.profile->name, {wakeup.site, to_ms(part.length()), last->root,
+                                                              "", to_ms(wakeup.duration)});
+        });
+    return true;
+}
+
 // One that may only be waiting for a result is held up as far as the thread that works on it is. One that is
 // kept from work of its own is held up by that thread's work too.
 void Followers::charge(const Wakeup& wakeup, bool follows, const std::vector<Ledger::Piece>& pieces) {
@@ -128,13 +154,8 @@ void Followers::charge(const Wakeup& wakeup, bool follows, const std::vector<Led
     Burden whole;
     std::vector<OpenInterval*> spanned;
     for (const Ledger::Piece& piece : pieces) {
-        for (Span part{piece.span.from, 0}; part.from < piece.span.to; part.from = part.to) {
-            // Older intervals are closed, however long the sleep was.
-            const Micros open_from =
-                intervals_.list.empty() ? piece.span.to : intervals_.list.front().span.from;
-            part.to = std::min(std::max(intervals_.boundary_after(part.from), open_from), piece.span.to);
-            OpenInterval* interval = intervals_.at(part.to);
-            if (interval == nullptr) continue;
+        intervals_.for_each_part(piece.span, [&](OpenInterval& open, Span part) {
+            OpenInterval* interval = &open;
             const double scale =
                 static_cast<double>(part.length()) / static_cast<double>(piece.span.length());
             if (is_felt && piece.blocked > 0) {
@@ -142,7 +163,7 @@ void Followers::charge(const Wakeup& wakeup, bool follows, const std::vector<Led
                                              piece.lock, piece.blocked / millisecond});
             }
             Crew* crew = piece.root ? crews_.crew_of(site, interval->crews, follows) : nullptr;
-            if (crew == nullptr) continue;
+            if (crew == nullptr) return;
             Blame blame;
             for (const Share& share : piece.blame.shares())
                 blame.add(share.origin, share.amount * scale, {}, kin_of(*piece.root, *share.origin));
@@ -150,7 +171,7 @@ void Followers::charge(const Wakeup& wakeup, bool follows, const std::vector<Led
             const auto age = static_cast<Micros>(piece.blame.total());
             whole += crews_.add_wait(*crew, *piece.root, blame, age, row_of(wakeup, piece.root));
             if (std::ranges::count(spanned, interval) == 0) spanned.push_back(interval);
-        }
+        });
     }
     for (OpenInterval* interval : spanned) {
         Crew& crew = *crews_.crew_of(site, interval->crews, follows);

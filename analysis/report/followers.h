@@ -2,6 +2,7 @@
 // whatever that one did meanwhile.
 #pragma once
 
+#include "analysis/report/committers.h"
 #include "analysis/report/intervals.h"
 #include "analysis/report/ledger.h"
 
@@ -14,7 +15,7 @@ class Followers {
         : metadata_(metadata), servers_(servers), crews_(crews), intervals_(intervals) {}
 
     void add_wait(const SiteRef& site, Span span, const Blame& blame, Micros call_age);
-    void add_call(const Site& site, Span span);
+    void add_call(const SiteRef& site, Span span);
     // Adds the sleeper's waiting to the intervals that it spans.
     void add(const Wakeup& wakeup);
     // Does so for the waits last sighted before `time`: they timed out, or outlast the trace.
@@ -33,6 +34,7 @@ class Followers {
     Thread& thread_of(const Site& site, Micros now);
     void end_sighting(std::uint32_t tid, Micros before);
     void pass_on(const Wakeup& wakeup);
+    bool note_throttle(const Wakeup& wakeup, const std::vector<Ledger::Piece>& pieces);
     void charge(const Wakeup& wakeup, bool follows, const std::vector<Ledger::Piece>& pieces);
 
     const Metadata& metadata_;
@@ -41,6 +43,7 @@ class Followers {
     Intervals& intervals_;
     std::unordered_map<std::uint32_t, Thread> threads_;
     std::unordered_map<std::uint32_t, Wakeup> sightings_;
+    Committers committers_;
     Micros next_tidying_ = 0;
 };
 

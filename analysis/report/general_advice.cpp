@@ -3,154 +3,178 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
+#include "analysis/base/dirty_limit.h"
 #include "analysis/base/text.h"
+#include "analysis/report/words.h"
 
 namespace wbt {
 namespace {
 
-// The kernel uses NAME_bytes unless that is 0.
-std::string cite(std::string_view name, Tunable bytes, Tunable ratio) {
-    if (bytes.value_or(0) != 0) return fmt::format("{}_bytes={}", name, *bytes);
-    return fmt::format("{}_ratio={}", name, ratio ? std::to_string(*ratio) : "unknown");
-}
-
 // A burst of writeback is about as large as the background threshold lets it be.
-std::vector<Advice> on_writeback_bursts(const Report& report, const Suspect& suspect) {
+std::optional<Advice> on_writeback_bursts(const Report& report, const Suspect& suspect) {
     const DirtySettings& dirty = report.metadata.dirty;
     if (!report.peaks.dirtiest || !dirty.background_bytes) return {};
-    const std::uint64_t tenth_of_a_second =
-        std::bit_floor(std::max(static_cast<std::uint64_t>(report.peaks.bytes_per_s / 10), 4 * mib));
+    const std::uint64_t bytes = background_bytes_for(report.peaks.bytes_per_s);
     const std::uint64_t threshold = report.peaks.dirtiest->background_threshold;
-    if (std::min({threshold, report.peaks.dirtiest->dirty, 2 * report.peaks.writeback_bytes}) <
-        4 * tenth_of_a_second)
+    if (std::min({threshold, report.peaks.dirtiest->dirty, 2 * report.peaks.writeback_bytes}) < 4 * bytes)
         return {};
-    return {suspect.advise(
-        fmt::format("vm.dirty_background_bytes={}", tenth_of_a_second),
-        fmt::format("{} lets {} get dirty, and the disk peaked at {}/s",
-                    cite("vm.dirty_background", dirty.background_bytes, dirty.background_ratio),
-                    format_bytes(threshold),
-                    format_bytes(static_cast<std::uint64_t>(report.peaks.bytes_per_s))))};
+    const std::string change = fmt::format("vm.dirty_background_bytes={}", bytes);
+    // The kernel uses the bytes unless they are 0.
+    const std::string now =
+        *dirty.background_bytes != 0
+            ? fmt::format("vm.dirty_background_bytes={}", *dirty.background_bytes)
+            : fmt::format("vm.dirty_background_ratio={}", dirty.background_ratio.value_or(0));
+    return suspect.advise(
+        {"kernel.dirty_background_bytes", change, "sysctl " + change,
+         "it is for the whole machine, and short-lived files then reach the disk too"},
+        fmt::format("{} lets {} get dirty, and the disk peaked at {}/s", now, format_bytes(threshold),
+                    format_bytes(static_cast<std::uint64_t>(report.peaks.bytes_per_s))));
 }
 
-std::vector<Advice> on_dirty_throttle(const Report& report, const Suspect& suspect) {
-    for (const Disk& disk : report.metadata.disks) {
-        if (disk.strict_limit != 1) continue;
-        return {
-            suspect.advise(fmt::format("write more slowly, or raise /sys/block/{}/bdi/max_bytes", disk.name),
-                           "the disk has strict_limit=1")};
+struct MountCure {
+    Cause cause;
+    std::string_view details, option, instead, rule, price;
+};
+
+constexpr auto mount_cures = std::to_array<MountCure>({
+    {Cause::journal, "ordered_data", "nodelalloc", "delalloc", "mount.delalloc",
+     "data that nobody syncs reaches the disk later"},
+    {Cause::journal, "ordered_data", "nodioread_nolock", "dioread_nolock", "mount.dioread_nolock",
+     "data that nobody syncs reaches the disk later"},
+    {Cause::other_io, "discard", "discard", "nodiscard", "mount.nodiscard",
+     "freed blocks stay in use on the device until fstrim runs"},
+});
+
+std::optional<Advice> on_mount(const Report& report, const Suspect& suspect) {
+    for (const MountCure& cure : mount_cures) {
+        if (!suspect.is(cure.cause) || !lists(cure.details, name_of(suspect.origin->detail))) continue;
+        for (const FileSystem& system : report.metadata.file_systems) {
+            if (std::ranges::count(split(system.options, ','), cure.option) == 0) continue;
+            return suspect.advise(
+                {std::string(cure.rule), fmt::format("mount {} without {}", system.mount_point, cure.option),
+                 fmt::format("mount -o remount,{} {}", cure.instead, shell_quoted(system.mount_point)),
+                 std::string(cure.price) + "; change /etc/fstab too"},
+                fmt::format("it is mounted with {}", cure.option));
+        }
     }
-    // Throttling starts halfway between the two thresholds.
-    if (!report.peaks.dirtiest ||
-        2 * report.peaks.dirtiest->dirty + 2 * report.peaks.dirtiest->writeback <
-            report.peaks.dirtiest->background_threshold + report.peaks.dirtiest->threshold * 9 / 10) {
-        return {};
-    }
-    return {
-        suspect.advise("write more slowly, or raise vm.dirty_bytes if the writes come in bursts",
-                       fmt::format("{} allows {}",
-                                   cite("vm.dirty", report.metadata.dirty.bytes, report.metadata.dirty.ratio),
-                                   format_bytes(report.peaks.dirtiest->threshold)))};
+    return {};
 }
 
-std::vector<Advice> on_writeback(const Report& report, const Suspect& suspect) {
-    const Detail reason = suspect.origin->detail;
-    if (reason == Detail::background || reason == Detail::periodic)
+// Of the cgroup that was held back.
+std::optional<Advice> on_limit(const Suspect& suspect) {
+    const std::string& cgroup = suspect.origin->path;
+    const std::string price = "its neighbours on the disk get less";
+    switch (suspect.origin->detail) {
+        case Detail::io_dot_max:
+        case Detail::blkio_dot_throttle:
+            return suspect.advise(
+                {"cgroup.limit",
+                 fmt::format("raise {} of the cgroup {}", name_of(suspect.origin->detail), cgroup), "",
+                 price});
+        case Detail::io_dot_cost:
+            return suspect.advise({"cgroup.limit", "raise io.weight of the cgroup " + cgroup, "", price},
+                                  "the disk has io.cost.qos enabled");
+        case Detail::io_dot_latency:
+            return suspect.advise(
+                {"cgroup.limit",
+                 fmt::format(
+                     "give the cgroup {} an io.latency target as low as its siblings', or raise theirs",
+                     cgroup),
+                 "", price},
+                "a cgroup is held back while a sibling with a lower target misses that");
+        case Detail::memory_dot_high:
+            return suspect.advise({"cgroup.limit", "raise memory.high of the cgroup " + cgroup, "",
+                                   "its neighbours get less memory"});
+        default:
+            return {};
+    }
+}
+
+std::optional<Advice> on_system(const Report& report, const Suspect& suspect) {
+    if (suspect.is(Cause::kernel_writeback, Detail::background) ||
+        suspect.is(Cause::kernel_writeback, Detail::periodic))
         return on_writeback_bursts(report, suspect);
-    if (reason == Detail::dirty_throttle) return on_dirty_throttle(report, suspect);
-    if (reason == Detail::vmscan)
-        return {suspect.advise("add memory, or raise the writer's memory limit",
-                               "the kernel wrote to reclaim memory")};
-    if (reason == Detail::fs_free_space)
-        return {suspect.advise("free some space on the file system",
-                               "the kernel wrote because it is nearly full")};
-    return {};
+    if (suspect.is(Cause::io_limit)) return on_limit(suspect);
+    if (!suspect.is(Cause::device)) return on_mount(report, suspect);
+    return suspect.advise({"device.check",
+                           fmt::format("check {} itself: volume limits, burst credits, the host, dmesg",
+                                       suspect.origin->path.empty() ? "the disk" : suspect.origin->path),
+                           "", "no setting of the server helps"},
+                          "it was slower than its load explains");
 }
 
-std::vector<Advice> without_option(const Report& report, const Suspect& suspect, std::string_view option,
-                                   std::string_view more) {
-    const auto& systems = report.metadata.file_systems;
-    const auto system = std::ranges::find_if(systems, [&](const FileSystem& one) {
-        return std::ranges::count(split(one.options, ','), option) > 0;
-    });
-    if (system == systems.end()) return {};
-    return {suspect.advise(fmt::format("mount {} without {}{}", system->mount_point, option, more),
-                           fmt::format("it is mounted with {}", option))};
-}
-
-std::vector<Advice> on_journal(const Report& report, const Suspect& suspect) {
-    const Detail detail = suspect.origin->detail;
-    if (detail == Detail::log_space)
-        return {suspect.advise("give the file system a larger journal", "calls waited for room in it")};
-    if (detail == Detail::ordered_data) {
-        auto advice = without_option(report, suspect, "nodelalloc", "");
-        return advice.empty() ? without_option(report, suspect, "dioread_lock", "") : advice;
-    }
-    return without_option(report, suspect, "data=journal", "");
-}
-
-std::vector<Advice> on_system(const Report& report, const Suspect& suspect) {
-    const Origin& origin = *suspect.origin;
-    if (suspect.is(Cause::kernel_writeback)) return on_writeback(report, suspect);
-    if (suspect.is(Cause::journal)) return on_journal(report, suspect);
-    if (suspect.is(Cause::other_io, Detail::discard))
-        return without_option(report, suspect, "discard", ", and run fstrim in quiet hours");
-    if (suspect.is(Cause::other_io, Detail::swap))
-        return {suspect.advise("add memory, or move swap to another disk")};
-    if (suspect.is(Cause::io_limit)) {
-        return {
-            suspect.advise(fmt::format("raise {} of the cgroup {}", name_of(origin.detail), origin.path))};
-    }
-    if (suspect.is(Cause::device)) {
-        return {suspect.advise(fmt::format("check {} itself: volume limits, burst credits, the host, dmesg",
-                                           origin.path.empty() ? "the disk" : origin.path),
-                               "it was slower than its load explains")};
-    }
-    if (suspect.is(Cause::lock, Detail::freeze))
-        return {suspect.advise("freeze the file system (fsfreeze, snapshots) in quiet hours")};
-    if (suspect.is(Cause::cpu, Detail::run_queue))
-        return {suspect.advise("look at CPU load and CPU quotas", "the tasks were ready to run")};
-    return {};
-}
-
+// Of one that is no server's.
 std::optional<Advice> on_program(const Report& report, const Suspect& suspect) {
     const std::string_view program = suspect.comm();
-    const Servers servers(report.metadata);
-    if (program.empty() || !suspect.role().empty() ||
-        servers.role_of(*suspect.origin->process, "").job > Job::unknown)
-        return {};
     if (suspect.is(Cause::app_flush, Detail::sync) || suspect.is(Cause::app_flush, Detail::syncfs)) {
-        return suspect.advise(fmt::format("have {} fsync its own files instead of calling {}", program,
-                                          name_of(suspect.origin->detail)),
+        return suspect.advise({"program.own_files",
+                               fmt::format("have {} fsync its own files instead of calling {}", program,
+                                           name_of(suspect.origin->detail)),
+                               "sync FILE... DIRECTORY", "only what it names is durable afterwards"},
                               "that call writes out everyone's dirty data at once");
     }
-    const bool wrote = suspect.is(Cause::kernel_writeback) ||
-                       suspect.is(Cause::journal, Detail::ordered_data) ||
-                       (suspect.is(Cause::app_flush) && suspect.origin->detail != Detail::o_sync);
-    for (const Profile* profile : all_profiles()) {
-        if (!wrote || profile->record_option.empty() || !lists(profile->programs, program)) continue;
-        if (!servers.described(*profile).version.empty()) return {};
-        return suspect.advise(fmt::format("record again with {}", profile->record_option),
-                              "the trace lacks the server's roles and settings");
+    if (suspect.is_writeout() && suspect.origin->detail != Detail::o_sync) {
+        return suspect.advise(
+            {"program.write_as_it_goes",
+             fmt::format(
+                 "have {} write out as it goes, with O_DIRECT or by waiting for each MiB, and keep its fsync",
+                 program),
+             program == "dd" ? "dd ... bs=1M oflag=direct conv=fsync"
+                             : "sync_file_range(fd, offset, 1 << 20, SYNC_FILE_RANGE_WRITE | "
+                               "SYNC_FILE_RANGE_WAIT_AFTER);",
+             "it runs at the disk's speed; neither makes data durable, so its fsync must stay"});
     }
-    if (suspect.own()) return {};
-    if (wrote) {
-        return suspect.advise(fmt::format(
-            "have {} write out as it goes: wait for each MiB with sync_file_range, or use O_DIRECT",
-            program));
-    }
-    if (!suspect.is(Cause::other_io, Detail::direct_write) && !suspect.is(Cause::other_io, Detail::read))
-        return {};
+    const bool reads = suspect.is(Cause::other_io, Detail::read);
+    if (!reads && !suspect.is(Cause::other_io, Detail::direct_write)) return {};
+    const std::uint64_t rate = job_mib_per_s(report);
     return suspect.advise(
-        fmt::format("have {} keep less I/O in flight, or cap its cgroup with io.max", program));
+        {"program.cap", fmt::format("cap {} at {} MiB/s with io.max", program, rate),
+         fmt::format(
+             "systemd-run --scope -p {} COMMAND",
+             shell_quoted(fmt::format(
+                 "IO{}BandwidthMax={} {}M", reads ? "Read" : "Write",
+                 report.metadata.file_systems.empty() ? "DEVICE" : report.metadata.file_systems[0].source,
+                 rate))),
+         "it takes about twice as long"});
+}
+
+// Where nothing can be set.
+std::optional<Advice> on_job(const Suspect& suspect, const Role& role) {
+    constexpr std::size_t longest_statement = 60;
+    if (!suspect.is_traffic() && !suspect.is(Cause::lock, Detail::freeze)) return {};
+    const Origin& origin = *suspect.origin;
+    if (suspect.is(Cause::lock))
+        return suspect.advise({"job.move", "freeze the file system (fsfreeze, snapshots) in quiet hours", "",
+                               "the snapshot waits"});
+    if (!origin.process || suspect.own() ||
+        (role.profile != nullptr && role.job != Job::clients && role.work.empty() &&
+         origin.process->role.empty()))
+        return {};
+    const bool has_statement = !statement_words(origin.task, longest_statement).empty();
+    const std::string job = has_statement ? "the statement of " + process_words(*origin.process)
+                            : role.work.empty()
+                                ? process_words(*origin.process)
+                                : fmt::format("the {} of {}", role.work, process_words(*origin.process));
+    return suspect.advise({"job.move",
+                           fmt::format("slow down {}, or move it to quiet hours or another disk", job), "",
+                           "it takes longer, or waits"});
 }
 
 }  // namespace
 
-std::vector<Advice> general_advice(const Report& report, const Suspect& suspect) {
-    std::vector<Advice> advice = on_system(report, suspect);
-    if (const auto first = on_program(report, suspect)) advice.insert(advice.begin(), *first);
+std::vector<Advice> general_advice(const Report& report, const Suspect& suspect, const Role& role) {
+    std::vector<Advice> advice;
+    const auto add = [&](const std::optional<Advice>& piece) {
+        if (piece) advice.push_back(*piece);
+    };
+    // A mount option is cheaper to change than a program, and a program than the whole machine.
+    const auto of_system = on_system(report, suspect);
+    if (!suspect.is(Cause::kernel_writeback)) add(of_system);
+    if (role.job == Job::outsider && !suspect.comm().empty() && !suspect.own())
+        add(on_program(report, suspect));
+    if (suspect.is(Cause::kernel_writeback)) add(of_system);
+    if (advice.empty()) add(on_job(suspect, role));
     return advice;
 }
 

@@ -41,6 +41,14 @@ Blame with_journal_shared(const Blame& culprits, const FileCounts& files) {
     return shared;
 }
 
+// The sum keeps the words of the largest part that has any.
+void add_throttle(std::optional<Throttle>& sum, const std::optional<Throttle>& more) {
+    if (!more) return;
+    const double ms = more->ms + (sum ? sum->ms : 0);
+    if (!sum || sum->kind.empty() || (!more->kind.empty() && more->ms > sum->ms)) sum = more;
+    sum->ms = ms;
+}
+
 void name_culprit(Interval& interval, const std::vector<Part>& culprits) {
     const PerCause<double> by_cause = sum_by_cause(culprits);
     const double whole_ms = total_ms(culprits);
@@ -63,6 +71,7 @@ void IncidentTracker::Stretch::add(Span more, const Judgement& judgement) {
     worst_ms = std::max({worst_ms, judgement.worst_ms, silent_ms});
     culprits.add(judgement.culprits);
     files.add(judgement.files);
+    add_throttle(throttle, judgement.throttle);
     for (const HeldUp& thread : judgement.held_up) held_up.add(thread);
     for (const HeldUp& thread : judgement.waited) waited.add(thread);
 }
@@ -73,11 +82,12 @@ void IncidentTracker::Stretch::absorb(const Stretch& other) {
     harm_ms += other.harm_ms;
     longest_hold_ms = std::max(longest_hold_ms, other.longest_hold_ms);
     worst_ms = std::max(worst_ms, other.worst_ms);
+    add_throttle(throttle, other.throttle);
     if (storage == false && other.storage != false) return;
     culprits.add(other.culprits);
     files.add(other.files);
-    for (const auto& [tid, thread] : other.held_up) held_up.add(thread);
-    for (const auto& [tid, thread] : other.waited) waited.add(thread);
+    held_up.add(other.held_up);
+    waited.add(other.waited);
 }
 
 // A job that is held up counts with all its waiting, also in calls and seconds that do not stand out.
@@ -175,6 +185,7 @@ void IncidentTracker::keep(const Stretch& stretch) {
                       traced_ ? stretch.storage : std::nullopt,
                       culprits_of(with_journal_shared(stretch.culprits, stretch.files)),
                       stretch.rows()};
+    incident.throttle = stretch.throttle;
     mark(stretch.span, &incident);
 
     ++count_;

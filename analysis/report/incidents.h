@@ -28,6 +28,7 @@ class IncidentTracker {
         Blame culprits{256};
         FileCounts files{16};
         HeldUpRows held_up, waited;
+        std::optional<Throttle> throttle;
 
         void add(Span more, const Judgement& judgement);
         std::vector<HeldUp> rows() const;

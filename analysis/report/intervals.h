@@ -34,6 +34,15 @@ class Intervals {
     OpenInterval* at(Micros time);
     Micros boundary_after(Micros time) const;
 
+    // Older intervals are closed, however long the span is.
+    void for_each_part(Span span, const auto& visit) {
+        for (Span part{span.from, 0}; part.from < span.to; part.from = part.to) {
+            const Micros open_from = list.empty() ? span.to : list.front().span.from;
+            part.to = std::min(std::max(boundary_after(part.from), open_from), span.to);
+            if (OpenInterval* interval = at(part.to)) visit(*interval, part);
+        }
+    }
+
     Interval close(OpenInterval interval) const;
 
     std::deque<OpenInterval> list;

@@ -39,6 +39,10 @@ std::string meaning_of(const Unseen& unseen) {
         case BlindKind::pid_namespace:
             return "wbtrace ran in a pid namespace, from which it cannot examine the processes outside. Run "
                    "it on the host, or in the host's pid namespace.";
+        case BlindKind::server_log:
+            return "A server's background writes waited on the disk for most of a second, and only its log "
+                   "tells "
+                   "whether it held its clients back meanwhile. Add that: wbtrace report TRACE --with LOG.";
         case BlindKind::no_symbols:
             return "Kernel addresses were hidden, so where a task waited is unknown. Set "
                    "kernel.kptr_restrict=1, and record as root.";
@@ -88,7 +92,9 @@ void add_of_the_recording(Report& report) {
     const Metadata& metadata = report.metadata;
     std::vector<BlindSpot>& spots = report.blind_spots;
     for (const Unseen& unseen : metadata.unseen) {
-        if (unseen.kind == BlindKind::unseen_waiter && storage_explains_an_incident(report)) continue;
+        const bool hides_only_harm =
+            unseen.kind == BlindKind::unseen_waiter || unseen.kind == BlindKind::server_log;
+        if (hides_only_harm && storage_explains_an_incident(report)) continue;
         if (std::ranges::count(spots, unseen.kind, &BlindSpot::kind) < most_of_a_kind)
             spots.push_back({unseen.kind, meaning_of(unseen)});
     }
@@ -140,7 +146,8 @@ void add_of_the_incidents(Report& report) {
                          "whether storage held them up. The stalls show where they waited."});
     }
     const bool saw_nothing = report.waited_ms <= 0 && std::ranges::all_of(report.disks, is_idle);
-    if (spots.empty() && saw_nothing && !report.incidents.empty() && report.metadata.servers.empty()) {
+    if (spots.empty() && saw_nothing && !report.incidents.empty() &&
+        !Servers(report.metadata).has_subject()) {
         spots.push_back(
             {BlindKind::no_activity,
              "Nothing at all used this file system. Check that --path is where the load's data is."});

@@ -31,8 +31,12 @@ struct WaitShare {
 };
 
 struct Advice {
+    PublicText rule;        // its row in docs/advice.md
     SentenceText action;    // "checkpoint_flush_after=256kB"
+    SentenceText line;      // to paste; empty where nothing can be set
+    PublicText price;       // what it costs
     SentenceText evidence;  // "the checkpointer left 412 MiB for its final fsync"
+    double harm_ms = 0;     // the most that it can take off the hold-up
 };
 
 struct Stall {
@@ -100,6 +104,12 @@ struct HeldUp {
     }
 };
 
+// A server held its clients back until its own writes were done.
+struct Throttle {
+    PublicText server, kind, words;  // as in Notice
+    double ms = 0;
+};
+
 // A span in which clients were held up well beyond what is usual for them.
 struct Incident {
     double start_s = 0;
@@ -109,6 +119,7 @@ struct Incident {
     std::vector<Part> culprits;
     std::vector<HeldUp> held_up;  // longest first
     std::vector<Advice> advice;
+    std::optional<Throttle> throttle;
 
     // Null unless a server's lock explains a real share of the worst wait, and storage does not.
     const HeldUp* longest_in_lock_queue() const {

@@ -66,6 +66,16 @@ void charge(const Holdup& holdup, Judgement& judgement, const Crew* later = null
     judgement.storage = is_storage(judgement.culprits);
 }
 
+void charge_throttle(const Throttles::Verdict& verdict, Judgement& judgement) {
+    judgement.throttle = verdict.throttle;
+    judgement.culprits.add(verdict.culprits);
+    for (const auto& [tid, client] : verdict.clients) judgement.held_up.push_back(client);
+    judgement.harm_ms = std::max(judgement.harm_ms, verdict.throttle.ms);
+    judgement.longest_hold_ms = std::max(judgement.longest_hold_ms, verdict.longest_ms);
+    judgement.worst_ms = std::max(judgement.worst_ms, verdict.longest_ms);
+    judgement.storage = judgement.culprits.shares().empty() ? false : is_storage(judgement.culprits);
+}
+
 void charge_own_work(const Holdup& holdup, Judgement& judgement) {
     const Crew& crew = *holdup.crew;
     Votes votes = crew.own;
@@ -156,7 +166,7 @@ std::vector<Holdup> SpikeJudge::holdups_of(const OpenInterval& interval, Upcomin
 }
 
 void SpikeJudge::explain(const LoadSample& load, const LoadSpike& spike, std::span<const Holdup> holdups,
-                         Judgement& judgement) const {
+                         const std::optional<Throttles::Verdict>& throttled, Judgement& judgement) const {
     const double length_ms = to_ms(load.duration);
     const double needed_ms = stall_share * std::min(spike.harm_ms, length_ms);
     const auto is_slow_enough = [&](const Holdup& holdup) {
@@ -174,7 +184,9 @@ void SpikeJudge::explain(const LoadSample& load, const LoadSpike& spike, std::sp
         usual_ms += holdup.usual_ms;
         longest_ms = std::max(longest_ms, holdup.crew->longest_ms);
     }
-    if (explained_ms >= needed_ms && explained_ms > 0) {
+    const bool is_throttled = throttled && throttled->throttle.ms >= needed_ms;
+    if (is_throttled || (explained_ms >= needed_ms && explained_ms > 0)) {
+        if (is_throttled) charge_throttle(*throttled, judgement);
         for (const Holdup& holdup : holdups) {
             if (holdup.stands_out()) charge(holdup, judgement);
         }
@@ -232,6 +244,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
     const std::vector<Holdup> holdups = holdups_of(interval, upcoming, beside_load);
 
     Judgement judgement{.has_load = load.has_value(), .files = interval.files};
+    const auto throttled = interval.crews.throttles.worst(to_ms(interval.span.length()));
     load_.age_to(now_s);
     const auto later_loads = [&] {
         std::vector<Usual::Figures> later;
@@ -242,13 +255,20 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         return later;
     };
     if (const auto spike = load ? spike_in(*load, load_.typical(later_loads)) : std::nullopt) {
-        explain(*load, *spike, holdups, judgement);
+        explain(*load, *spike, holdups, throttled, judgement);
         judgement.stands_out = true;
         judgement.is_silent = load->transactions == 0;
         judgement.harm_ms = std::min(spike->harm_ms, to_ms(load->duration));
         judgement.longest_hold_ms = std::max(judgement.longest_hold_ms, spike->delay_ms);
     }
     if (judgement.culprits.shares().empty()) {
+        // A load may never have been seen without it.
+        if (throttled && !judgement.throttle && throttled->throttle.ms >= noticeable_ms &&
+            (!beside_load ||
+             (!knows_clients_ && load && worst_latency(*load) >= throttled->longest_ms / 4))) {
+            charge_throttle(*throttled, judgement);
+            judgement.stands_out = true;
+        }
         for (const Holdup& holdup : holdups) {
             if (!counts_by_itself(holdup, load)) continue;
             charge(holdup, judgement);

@@ -23,6 +23,7 @@ struct Judgement {
     std::vector<HeldUp> held_up;
     std::vector<HeldUp> waited;  // that counts only for the jobs which the incident holds up
     FileCounts files;
+    std::optional<Throttle> throttle;
 };
 
 class SpikeJudge {
@@ -35,7 +36,7 @@ class SpikeJudge {
         auto end() const { return last; }
     };
 
-    explicit SpikeJudge(const Metadata& metadata) : knows_clients_(!metadata.servers.empty()) {}
+    explicit SpikeJudge(const Metadata& metadata) : knows_clients_(Servers(metadata).has_subject()) {}
 
     Judgement judge(const OpenInterval& interval, Upcoming upcoming);
 
@@ -48,7 +49,7 @@ class SpikeJudge {
 
     std::vector<Holdup> holdups_of(const OpenInterval& interval, Upcoming upcoming, bool beside_load);
     void explain(const LoadSample& load, const LoadSpike& spike, std::span<const Holdup> holdups,
-                 Judgement& judgement) const;
+                 const std::optional<Throttles::Verdict>& throttled, Judgement& judgement) const;
     void learn(const OpenInterval& interval);
 
     bool knows_clients_;

@@ -51,7 +51,8 @@ std::string source_words(const Metadata& metadata, const Part& part) {
     const auto add = [&](std::string_view joint, const std::string& more) {
         if (!more.empty()) words += (words.empty() ? "" : std::string(joint)) + more;
     };
-    add(" of ", Servers(metadata).file_label(origin.path));
+    const Servers servers(metadata);
+    add(" of ", servers.file_label(origin.path));
     const bool by_dirtier = origin.dirtier && is_same_process(origin.process, *origin.dirtier);
     const bool by_producer = by_dirtier && origin.has_producer();
     if (origin.process) {
@@ -59,7 +60,10 @@ std::string source_words(const Metadata& metadata, const Part& part) {
                                       : origin.cause == Cause::kernel_writeback ? "dirtied by"
                                       : origin.cause == Cause::lock             ? "held by"
                                                                                 : "by";
-        add(", ", fmt::format("{} {}", verb, task_words(*origin.process, origin.task)));
+        const std::string_view work = servers.role_of(Doer::of(origin)).work;
+        const bool is_told = work.empty() || origin.process->role.starts_with(work);
+        add(", ", fmt::format("{} {}{}", verb, is_told ? "" : fmt::format("the {} of ", work),
+                              task_words(*origin.process, origin.task)));
     }
     if (part.own)
         add(" ", part.sibling ? "(another of its threads)" : origin.process ? "itself" : "(its own)");
@@ -69,6 +73,16 @@ std::string source_words(const Metadata& metadata, const Part& part) {
     }
     if (part.inferred) add(" ", "(inferred)");
     return words;
+}
+
+std::string throttle_words(const Throttle& throttle) {
+    const auto profiles = all_profiles();
+    const auto profile = std::ranges::find(profiles, throttle.server, &Profile::name);
+    const std::string what = throttle.words.empty()
+                                 ? fmt::format("{} held its clients back until its own writes were done",
+                                               profile == profiles.end() ? "The server" : (*profile)->title)
+                                 : std::string(throttle.words);
+    return fmt::format("{}, for {} in all", what, format_ms(throttle.ms));
 }
 
 std::string call_words(const Metadata& metadata, const Site& site) {

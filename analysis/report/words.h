@@ -42,4 +42,6 @@ std::string percent_words(double part, double whole);
 // "8,196", or "2.5" for a small number.
 std::string count_words(double count);
 
+std::string throttle_words(const Throttle& throttle);
+
 }  // namespace wbt

@@ -1,50 +1,60 @@
 // All that the analysis knows of one kind of server. docs/contributing.md says how to add one.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
+#include "analysis/base/dates.h"
 #include "analysis/import/import.h"
-#include "analysis/report/report.h"
+#include "analysis/servers/suspect.h"
 
 namespace wbt {
 
-enum class Job : std::uint8_t { outsider, unknown, clients, replay, checkpoints, other };
+enum class Job : std::uint8_t {
+    outsider,
+    unknown,  // the process of a server that the trace does not describe
+    clients,
+    blocking,  // the clients stand still until it is done
+    replay,
+    checkpoints,
+    backlog,  // background work for which the clients are held back when it falls behind
+    other,
+};
 
 // Who feels a task's waiting.
 enum class Audience : std::uint8_t {
     load,
+    blocked,     // the load feels all of it, the price of the task's own bytes too
     replay,      // the load may, but a standby that falls behind is harm in itself
     neighbour,   // its own clients, who are not the load's
     background,  // nobody
 };
 
+// A thread at work on a file. It refers to what it is made from.
+struct Doer {
+    const Process& process;
+    std::string_view path, thread;  // either may be empty
+    Detail how = Detail::none;
+
+    static Doer of(const Site& site);
+    static Doer of(const Origin& origin);
+    std::string_view file() const { return path.substr(path.rfind('/') + 1); }
+};
+
+class Profile;
+
 struct Role {
-    Job job = Job::outsider;         // `unknown` for the process of a server that the trace does not describe
+    Job job = Job::outsider;
+    std::string_view work;           // in the server's terms: "compaction"; empty when it has none for it
     bool is_crowd = false;           // many processes have it, and are spoken of together
     bool flushes_routinely = false;  // nobody minds that it waits for its own flush
     bool is_helper = false;          // it does I/O for the clients' processes, and has no client of its own
-};
-
-// What the rules of advice work from: work of one kind that took a large share of some waiting: the parts of
-// one cause, detail and program.
-struct Suspect {
-    const Origin* origin = nullptr;  // of its largest part
-    double ms = 0;
-    double others_ms = 0;       // how much of that fell on others, or on its process's other work
-    double delayed_log_ms = 0;  // how much of that fell on syncs of a server's log
-    std::string charge;         // "kernel writeback (background) of ... was 64% of the stalled time"
-
-    bool own() const { return others_ms < ms / 20; }
-    bool is(Cause cause) const { return origin->cause == cause; }
-    bool is(Cause cause, Detail detail) const { return is(cause) && origin->detail == detail; }
-    std::string_view role() const { return origin->process ? origin->process->role : std::string_view(); }
-    std::string_view comm() const { return origin->process ? origin->process->comm : std::string_view(); }
-
-    // The action, with the charge and the grounds as its evidence.
-    Advice advise(std::string action, const std::string& grounds = "") const {
-        return {std::move(action), grounds.empty() ? charge : charge + "; " + grounds};
-    }
+    bool holds_polled_lock = false;  // meanwhile the other writers of its files sleep and try again
+    bool is_chore = false;           // a client does it between two of its commits
+    // Servers fills in these two, which are null for an outsider.
+    const Profile* profile = nullptr;
+    const Server* server = nullptr;
 };
 
 struct ServerFile {
@@ -67,13 +77,29 @@ class LogReader {
     virtual Result<void> finish(Logs& logs) = 0;
 };
 
+// Takes what a server says about its storage from its log, a line at a time, oldest first.
+class NoticeReader {
+  public:
+    // `notice.time` is not set: the stretch ends at `end`.
+    using Sink = std::function<void(const LogStamp& end, Notice notice)>;
+
+    virtual ~NoticeReader() = default;
+    // False when the line is not from this server.
+    virtual bool read(std::string_view line, const Sink& sink) = 0;
+    // Gives what is still under way, as lasting up to `more` after the last line.
+    virtual void finish(Micros /*more*/, const Sink&) {}
+};
+
 // Lists are blank-separated.
 struct ProfileWords {
     std::string_view name;           // its key in Metadata::servers
-    std::string_view title;          // "PostgreSQL"; empty without a log to read
+    std::string_view title;          // "PostgreSQL"
     std::string_view programs;       // the names by which its processes are recognised
     std::string_view record_option;  // makes `record` describe it
     std::string_view load_tool;
+    // A trace describes at most one, from its start. Of other kinds it can describe several, at any time.
+    bool is_sole = false;
+    bool logs_throttling = false;  // and nothing but its log shows all of that
     // What --redact leaves, because every installation has it.
     std::string_view public_programs, public_files, public_values;
     std::string_view numbered_folders;  // less any number of their own; below them is_numbered_file() counts
@@ -85,14 +111,15 @@ class Profile : public ProfileWords {
     explicit Profile(const ProfileWords& words) : ProfileWords(words) {}
     virtual ~Profile() = default;
 
-    // `path` is the file that the process is working on, and may be empty.
-    virtual Role role_of(const Server& server, const Process& process, std::string_view path) const = 0;
-    virtual bool is_log(const Server& server, std::string_view path) const = 0;
-    // Best first. It is asked about every suspect, its own processes or not, even where the server does not
-    // run. It never advises what the trace shows to be set already.
+    virtual Role role_of(const Server& server, const Doer& doer) const = 0;
+    // Cheapest first. It is asked about the suspects that it gives a role. It never advises what the trace
+    // shows to be set already.
     virtual std::vector<Advice> advise(const Server& server, const Report& report,
                                        const Suspect& suspect) const = 0;
 
+    virtual bool holds(const Server& server, std::string_view path) const;
+    // For a log that many processes write.
+    virtual bool is_log(const Server&, std::string_view /*path*/) const { return false; }
     virtual std::vector<Advice> advise_without_trace(const Report&) const { return {}; }
     virtual std::optional<ServerFile> file_at(const Server&, std::string_view /*path*/) const { return {}; }
     virtual bool holds_log_lock(const Server&, const Site&) const { return false; }
@@ -100,21 +127,25 @@ class Profile : public ProfileWords {
     virtual bool is_spare_log(std::string_view /*path*/) const { return false; }
     virtual bool is_numbered_file(std::string_view /*name*/) const { return false; }
     virtual std::unique_ptr<LogReader> log_reader(const ImportOptions&) const { return nullptr; }
+    virtual std::unique_ptr<NoticeReader> notice_reader() const { return nullptr; }
 };
 
 std::span<const Profile* const> all_profiles();
 
-// The servers of one trace, whose metadata must outlive this. Where the recorder described any, those alone
-// count; otherwise each profile goes by names.
+// The servers of one trace, whose metadata must outlive this. A profile goes by names where the trace does
+// not describe its server.
 class Servers {
   public:
     explicit Servers(const Metadata& metadata);
 
-    Role role_of(const Process& process, std::string_view path) const;
+    Role role_of(const Doer& doer) const;
+    bool has_subject() const { return has_subject_; }
     // A load feels its own waits and its servers', not those of background work or of neighbours. Without a
-    // described server, nobody is known to be a neighbour.
+    // subject, nobody is known to be a neighbour.
     Audience audience_of(const Site& site) const;
     bool is_felt(const Site& site) const { return audience_of(site) <= Audience::replay; }
+    // Whether only its log would show that this server held its clients back, and that was not read.
+    bool lacks_log(std::string_view profile, std::uint32_t pid) const;
     bool is_log(std::string_view path) const;
     bool is_spare_log(std::string_view path) const;
     bool holds_log_lock(const Site& site) const;
@@ -123,13 +154,12 @@ class Servers {
     // For people. A file of no server is relative to the only traced path. Not yet made printable.
     std::string file_label(std::string_view path) const;
 
-    // Empty when the trace does not describe it.
-    const Server& described(const Profile& profile) const;
-
   private:
+    const Server& instance_for(const Profile& profile, const Doer& doer) const;
+
     const Metadata& metadata_;
-    std::vector<std::pair<const Profile*, const Server*>> known_;
-    bool any_described_;
+    std::vector<std::pair<const Profile*, const Server*>> sole_;
+    bool has_subject_ = false;
 };
 
 }  // namespace wbt

@@ -180,6 +180,24 @@ struct RelationName {
     TableText relation;
 };
 
+// A server that showed up in the trace has been looked at. What was found holds from then on.
+struct ServerFound {
+    Micros time = 0;
+    Settings facts;  // as stored_settings() lists a server's
+};
+
+// What a server's log says of a stretch of time. It can be read long after that.
+struct Notice {
+    Micros time = 0;
+    Micros duration = 0;  // of the stretch; 0 when the log gives none
+    Micros age = 0;       // how long before `time` the stretch ended
+    NoticeSense sense = NoticeSense::other;
+    PublicText server;      // the name of its profile
+    PublicText kind;        // "memtables"
+    PublicText words;       // "RocksDB held writes back until a memtable was flushed"
+    std::uint32_t pid = 0;  // 0 when unknown
+};
+
 // The wall clock was set, or the machine was suspended. The trace's clock goes on evenly.
 struct ClockStep {
     Micros time = 0;
@@ -219,7 +237,7 @@ class Boxed {
 // The position of each alternative is stored in traces: append only.
 using Event =
     std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory, Boxed<LoadSample>, Phase,
-                 LogWait, ClockStep, Blindness, Wakeup, LogBytes, RelationName>;
+                 LogWait, ClockStep, Blindness, Wakeup, LogBytes, RelationName, ServerFound, Boxed<Notice>>;
 using EventSink = std::function<void(const Event&)>;
 
 auto& unboxed(auto& held) {

@@ -31,7 +31,8 @@ struct Header : Metadata {
 };
 
 template <class T>
-concept StoredByName = std::same_as<T, Detail> || std::same_as<T, CallName> || std::same_as<T, BlindKind>;
+concept StoredByName = std::same_as<T, Detail> || std::same_as<T, CallName> || std::same_as<T, BlindKind> ||
+    std::same_as<T, NoticeSense>;
 
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
@@ -90,6 +91,10 @@ void fields(Is<Wakeup> auto& x, auto&& f) {
 }
 void fields(Is<LogBytes> auto& x, auto&& f) { f(2, x.bytes); f(3, x.process); f(4, x.task); }
 void fields(Is<RelationName> auto& x, auto&& f) { f(2, x.server); f(3, x.file); f(4, x.relation); }
+void fields(Is<ServerFound> auto& x, auto&& f) { f(2, x.facts); }
+void fields(Is<Notice> auto& x, auto&& f) {
+    f(2, x.duration); f(3, x.age); f(4, x.sense); f(5, x.server); f(6, x.kind); f(7, x.words); f(8, x.pid);
+}
 void fields(Is<ClockStep> auto& x, auto&& f) { f(2, x.step); }
 void fields(Is<Blindness> auto& x, auto&& f) { f(2, x.kind); f(3, x.subject); }
 

@@ -35,6 +35,9 @@ void each_member(auto& metadata, auto bind) {
         bind(name + ".data_directory", server.data_directory);
         bind(name + ".configuration", server.settings_known, Flag{"unread", false});
         bind(name + ".log_waits", server.counts_log_waits, Flag{"counted"});
+        bind(name + ".log", server.follows_log, Flag{"followed"});
+        bind(name + ".found", server.is_subject, Flag{"unasked", false});
+        bind(name + ".pid", server.pid);
     }
 }
 

@@ -63,6 +63,9 @@ struct Server {
     Settings settings;                        // those that are not at their default
     bool settings_known = true;               // so that an absent one is at its default
     bool counts_log_waits = false;            // the trace has its LogWait events
+    bool follows_log = false;                 // and the Notice events of its log
+    bool is_subject = true;                   // it was named, or the load is its own tool; else merely found
+    Tunable pid;
 };
 
 // Something that the recorder knew it would not see.
@@ -89,7 +92,7 @@ struct Metadata {
     std::vector<Disk> disks;
     DirtySettings dirty;
     Detail io_limit = Detail::none;         // what a cgroup's limit on I/O is called there
-    std::map<PublicText, Server> servers;   // by the name of their profile
+    std::map<PublicText, Server> servers;   // by their profile's name; a second one is "NAME-2"
     bool checkpoints_known = false;         // so that a time without one is outside any
     Settings remarks;                       // shown among the settings; nothing is concluded from them
     std::vector<SentenceText> limitations;  // each says what is missing and how that narrows the answer

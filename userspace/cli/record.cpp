@@ -54,6 +54,7 @@ Result<int> record(RecordArguments arguments) {
     WBT_TRY(child, child_options(arguments.lifetime));
     WBT_TRY(relay, open_relay(child, as_json));
     arguments.recorder.expects_load = relay != nullptr;
+    for (const std::string& word : arguments.lifetime.command) arguments.recorder.command_line += word + ' ';
     for (const auto& discovery : arguments.discoveries) WBT_CHECK(discovery->prepare(arguments.recorder));
     catch_stop_signals();
     WBT_TRY(recorder, Recorder::open(arguments.recorder));

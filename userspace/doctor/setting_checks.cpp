@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "analysis/base/dirty_limit.h"
 #include "userspace/doctor/checks.h"
 
 namespace wbt::doctor {
@@ -33,7 +34,7 @@ void check_file_system(const FileSystem& system, std::vector<Check>& checks) {
     }
     if (has("nodelalloc") || has("dioread_lock") || has("nodioread_nolock")) {
         warn("makes each journal commit wait for all files' new data",
-             "remove nodelalloc and dioread_lock from the mount options");
+             "remove nodelalloc and nodioread_nolock from the mount options");
     }
     if (is("data", "journal"))
         warn("writes all data twice, through the journal", "mount it with data=ordered");
@@ -80,8 +81,9 @@ Check check_dirty_limits(std::uint64_t background_threshold, std::uint64_t thres
     return {"dirty_limits", Status::warning,
             fmt::format("{}; an fsync can find that much waiting, {:.0f} s of work at 200 MiB/s", finding,
                         static_cast<double>(background_threshold) / (200 * mib)),
-            "sysctl vm.dirty_background_bytes=67108864, or pace the writer with sync_file_range (see "
-            "`wbtrace tune`)"};
+            fmt::format("sysctl vm.dirty_background_bytes={} for a disk of that speed; `wbtrace tune` "
+                        "measures this one's",
+                        background_bytes_for(200 * mib))};
 }
 
 Check check_dirty_age(const DirtySettings& dirty) {

@@ -178,7 +178,7 @@ class Experiment {
         const auto done = std::ranges::count_if(schedule(plan_.rounds, directory_.seed()),
                                                 [&](Slot slot) { return directory_.has(slot.name()); });
         return fmt::format("the same command with -o {} resumes; {} of {} runs are kept there",
-                           vm::shell_quoted(directory_.path().string()), done, 2 * plan_.rounds);
+                           shell_quoted(directory_.path().string()), done, 2 * plan_.rounds);
     }
 
     const Plan& plan_;

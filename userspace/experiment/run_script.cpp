@@ -34,8 +34,8 @@ std::string command_script(const Plan& plan, Slot slot, const RunPlaces& places)
     // Descriptor 3 keeps the command's output apart from the recorder's.
     words.insert(words.end(),
                  {"timeout", "0", "/bin/sh", "-c", "exec >&3 3>&-; " + plan.sides[slot.side].command});
-    return fmt::format("export WBTRACE_DIR={}\nexec {} 3>{}\n", vm::shell_quoted(places.data),
-                       vm::shell_line(words), vm::shell_quoted(stem + output_ending));
+    return fmt::format("export WBTRACE_DIR={}\nexec {} 3>{}\n", shell_quoted(places.data),
+                       vm::shell_line(words), shell_quoted(stem + output_ending));
 }
 
 }  // namespace

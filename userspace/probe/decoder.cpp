@@ -83,7 +83,9 @@ void Decoder::decode(std::span<const std::byte> record) {
             const auto& name = as<wbt_name>(record);
             if (paths_.add(name, {reinterpret_cast<const char*>(&name + 1), name.length}))
                 source_.renew_names();
-            if (senses_.on_file && name.device != 0) senses_.on_file(paths_.find(name.key));
+            if (name.device == 0 || senses_.file_watchers.empty()) return;
+            const std::string path = paths_.find(name.key);
+            for (const auto& watcher : senses_.file_watchers) watcher(path);
             return;
         }
         case WBT_REQUEST:

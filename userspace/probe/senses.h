@@ -21,7 +21,7 @@ struct ServerSenses {
     // The first answer that is not empty is Process::role. Asked soon after the process's first event.
     std::vector<std::function<std::string(const Process&)>> role_finders;
     // Told of each file as it gets a name in the trace, and again now and then.
-    std::function<void(const std::string& path)> on_file;
+    std::vector<std::function<void(const std::string& path)>> file_watchers;
 
     // With this, the kernel side reads the server's sessions, and the four functions below must be set.
     wbt_server layout{};

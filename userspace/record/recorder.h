@@ -25,6 +25,7 @@ struct RecorderOptions {
     bool user_stacks = false;
     Micros slower_than = 10 * millisecond;
     VictimFilter victims;
+    std::string command_line;  // of COMMAND; for the discoveries
     // These five go into Metadata.
     bool expects_load = false;
     std::map<PublicText, Server> servers;

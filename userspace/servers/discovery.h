@@ -15,13 +15,16 @@ class Discovery {
     virtual ~Discovery() = default;
     virtual std::vector<Option> options() = 0;
 
-    // If its options ask for that, adds the server's paths, facts and roles. Starts no thread.
+    // Where there is such a server, adds the server's paths, facts and roles. Starts no thread.
     virtual Result<void> prepare(RecorderOptions& recorder) = 0;
 
     // In between, `sink` gets the server's own events, on any thread.
     virtual void start(const EventSink& sink) = 0;
     virtual void stop() = 0;
 };
+
+// For the servers that have a Locator.
+std::unique_ptr<Discovery> finder();
 
 std::vector<std::unique_ptr<Discovery>> all_discoveries();
 

@@ -22,6 +22,15 @@ std::string comm_of(std::uint32_t pid) {
     return read_kernel_file(fmt::format("/proc/{}/comm", pid)).value_or("");
 }
 
+pid_t parent_of(std::uint32_t pid) {
+    const std::string status = read_kernel_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    constexpr std::string_view label = "\nPPid:\t";
+    const std::size_t field = status.find(label);
+    return field == std::string::npos
+               ? 0
+               : leading_number<pid_t>(std::string_view(status).substr(field + label.size()));
+}
+
 std::string title_of(std::uint32_t pid) {
     const std::string arguments = read_kernel_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
     return arguments.substr(0, arguments.find('\0'));

@@ -1,6 +1,8 @@
 // What /proc says of processes. The answer is empty, or 0, for one that has gone.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -10,6 +12,7 @@ namespace wbt {
 std::vector<std::uint32_t> all_pids();
 
 std::string comm_of(std::uint32_t pid);
+pid_t parent_of(std::uint32_t pid);
 // Its first argument, which a server may rewrite.
 std::string title_of(std::uint32_t pid);
 // As in Process.

@@ -1,3 +1,4 @@
+#include "analysis/base/dirty_limit.h"
 #include "userspace/tune/summary.h"
 
 #include <fmt/core.h>
@@ -114,12 +115,9 @@ void for_rocksdb(const std::vector<Measured>& measured, Recommendations& advice)
 // What nobody flushes gathers up to the background threshold, and an fsync may then meet all of it.
 void for_sysctl(const Measured& unpaced, Micros target_latency, std::uint64_t threshold,
                 Recommendations& advice) {
-    // Much lower, and the kernel would write short-lived files and rewrite hot pages all the time.
-    constexpr double least = 16 * mib;
-    constexpr double tolerable_s = 0.25;
     if (unpaced.worst_ms() <= to_ms(target_latency)) return;
     const double bytes_per_s = unpaced.bytes() / unpaced.sync_s();
-    const auto bytes = static_cast<std::uint64_t>(std::max(bytes_per_s * tolerable_s, least)) / mib * mib;
+    const std::uint64_t bytes = background_bytes_for(bytes_per_s);
     if (threshold < 2 * bytes) return;
     const auto drain_time = [&](std::uint64_t amount) {
         return format_ms(static_cast<double>(amount) / bytes_per_s * 1000);

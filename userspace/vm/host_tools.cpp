@@ -28,16 +28,6 @@ Result<std::string> output_of(const std::vector<std::string>& argv, std::string_
     return std::move(ended.output);
 }
 
-std::string shell_quoted(std::string_view word) {
-    const auto plain = [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view("-_./:,+%@").find(c) != std::string_view::npos;
-    };
-    if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    return quoted + "'";
-}
-
 std::string shell_line(const std::vector<std::string>& words) {
     std::string line;
     for (const std::string& word : words) line += (line.empty() ? "" : " ") + shell_quoted(word);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/base/result.h"
+#include "analysis/base/text.h"
 
 namespace wbt::vm {
 
@@ -18,8 +19,6 @@ Result<std::string> find_program(const std::string& name, const std::string& pac
 Result<std::string> output_of(const std::vector<std::string>& argv, std::string_view input = {},
                               const std::string& directory = {});
 
-// One word for /bin/sh, whatever it holds.
-std::string shell_quoted(std::string_view word);
 std::string shell_line(const std::vector<std::string>& words);
 
 // A new private directory, removed with its content.

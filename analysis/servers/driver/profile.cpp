@@ -13,15 +13,16 @@ class Driver : public Profile {
   public:
     Driver()
         : Profile({.name = "load",
+                   .is_sole = true,
                    .public_programs = "wbt-checkpoint wbt-clients",
                    .public_values =
                        "wbt-clients random sequential in-place new-files wal data all none recycled "
                        "zeroed fallocated appended postgres rocksdb rocksdb-strict bounded adaptive "
                        "auto default etcd bulk-load rewrite wait_before write wait_after"}) {}
 
-    Role role_of(const Server& server, const Process& process, std::string_view) const override {
-        if (server.settings.empty() || !process.comm.starts_with("wbt-")) return {};
-        return {process.comm == option(server, "comm") ? Job::clients : Job::checkpoints};
+    Role role_of(const Server& server, const Doer& doer) const override {
+        if (server.settings.empty() || !doer.process.comm.starts_with("wbt-")) return {};
+        return {doer.process.comm == option(server, "comm") ? Job::clients : Job::checkpoints};
     }
 
     bool is_log(const Server& server, std::string_view path) const override {
@@ -29,19 +30,21 @@ class Driver : public Profile {
     }
 
     std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {
-        if (!suspect.origin->process ||
-            !(suspect.is(Cause::kernel_writeback) || suspect.is(Cause::app_flush)))
-            return {};
-        const Job job = role_of(server, *suspect.origin->process, "").job;
+        if (!suspect.is(Cause::kernel_writeback) && !suspect.is(Cause::app_flush)) return {};
+        const Job job = role_of(server, Doer::of(*suspect.origin)).job;
         if (job == Job::clients && suspect.is(Cause::kernel_writeback) &&
             parse_size(option(server, "backend-flush-after")).value_or(1) == 0 &&
             parse_size(option(server, "shared-buffers")).value_or(0) > 0) {
-            return {suspect.advise("--backend-flush-after 256kB", "the run had it off")};
+            return {suspect.advise({"driver.backend_flush_after", "--backend-flush-after 256kB", "",
+                                    "a client waits for its own writes"},
+                                   "the run had it off")};
         }
         const std::string pacing = option(server, "pacing");
         if (job != Job::checkpoints || suspect.own() || pacing == "adaptive") return {};
-        return {suspect.advise(pacing == "bounded" ? "--pacing adaptive" : "--pacing bounded",
-                               "the run had --pacing " + pacing)};
+        return {
+            suspect.advise({"driver.pacing", pacing == "bounded" ? "--pacing adaptive" : "--pacing bounded",
+                            "", "checkpoints take longer"},
+                           "the run had --pacing " + pacing)};
     }
 };
 

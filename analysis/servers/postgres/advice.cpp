@@ -1,55 +1,31 @@
-// Advice on PostgreSQL's settings, which only `record --postgres` records.
-#include <fmt/core.h>
-
+// Advice on PostgreSQL's settings and jobs.
 #include <algorithm>
 
-#include "analysis/base/text.h"
+#include "analysis/base/scanner.h"
 #include "analysis/servers/postgres/profile.h"
+#include "analysis/servers/setting.h"
 
 namespace wbt::postgres {
 namespace {
 
-// One of the server's settings, as it is for a session. The trace holds only those that are set.
-class Setting {
-  public:
-    Setting(const Server& server, const TaskRef& task, std::string name, std::string_view standard)
-        : name_(std::move(name)),
-          for_login_(task && task->session.settings.contains(name_)),
-          given_(for_login_ || server.settings.contains(name_)),
-          text_(for_login_ ? task->session.settings.at(name_)
-                : given_   ? server.settings.at(name_)
-                           : standard) {}
+std::string alter_system(std::string_view name, std::string_view value) {
+    return fmt::format("ALTER SYSTEM SET {} = '{}'; SELECT pg_reload_conf();", name, value);
+}
 
-    const std::string& text() const { return text_; }
-    std::optional<double> number() const { return number_in<double>(text_); }
+// The server as one session has it.
+Server for_session(const Server& server, const TaskRef& task) {
+    Server seen{.settings = server.settings, .settings_known = server.settings_known};
+    if (!task) return seen;
+    for (const auto& [name, value] : task->session.settings) seen.settings[name] = value;
+    return seen;
+}
 
-    // `unit` is what a bare number counts.
-    std::optional<double> bytes(std::uint64_t unit) const {
-        if (const auto count = number()) return *count * static_cast<double>(unit);
-        const auto size = parse_size(text_);
-        return size ? std::optional(static_cast<double>(*size)) : std::nullopt;
-    }
-
-    bool is_off() const {
-        const std::string word = to_lower(text_);
-        return word == "off" || word == "false" || word == "no" || bytes(1) == 0.0;
-    }
-
-    std::string change_to(std::string_view value) const {
-        return fmt::format("{}={}{}", name_, value, for_login_ ? ", with ALTER ROLE or ALTER DATABASE" : "");
-    }
-    std::string cited() const {
-        return fmt::format("{} is {}{}", name_, text_,
-                           for_login_ ? " for that role or database"
-                           : given_   ? ""
-                                      : ", the default");
-    }
-
-  private:
-    std::string name_;
-    bool for_login_, given_;
-    std::string text_;
-};
+// Its first two words, in lower case.
+std::string command_of(const TaskRef& task) {
+    const std::string start = task ? to_lower(task->session.query.substr(0, 64)) : "";
+    const auto words = split(start, ' ');
+    return words.size() < 2 ? start : fmt::format("{} {}", words[0], words[1]);
+}
 
 // The checkpoints that started for a reason, among those that did harm.
 std::size_t count_started_by(const Report& report, std::string_view reason) {
@@ -74,97 +50,153 @@ class Rules {
   public:
     Rules(const Server& server, const Report& report, const Suspect& suspect)
         : server_(server),
+          session_(for_session(server, suspect.origin->task)),
           report_(report),
           suspect_(suspect),
           file_(profile().file_at(server, suspect.origin->path).value_or(ServerFile{})),
-          version_(number_in<double>(server.version).value_or(0)) {}
+          version_(number_in<double>(server.version).value_or(0)),
+          command_(command_of(suspect.origin->task)) {}
 
     std::vector<Advice> apply() && {
-        if (server_.settings_known && version_ > 0 && !suspect_.role().empty()) {
-            if (file_.kind == "WAL") {
-                on_log();
-            } else if (suspect_.is(Cause::kernel_writeback) || suspect_.is(Cause::app_flush)) {
-                on_data();
-            }
+        if (suspect_.work == "base backup") {
+            on_base_backup();
+        } else if (server_.settings_known && version_ > 0 && !suspect_.role().empty()) {
+            if (file_.kind == "WAL") on_log();
+            if (file_.kind != "WAL" && suspect_.is_writeout()) on_data();
+            if (command_.starts_with("vacuum") && suspect_.is_traffic()) on_vacuum();
         }
-        on_shared_disk();
+        if (advice_.empty()) on_shared_disk();
         return std::move(advice_);
     }
 
   private:
     Setting setting(std::string name, std::string_view standard) const {
-        return {server_, suspect_.origin->task, std::move(name), standard};
+        return {session_, std::move(name), standard};
     }
 
-    void add(std::string action, const std::string& grounds) {
-        advice_.push_back(suspect_.advise(std::move(action), grounds));
+    bool is_of_login(const Setting& one) const {
+        return suspect_.origin->task && suspect_.origin->task->session.settings.contains(one.name());
+    }
+
+    // A setting that is for one job goes into that job's session.
+    void change(const Setting& one, std::string_view value, const char* price,
+                const std::string& grounds = "", bool for_job = false) {
+        const std::string line =
+            for_job            ? fmt::format("SET {} = '{}';", one.name(), value)
+            : is_of_login(one) ? fmt::format("ALTER ROLE CURRENT_USER SET {} = '{}';", one.name(), value)
+                               : alter_system(one.name(), value);
+        advice_.push_back(
+            suspect_.advise({"postgres." + one.name(),
+                             fmt::format("{}={}{}", one.name(), value,
+                                         for_job            ? ", in that session"
+                                         : is_of_login(one) ? ", with ALTER ROLE or ALTER DATABASE"
+                                                            : ""),
+                             line, price},
+                            grounds + one.cited() + (is_of_login(one) ? " for that role or database" : "")));
+    }
+
+    void on_base_backup() {
+        if (!suspect_.is_traffic()) return;
+        if (suspect_.role().empty()) {
+            return advice_.push_back(
+                suspect_.advise({"postgres.backup_elsewhere", "write the base backup to another disk",
+                                 "pg_basebackup -D /OTHER_DISK/backup", "the space there"}));
+        }
+        const std::uint64_t rate = job_mib_per_s(report_);
+        advice_.push_back(suspect_.advise(
+            {"postgres.backup_rate", fmt::format("limit the base backup to {} MiB/s", rate),
+             fmt::format("pg_basebackup --max-rate={}M", rate), "it takes about twice as long"}));
+    }
+
+    void on_vacuum() {
+        const Setting delay = setting("vacuum_cost_delay", "0");
+        if (delay.is_off()) change(delay, "10ms", "VACUUM takes several times as long", "", true);
     }
 
     void on_data() {
         const std::string_view role = suspect_.role();
         if (file_.kind == "temporary file") {
-            add("raise work_mem, or put temp_tablespaces on another disk",
-                "these were temporary files, and " + setting("work_mem", "4MB").cited());
+            on_spill();
         } else if (role == "checkpointer") {
             on_checkpointer();
-        } else if (suspect_.is(Cause::kernel_writeback) && role == "background writer") {
-            flush_as_it_writes("bgwriter_flush_after", "512kB", "512kB");
-        } else if (suspect_.is(Cause::kernel_writeback) && (role == "backend" || role == "autovacuum")) {
-            flush_as_it_writes("backend_flush_after", "0", "256kB");
+        } else if (suspect_.is(Cause::kernel_writeback) && role == "backend" && !writes_log_in_bulk()) {
+            flush_as_it_writes("backend_flush_after", "0", "a backend waits for its own writes");
         }
     }
 
+    // Then the disk is busy all along, and pacing the data only puts more in the commits' way.
+    bool writes_log_in_bulk() const {
+        return std::ranges::any_of(report_.blame, [&](const Part& part) {
+            return part.origin->has_producer() &&
+                   is_same_process(part.origin->dirtier, *suspect_.origin->process) &&
+                   part.ms > suspect_.ms / 20;
+        });
+    }
+
+    void on_spill() {
+        // Only the statement tells which of the two limits a sort had.
+        if (command_.empty()) return;
+        const bool maintains = command_ == "create index" || command_ == "create unique" ||
+                               command_ == "alter table" ||
+                               lists("reindex vacuum cluster", command_.substr(0, command_.find(' ')));
+        const Setting memory =
+            maintains ? setting("maintenance_work_mem", "64MB") : setting("work_mem", "4MB");
+        const double bytes = std::max<double>(4 * memory.bytes(kib).value_or(0), maintains ? gib : 256 * mib);
+        change(memory, fmt::format("{:.0f}MB", bytes / mib),
+               "that much memory, and it helps only if the sort then fits",
+               "these were temporary files, and ", true);
+    }
+
     // These settings came with 9.6, and fsync=off turns them off too.
-    void flush_as_it_writes(const char* name, std::string_view standard, std::string_view value) {
+    void flush_as_it_writes(const char* name, std::string_view standard, const char* price) {
         const Setting flush_after = setting(name, standard);
-        if (version_ >= 9.6 && flush_after.is_off() && !setting("fsync", "on").is_off()) {
-            add(flush_after.change_to(value), flush_after.cited());
-        }
+        if (version_ >= 9.6 && flush_after.is_off() && !setting("fsync", "on").is_off())
+            change(flush_after, "256kB", price);
     }
 
     void on_checkpointer() {
         if (suspect_.origin->detail != Detail::sync_file_range) {
-            flush_as_it_writes("checkpoint_flush_after", "256kB", "256kB");
+            flush_as_it_writes("checkpoint_flush_after", "256kB",
+                               "pages that change often are written more often");
             // The final fsync also writes what backends left dirty.
             if (advice_.empty() && suspect_.is(Cause::app_flush))
-                flush_as_it_writes("backend_flush_after", "0", "256kB");
+                flush_as_it_writes("backend_flush_after", "0", "a backend waits for its own writes");
         }
-        if (const std::size_t count = count_started_by(report_, "immediate")) {
-            add("avoid immediate checkpoints (CHECKPOINT, fast backups) under load",
-                fmt::format("{} of {} checkpoints wrote flat out", count, report_.checkpoints.size()));
-            if (count == report_.checkpoints.size()) return;
+        const std::size_t all = report_.checkpoints.size();
+        if (const std::size_t count =
+                count_started_by(report_, "immediate") + count_started_by(report_, "fast")) {
+            if (!advice_.empty()) return;
+            advice_.push_back(
+                suspect_.advise({"postgres.spread_checkpoint",
+                                 "avoid immediate checkpoints (CHECKPOINT, fast backups) under load",
+                                 "pg_basebackup --checkpoint=spread", "the job waits for a whole checkpoint"},
+                                fmt::format("{} of {} checkpoints wrote flat out", count, all)));
+            if (count == all) return;
         }
         const Setting max_size = setting("max_wal_size", "1GB");
         const std::size_t early = count_started_by(report_, "wal") + count_started_by(report_, "xlog");
         if (const auto bytes = max_size.bytes(version_ < 10 ? 16 * mib : mib);
             bytes && early > 0 && version_ >= 9.5) {
-            add(max_size.change_to(fmt::format("{:.0f}MB", 4 * *bytes / mib)),
-                fmt::format("{} of {} checkpoints started early because {}", early,
-                            report_.checkpoints.size(), max_size.cited()));
+            change(max_size, fmt::format("{:.0f}MB", std::max<double>(4 * *bytes, gib) / mib),
+                   "disk space, and a longer recovery after a crash",
+                   fmt::format("{} of {} checkpoints started early because ", early, all));
         }
         const Setting target = setting("checkpoint_completion_target", version_ < 14 ? "0.5" : "0.9");
-        if (target.number().value_or(1) < 0.8) add(target.change_to("0.9"), target.cited());
+        if (target.number().value_or(1) < 0.8) change(target, "0.9", "more WAL is kept");
     }
 
     void on_log() {
-        const Setting method = setting("wal_sync_method", "fdatasync");
-        const Setting recycle = setting("wal_recycle", "on");
-        if (file_.name.find("xlogtemp") != std::string::npos) {
-            const Setting least = setting("min_wal_size", "80MB");
-            if (recycle.is_off())
-                return add(recycle.change_to("on"), "it filled new WAL segments, and " + recycle.cited());
-            add("raise min_wal_size, so that WAL segments are recycled",
-                "it filled new segments, and " + least.cited());
-        } else if (suspect_.is(Cause::journal) &&
-                   (method.text() == "fsync" || method.text() == "open_sync")) {
-            add(method.change_to("fdatasync"), method.cited() + ", which also waits for timestamps");
-        }
+        const Setting zero = setting("wal_init_zero", "on");
+        if (profile().is_spare_log(file_.name) && version_ >= 12 && !zero.is_off())
+            change(zero, "off", "until a segment is recycled, each commit in it also waits for the journal",
+                   "it filled new WAL segments, and ");
     }
 
+    // The last resort, for the server's own data.
     void on_shared_disk() {
-        const bool is_traffic = suspect_.is(Cause::kernel_writeback) || suspect_.is(Cause::app_flush) ||
-                                suspect_.is(Cause::other_io);
-        if (!is_traffic || file_.kind == "WAL" || suspect_.delayed_log_ms < suspect_.ms / 10) return;
+        if (!suspect_.is_traffic() || file_.kind == "WAL" || suspect_.role() != "checkpointer" ||
+            suspect_.delayed_log_ms < suspect_.ms / 10)
+            return;
         const std::string folder = version_ < 10 ? "pg_xlog" : "pg_wal";
         const std::string& data = server_.data_directory;
         const FileSystem* of_data = file_system_of(report_.metadata, data);
@@ -172,16 +204,22 @@ class Rules {
             file_system_of(report_.metadata, server_.links.contains(folder) ? server_.links.at(folder)
                                                                             : PathText(data + '/' + folder));
         if (data.empty() || !of_data || !of_log || (of_data->disks & of_log->disks) == 0) return;
-        add(fmt::format("move {} to a disk of its own", folder),
-            fmt::format("commits waited at least {} for it, as the WAL is on {} too",
-                        format_ms(suspect_.delayed_log_ms), of_log->source));
+        advice_.push_back(
+            suspect_.advise({"postgres.move_wal", fmt::format("move {} to a disk of its own", folder),
+                             fmt::format("mv {0} /OTHER_DISK/ && ln -s /OTHER_DISK/{1} {0}",
+                                         shell_quoted(data + '/' + folder), folder),
+                             "a disk, and the server must be stopped for it"},
+                            fmt::format("commits waited at least {} for it, as the WAL is on {} too",
+                                        format_ms(suspect_.delayed_log_ms), of_log->source)));
     }
 
     const Server& server_;
+    const Server session_;
     const Report& report_;
     const Suspect& suspect_;
     ServerFile file_;
     double version_;
+    std::string command_;
     std::vector<Advice> advice_;
 };
 
@@ -190,27 +228,6 @@ class Rules {
 std::vector<Advice> Postgres::advise(const Server& server, const Report& report,
                                      const Suspect& suspect) const {
     return Rules(server, report, suspect).apply();
-}
-
-std::vector<Advice> Postgres::advise_without_trace(const Report& report) const {
-    const auto spikes = std::ranges::count_if(report.intervals, &Interval::spike);
-    const auto early = std::ranges::count_if(report.checkpoints, [](const Checkpoint& one) {
-        return lists(one.reason, "wal") || lists(one.reason, "xlog");
-    });
-    const auto syncing = report.spikes_in(CheckpointPhase::sync);
-    std::vector<Advice> advice;
-    if (2 * syncing > spikes) {
-        advice.push_back({"check that checkpoint_flush_after is not 0",
-                          fmt::format("{} of {} spikes fell in a checkpoint's sync phase", syncing, spikes)});
-    }
-    if (const auto during = report.spikes_in(CheckpointPhase::write) + syncing;
-        early > 0 && 2 * during > spikes) {
-        advice.push_back(
-            {"raise max_wal_size", fmt::format("{} of {} spikes fell in checkpoints, and {} of {} "
-                                               "checkpoints started early for lack of WAL space",
-                                               during, spikes, early, report.checkpoints.size())});
-    }
-    return advice;
 }
 
 }  // namespace wbt::postgres

@@ -38,6 +38,7 @@ Postgres::Postgres()
                .programs = "postgres postmaster",
                .record_option = "--postgres DATADIR",
                .load_tool = "pgbench",
+               .is_sole = true,
                .public_programs = "postgres postmaster psql pg_dump pg_restore pg_basebackup pg_receivewal "
                                   "pg_test_fsync pgbackrest",
                .public_files = "postgresql pgsql pgdata postgresql.service postgresql.conf postmaster.pid "
@@ -70,19 +71,23 @@ std::string role_in_title(std::string_view title) {
     return "background worker";
 }
 
-Role Postgres::role_of(const Server& server, const Process& process, std::string_view path) const {
-    const std::string_view role = process.role;
+Role Postgres::role_of(const Server& server, const Doer& doer) const {
+    const std::string_view role = doer.process.role;
+    const bool sends_files =
+        role == "WAL sender" && !doer.path.empty() && !is_log(server, doer.path) && doer.how == Detail::read;
+    if (doer.process.comm == "pg_basebackup" || sends_files) return {Job::other, "base backup"};
     if (role == "backend") return {.job = Job::clients, .is_crowd = true};
     if (role == "WAL writer" || role == "I/O worker") return {.job = Job::clients, .is_helper = true};
     if (role == "startup" || role == "WAL receiver") return {Job::replay};
-    if (role == "checkpointer") return {.job = Job::checkpoints, .flushes_routinely = true};
+    if (role == "checkpointer")
+        return {.job = Job::checkpoints, .work = "checkpoint", .flushes_routinely = true};
     if (role == "postmaster" || role == "WAL sender" || role == "background worker" ||
         std::ranges::any_of(roles_by_title, [&](const auto& known) { return known.second == role; }))
         return {.job = Job::other, .flushes_routinely = role == "background writer"};
-    if (!lists(programs, process.comm)) return {};
+    if (!lists(programs, doer.process.comm)) return {};
     if (server.data_directory.empty()) return {Job::unknown};
     // Only a backend ends so soon that the recorder cannot read its title.
-    return {file_at(server, path) ? Job::clients : Job::outsider};
+    return {file_at(server, doer.path) ? Job::clients : Job::outsider};
 }
 
 bool Postgres::is_spare_log(std::string_view path) const {
@@ -96,8 +101,7 @@ bool Postgres::holds_log_lock(const Server& server, const Site& site) const {
     if (site.call != write && site.call != fdatasync && site.call != fsync && site.call != rename)
         return false;
     const std::string_view role = site.process->role;
-    if (!is_log(server, site.path) || role_of(server, *site.process, site.path).job == Job::outsider)
-        return false;
+    if (!is_log(server, site.path) || role_of(server, Doer::of(site)).job == Job::outsider) return false;
     if (role == "archiver" || role == "WAL receiver" || role == "startup" || role == "postmaster")
         return false;
     const std::string_view path = site.path;

@@ -8,7 +8,7 @@ class Postgres : public Profile {
   public:
     Postgres();
 
-    Role role_of(const Server& server, const Process& process, std::string_view path) const override;
+    Role role_of(const Server& server, const Doer& doer) const override;
     bool is_spare_log(std::string_view path) const override;
     bool holds_log_lock(const Server& server, const Site& site) const override;
     bool is_log(const Server& server, std::string_view path) const override;

@@ -47,7 +47,7 @@ TEST(Servers, ANeighboursWaitsAreNotFelt) {
 }
 
 TEST(Servers, ClaimNoRoleOfAnother) {
-    EXPECT_EQ(Servers(cluster).role_of({1, "mysqld", "", "page cleaner"}, "").job, Job::outsider);
+    EXPECT_EQ(Servers(cluster).role_of({{1, "newdb", "", "page cleaner"}}).job, Job::outsider);
 }
 
 TEST(Servers, OnlyThoseInXLogWriteHoldTheLogsLock) {

@@ -27,15 +27,6 @@ bool works_in(const Cluster& cluster, std::uint32_t pid) {
            status.st_ino == cluster.inode;
 }
 
-pid_t parent_of(std::uint32_t pid) {
-    const std::string status = read_kernel_file(fmt::format("/proc/{}/status", pid)).value_or("");
-    constexpr std::string_view label = "\nPPid:\t";
-    const std::size_t field = status.find(label);
-    return field == std::string::npos
-               ? 0
-               : leading_number<pid_t>(std::string_view(status).substr(field + label.size()));
-}
-
 std::optional<pid_t> first_process(const std::function<bool(std::uint32_t)>& is_wanted) {
     for (const std::uint32_t pid : all_pids()) {
         if (is_wanted(pid)) return pid;
@@ -91,7 +82,7 @@ std::string version_in_program(pid_t pid) {
 bool read_files(Cluster& cluster) {
     const fs::path data = cluster.data_directory;
     std::error_code error;
-    const auto version = read_cluster_file(data / "PG_VERSION");
+    const auto version = read_server_file(data / "PG_VERSION");
     if (!version || !fs::is_directory(data / "global", error)) return false;
     set_version(cluster, *version);
     const ServerRoot root = cluster.root().value_or(ServerRoot::ours(data));
@@ -123,6 +114,33 @@ std::optional<pid_t> Cluster::find_process(std::string_view role) const {
 
 std::optional<ServerRoot> Cluster::root() const {
     return postmaster && works_in(*this, *postmaster) ? ServerRoot::of(*postmaster) : std::nullopt;
+}
+
+std::vector<std::string> clusters_on(const std::vector<std::string>& paths) {
+    std::set<std::string> running;
+    for (const std::uint32_t pid : all_pids()) {
+        if (!lists(profile().programs, comm_of(pid)) || role_in_title(title_of(pid)) != "checkpointer")
+            continue;
+        const auto root = ServerRoot::of(static_cast<pid_t>(pid));
+        if (const auto data = root ? root->our_path(root->find(".")) : std::nullopt) running.insert(*data);
+    }
+    std::vector<std::string> related, beside;
+    for (const std::string& data : running) {
+        bool is_related = false, is_beside = false;
+        for (const std::string& given : paths) {
+            std::error_code error;
+            const std::string path = fs::canonical(given, error);
+            is_related |= !error && (is_within(data, path) || is_within(path, data));
+            is_beside |= !error && device_of(path) == device_of(data);
+        }
+        if (is_related || is_beside) (is_related ? related : beside).push_back(data);
+    }
+    return related.empty() ? beside : related;
+}
+
+dev_t device_of(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? status.st_dev : 0;
 }
 
 Result<Cluster> describe_cluster(const std::string& data_directory) {

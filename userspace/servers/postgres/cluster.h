@@ -11,7 +11,7 @@
 #include <filesystem>
 #include "analysis/base/result.h"
 #include "analysis/trace/metadata.h"
-#include "userspace/servers/postgres/server_root.h"
+#include "userspace/servers/server_root.h"
 
 namespace wbt::postgres {
 
@@ -38,6 +38,10 @@ struct Cluster {
     // Nothing unless `postmaster` is running.
     std::optional<ServerRoot> root() const;
 };
+
+// The data directories of the running clusters in or around these paths, or else on their file systems.
+std::vector<std::string> clusters_on(const std::vector<std::string>& paths);
+dev_t device_of(const std::string& path);
 
 Result<Cluster> describe_cluster(const std::string& data_directory);
 

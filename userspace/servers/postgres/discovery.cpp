@@ -1,8 +1,10 @@
-// All that `--postgres DATADIR` adds to a recording.
+// All that a PostgreSQL cluster adds to a recording.
 #include "userspace/servers/discovery.h"
 
 #include <fmt/core.h>
 
+#include "analysis/base/scanner.h"
+#include "analysis/servers/postgres/profile.h"
 #include "userspace/servers/postgres/checkpoint_stats.h"
 #include "userspace/servers/postgres/late_names.h"
 #include "userspace/servers/postgres/probes.h"
@@ -18,25 +20,38 @@ class ClusterDiscovery : public Discovery {
   public:
     std::vector<Option> options() override {
         return {
-            {"--postgres", "DATADIR",
-             "Trace this cluster's disks, and name its processes, files and checkpoints", &data_directory_},
-            {"--no-psql", "", "With --postgres: do not connect to learn table names and settings", &no_psql_},
-            {"--no-log-waits", "", "With --postgres: do not count waits for another's log flush",
-             &no_log_waits_},
-            {"--no-statements", "", "With --postgres: keep SQL statements out of the trace",
-             &no_statements_}};
+            {"--postgres", "DATADIR", "Trace this PostgreSQL cluster (default: the one that runs on --path)",
+             &data_directory_},
+            {"--no-psql", "", "Do not connect to PostgreSQL to learn table names and settings", &no_psql_},
+            {"--no-log-waits", "", "Do not count PostgreSQL's waits for another's log flush", &no_log_waits_},
+            {"--no-statements", "", "Keep SQL statements out of the trace", &no_statements_}};
     }
 
     Result<void> prepare(RecorderOptions& recorder) override {
-        if (data_directory_.empty()) {
-            if (no_psql_ || no_log_waits_ || no_statements_)
-                return fail_usage("--no-psql, --no-log-waits and --no-statements need --postgres DATADIR");
-            return {};
-        }
-        WBT_TRY(cluster, describe_cluster(data_directory_));
         std::vector<std::string>& limitations = recorder.limitations;
+        std::vector<std::string>& paths = recorder.paths;
+        const bool is_named = !data_directory_.empty();
+        if (!is_named) {
+            if (paths.empty()) paths = {"."};
+            const std::vector<std::string> found = clusters_on(paths);
+            if (found.size() > 1) {
+                limitations.push_back(
+                    fmt::format("{} PostgreSQL clusters run here, so none has roles, sessions or settings; "
+                                "choose one with --postgres DATADIR",
+                                found.size()));
+            }
+            if (found.size() != 1) return {};
+            data_directory_ = found[0];
+        }
+        auto described = describe_cluster(data_directory_);
+        if (!described) return is_named ? Failure(described.error()) : Result<void>();
+        Cluster& cluster = *described;
         Server& server = recorder.servers["postgres"] = std::exchange(cluster.server, {});
-        recorder.paths.insert(recorder.paths.begin(), cluster.paths.begin(), cluster.paths.end());
+        server.is_subject = is_named || contains(recorder.command_line, profile().load_tool);
+        if (is_named) paths.insert(paths.begin(), cluster.paths.begin(), cluster.paths.end());
+        for (const std::string& path : cluster.paths) {
+            if (std::ranges::count(paths, device_of(path), device_of) == 0) paths.push_back(path);
+        }
         limitations.insert(limitations.end(), cluster.limitations.begin(), cluster.limitations.end());
         recorder.senses.role_finders.emplace_back(
             [cluster](const Process& process) { return cluster.role_of(process.pid); });
@@ -112,7 +127,8 @@ class ClusterDiscovery : public Discovery {
         if (!logins && logins.error().system_errno == ENOENT) return Failure(logins.error());
         if (logins) server.relations = catalog.largest_relations(give_up);
         late_names_ = std::make_shared<LateNames>(std::move(catalog), server);
-        recorder.senses.on_file = [names = late_names_](const std::string& path) { names->note_file(path); };
+        recorder.senses.file_watchers.emplace_back(
+            [names = late_names_](const std::string& path) { names->note_file(path); });
         WBT_CHECK(logins);
         login_settings_ = std::move(*logins);
         return {};

@@ -1,4 +1,4 @@
-#include "userspace/servers/postgres/server_root.h"
+#include "userspace/servers/server_root.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -10,7 +10,7 @@
 #include "analysis/base/units.h"
 #include "userspace/sys/mount_tree.h"
 
-namespace wbt::postgres {
+namespace wbt {
 namespace {
 
 namespace fs = std::filesystem;
@@ -26,28 +26,39 @@ std::string rebased(std::string_view path, std::string_view from, const fs::path
     return rest.empty() ? to : to / rest;
 }
 
-std::optional<std::string> content_of(const UniqueFd& located) {
+// Nothing unless it is a regular file, of at most `largest` bytes.
+std::optional<std::string> start_of(const UniqueFd& located, std::size_t bytes, std::uint64_t largest) {
     struct stat status {};
     if (fstat(located.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
-        static_cast<std::uint64_t>(status.st_size) > mib) {
+        static_cast<std::uint64_t>(status.st_size) > largest) {
         return std::nullopt;
     }
     // Noting the access would wait for the journal of a stalled disk. Only root and the owner may skip it.
     const int no_atime = geteuid() == 0 || geteuid() == status.st_uid ? O_NOATIME : 0;
     const UniqueFd file(open(path_to(located).c_str(), O_RDONLY | O_CLOEXEC | no_atime));
-    std::string content(status.st_size, '\0');
+    std::string content(std::min<std::size_t>(status.st_size, bytes), '\0');
     const ssize_t got = read(file.get(), content.data(), content.size());
     if (got < 0) return std::nullopt;
-    return std::string(trim(std::string_view(content).substr(0, got)));
+    content.resize(got);
+    return content;
+}
+
+std::optional<std::string> content_of(const UniqueFd& located) {
+    const auto content = start_of(located, mib, mib);
+    return content ? std::optional(std::string(trim(*content))) : std::nullopt;
 }
 
 }  // namespace
+
+std::string read_start(const UniqueFd& located, std::size_t bytes) {
+    return start_of(located, bytes, UINT64_MAX).value_or("");
+}
 
 fs::path path_to(const UniqueFd& file) {
     return fmt::format("/proc/self/fd/{}", file.get());
 }
 
-std::optional<std::string> read_cluster_file(const fs::path& path) {
+std::optional<std::string> read_server_file(const fs::path& path) {
     return content_of(locate(path));
 }
 
@@ -109,4 +120,4 @@ std::optional<fs::path> ServerRoot::our_path(const UniqueFd& file) const {
     return *path;
 }
 
-}  // namespace wbt::postgres
+}  // namespace wbt

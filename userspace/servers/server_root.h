@@ -9,7 +9,7 @@
 
 #include "userspace/sys/files.h"
 
-namespace wbt::postgres {
+namespace wbt {
 
 // It keeps mounts busy, so it is not for keeping.
 class ServerRoot {
@@ -23,7 +23,7 @@ class ServerRoot {
     // located (O_PATH), so it may be of any kind.
     UniqueFd find(const std::filesystem::path& path) const;
 
-    // As read_cluster_file.
+    // As read_server_file.
     std::optional<std::string> read(const std::filesystem::path& path) const;
 
     // A path of ours, without links, to a file that `find` gave. Nothing when no mount of ours shows it.
@@ -40,9 +40,12 @@ class ServerRoot {
 // A path that leads to it for as long as it is open.
 std::filesystem::path path_to(const UniqueFd& file);
 
-// A small regular file's content. The cluster's owner chooses these paths, and could name a pipe or a device.
-std::optional<std::string> read_cluster_file(const std::filesystem::path& path);
+// A small regular file's content. The server's owner chooses these paths, and could name a pipe or a device.
+std::optional<std::string> read_server_file(const std::filesystem::path& path);
+
+// The same for the first bytes of one of any size, which is only located. Empty when it cannot be read.
+std::string read_start(const UniqueFd& located, std::size_t bytes);
 
 bool is_same_file(const std::filesystem::path& one, const std::filesystem::path& other);
 
-}  // namespace wbt::postgres
+}  // namespace wbt

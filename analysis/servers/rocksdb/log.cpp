@@ -1,0 +1,131 @@
+// RocksDB's LOG. It says that writes are held back each time that its files change and this still holds, and
+// never says that it has ended. So a stall lasts until a flush or compaction ends without saying it again.
+#include "analysis/servers/rocksdb/log.h"
+
+#include <map>
+
+#include "analysis/base/scanner.h"
+#include "analysis/base/text.h"
+
+namespace wbt::rocksdb {
+namespace {
+
+struct Reason {
+    std::string_view mark, kind, words;
+};
+
+constexpr auto reasons = std::to_array<Reason>({
+    {"memtables", "memtables", "RocksDB held writes back until a memtable was flushed"},
+    {"level-0", "level0", "RocksDB held writes back until the files of level 0 were compacted"},
+    {"pending compaction", "pending_compaction",
+     "RocksDB held writes back until its compactions had caught up"},
+});
+// A job says that it has ended this soon after it has changed the files, and in the same thread.
+constexpr Micros same_change = 20 * millisecond;
+constexpr Micros finest_zone = 900 * second;
+constexpr std::size_t most_families = 1024;
+constexpr std::size_t stamp_length = sizeof "2025/03/04-10:15:42.118203";
+
+// "2025/03/04-10:15:42.118203 140234 ..."
+std::optional<LogStamp> stamp_of(std::string_view line) {
+    if (line.size() < stamp_length || line[4] != '/' || line[7] != '/' || line[10] != '-' || line[19] != '.')
+        return {};
+    std::string date(line.substr(0, stamp_length - 1));
+    date[4] = date[7] = '-';
+    date[10] = ' ';
+    return find_stamp(date);
+}
+
+class StallReader : public NoticeReader {
+  public:
+    bool read(std::string_view line, const Sink& sink) override {
+        const auto written = stamp_of(line);
+        if (!written) return false;
+        // A job's lines are kept back, and have the time of their writing in front of their own.
+        Scanner original(line);
+        const auto own = original.find("(Original Log Time ") ? stamp_of(original.rest()) : std::nullopt;
+        now_ = std::max(now_, own.value_or(*written).local);
+        note_zone(line, own.value_or(*written));
+        const std::string_view thread =
+            line.substr(stamp_length, line.find(' ', stamp_length) - stamp_length);
+        if (contains(line, "] Stalling writes because") || contains(line, "] Stopping writes because")) {
+            begin(line, thread, sink);
+        } else if (contains(line, "] Level summary: ") || contains(line, "] compacted to: ") ||
+                   contains(line, "] Moved #")) {
+            end_of_job(family_in(line), thread, sink);
+        } else if (contains(line, "Shutdown: canceling") || contains(line, "RocksDB version:")) {
+            finish(0, sink);
+        }
+        return true;
+    }
+
+    void finish(Micros more, const Sink& sink) override {
+        now_ += more;
+        for (auto& [family, stall] : stalls_) pass_on(stall, sink);
+        stalls_.clear();
+    }
+
+  private:
+    struct Stall {
+        const Reason* reason = nullptr;
+        Micros since = 0;  // what came before has been passed on
+        std::string thread;
+    };
+
+    // The name in the last brackets before the message.
+    static std::string family_in(std::string_view line) {
+        const std::size_t end = std::min({line.find("] St"), line.find("] Level summary"),
+                                          line.find("] compacted to"), line.find("] Moved #")});
+        const std::size_t start = line.rfind('[', end) + 1;
+        return std::string(line.substr(start, end - start).substr(0, 256));
+    }
+
+    // Its times are local, but an event also has the Unix time.
+    void note_zone(std::string_view line, const LogStamp& stamp) {
+        Scanner event(line);
+        if (!event.find("\"time_micros\": ")) return;
+        const auto unix_time = leading_number<Micros>(event.rest());
+        if (unix_time > 0 && std::abs(stamp.local - unix_time) < 86400 * second)
+            offset_ = std::llround(static_cast<double>(stamp.local - unix_time) / finest_zone) * finest_zone;
+    }
+
+    void begin(std::string_view line, std::string_view thread, const Sink& sink) {
+        const auto reason =
+            std::ranges::find_if(reasons, [&](const Reason& one) { return contains(line, one.mark); });
+        if (reason == reasons.end() || stalls_.size() >= most_families) return;
+        Stall& stall = stalls_[family_in(line)];
+        pass_on(stall, sink);
+        stall = {&*reason, now_, std::string(thread)};
+    }
+
+    void end_of_job(const std::string& family, std::string_view thread, const Sink& sink) {
+        const auto stall = stalls_.find(family);
+        if (stall == stalls_.end()) return;
+        if (std::exchange(stall->second.thread, {}) == thread && now_ - stall->second.since < same_change)
+            return;
+        pass_on(stall->second, sink);
+        stalls_.erase(stall);
+    }
+
+    void pass_on(const Stall& stall, const Sink& sink) const {
+        if (stall.reason == nullptr || now_ <= stall.since) return;
+        sink({.local = now_, .has_fraction = true, .offset = offset_},
+             {.duration = now_ - stall.since,
+              .sense = NoticeSense::throttle,
+              .server = "rocksdb",
+              .kind = std::string(stall.reason->kind),
+              .words = std::string(stall.reason->words)});
+    }
+
+    Micros now_ = 0;
+    std::optional<Micros> offset_;
+    std::map<std::string, Stall> stalls_;  // by column family
+};
+
+}  // namespace
+
+std::unique_ptr<NoticeReader> read_notices() {
+    return std::make_unique<StallReader>();
+}
+
+}  // namespace wbt::rocksdb

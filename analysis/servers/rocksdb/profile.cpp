@@ -1,0 +1,70 @@
+// RocksDB, in whatever program embeds it. Its own threads have its name; the program's serve the clients.
+#include "analysis/base/scanner.h"
+#include "analysis/servers/rocksdb/log.h"
+#include "analysis/servers/setting.h"
+
+namespace wbt::rocksdb {
+namespace {
+
+// More room only takes in a burst. A disk that is too slow for the load stays so.
+std::vector<Advice> on_write_stall(const Server& server, const Suspect& suspect) {
+    const auto times = [](const Setting& setting, double factor) {
+        return fmt::format("{}={:.0f}", setting.name(), factor * setting.number().value_or(1));
+    };
+    if (suspect.throttle->kind == "memtables") {
+        const Setting count(server, "max_write_buffer_number", "2");
+        return {
+            suspect.advise({"rocksdb.memtables", times(count, 4), times(count, 4),
+                            "four times the memory for memtables; it takes in a burst, not a lasting load"},
+                           count.cited())};
+    }
+    if (suspect.throttle->kind != "level0") return {};
+    const Setting slowdown(server, "level0_slowdown_writes_trigger", "20");
+    const Setting stop(server, "level0_stop_writes_trigger", "36");
+    return {suspect.advise({"rocksdb.level0", times(slowdown, 4) + " and " + times(stop, 4),
+                            times(slowdown, 4) + ";" + times(stop, 4),
+                            "reads look into more files; it takes in a burst, not a lasting load"},
+                           slowdown.cited() + ", and " + stop.cited())};
+}
+
+class RocksDb : public Profile {
+  public:
+    RocksDb()
+        : Profile({.name = "rocksdb",
+                   .title = "RocksDB",
+                   .logs_throttling = true,
+                   .public_programs = "db_bench rocksdb:high rocksdb:low rocksdb:bottom",
+                   .public_files = "LOG CURRENT"}) {}
+
+    Role role_of(const Server&, const Doer& doer) const override {
+        if (!doer.thread.starts_with("rocksdb:")) return {};
+        return {Job::backlog, doer.thread.starts_with("rocksdb:high") ? "memtable flush" : "compaction"};
+    }
+
+    std::vector<Advice> advise(const Server& server, const Report& report,
+                               const Suspect& suspect) const override {
+        if (!suspect.is_traffic()) return {};
+        if (suspect.throttle != nullptr && suspect.throttle->server == name)
+            return on_write_stall(server, suspect);
+        // The OPTIONS file does not say whether there is a limiter, but a limited job makes no bursts.
+        constexpr std::uint64_t least_burst = 4 * mib;
+        if (suspect.burst < least_burst) return {};
+        const std::uint64_t rate = job_mib_per_s(report);
+        return {suspect.advise(
+            {"rocksdb.rate_limiter", fmt::format("rate_limiter of {} MiB/s, with bytes_per_sync", rate),
+             fmt::format("rate_limiter_bytes_per_sec={};bytes_per_sync=262144", rate * mib),
+             "flushes and compactions take longer, and writes stall if they need more than that for long"},
+            fmt::format("one call waited for {} of it", format_bytes(suspect.burst)))};
+    }
+
+    std::unique_ptr<NoticeReader> notice_reader() const override { return read_notices(); }
+};
+
+}  // namespace
+
+const Profile& profile() {
+    static const RocksDb rocksdb;
+    return rocksdb;
+}
+
+}  // namespace wbt::rocksdb

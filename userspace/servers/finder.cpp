@@ -1,0 +1,149 @@
+// Has the servers that show up in a recording described, and follows their logs.
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include "analysis/base/text.h"
+#include "userspace/servers/discovery.h"
+#include "userspace/servers/locator.h"
+#include "userspace/servers/log_tail.h"
+#include "userspace/sys/clock.h"
+
+namespace wbt {
+namespace {
+
+constexpr auto log_period = std::chrono::milliseconds(250);
+constexpr auto stop_patience = std::chrono::seconds(1);
+constexpr std::size_t most_servers = 256, most_leads = 4096;
+// Settings change, and a server that was starting may have been unreadable.
+constexpr Micros lead_period = 10 * second;
+
+// Its thread reads from the disk that is being watched, and so may have to be left behind.
+class Search {
+  public:
+    using Lead = std::tuple<const Locator*, pid_t, std::string>;  // a process, or else a place
+
+    void add(Lead lead) {
+        const std::lock_guard lock(mutex_);
+        if (followed_.size() >= most_leads) followed_.clear();
+        Micros& due = followed_[lead];
+        if (trace_now() < due || leads_.size() >= most_leads) return;
+        due = trace_now() + lead_period;
+        leads_.push_back(std::move(lead));
+        woken_.notify_one();
+    }
+
+    void run(EventSink sink) {
+        std::unique_lock lock(mutex_);
+        sink_ = std::move(sink);
+        const EventSink submit = [this](const Event& event) {
+            const std::lock_guard guard(mutex_);
+            if (!abandoned_) sink_(event);
+        };
+        for (bool last = false; !last;) {
+            woken_.wait_for(lock, log_period, [this] { return stopping_ || !leads_.empty(); });
+            last = stopping_;
+            const std::vector<Lead> leads = std::exchange(leads_, {});
+            lock.unlock();
+            for (const Lead& lead : leads) follow(lead, submit);
+            for (auto& [place, known] : servers_) {
+                if (known.log && !last) known.log->read(submit);
+                if (known.log && last) known.log->finish(submit);
+            }
+            lock.lock();
+        }
+        stopping_ = false;
+        woken_.notify_all();
+    }
+
+    void stop() {
+        std::unique_lock lock(mutex_);
+        stopping_ = true;
+        woken_.notify_all();
+        woken_.wait_for(lock, stop_patience, [this] { return !stopping_; });
+        abandoned_ = true;
+    }
+
+  private:
+    struct Known {
+        std::string name;
+        Settings facts;
+        std::optional<LogTail> log;
+    };
+
+    void follow(const Lead& lead, const EventSink& submit) {
+        const auto& [locator, pid, place] = lead;
+        std::optional<Located> found = pid != 0 ? locator->of_process(pid) : locator->at(place);
+        if (!found || found->server.data_directory.empty()) return;
+        Server& server = found->server;
+        const Lead key(locator, server.pid.value_or(0), server.data_directory);
+        if (servers_.size() >= most_servers && !servers_.contains(key)) return;
+        Known& known = servers_[key];
+        if (known.name.empty()) {
+            const std::size_t number = ++counts_[locator];
+            known.name = number == 1 ? std::string(locator->profile.name)
+                                     : fmt::format("{}-{}", locator->profile.name, number);
+        }
+        if (!known.log && !found->log.empty()) {
+            known.log.emplace(found->log, locator->profile.notice_reader(), server.pid.value_or(0));
+            if (!known.log->read(submit)) known.log.reset();
+        }
+        server.follows_log = known.log.has_value();
+        server.is_subject = false;
+        Settings facts = stored_settings({.servers = {{known.name, std::move(server)}}});
+        if (std::exchange(known.facts, facts) != facts) submit(ServerFound{trace_now(), std::move(facts)});
+    }
+
+    std::mutex mutex_;
+    std::condition_variable woken_;
+    std::vector<Lead> leads_;
+    std::map<Lead, Micros> followed_;  // and when it may be again
+    EventSink sink_;
+    bool stopping_ = false, abandoned_ = false;
+
+    std::map<Lead, Known> servers_;  // these two are the thread's own
+    std::map<const Locator*, std::size_t> counts_;
+};
+
+class Finder : public Discovery {
+  public:
+    std::vector<Option> options() override { return {}; }
+
+    Result<void> prepare(RecorderOptions& recorder) override {
+        recorder.senses.role_finders.emplace_back([search = search_](const Process& process) {
+            const auto pid = static_cast<pid_t>(process.pid);
+            for (const Locator* locator : all_locators()) {
+                if (locator->of_process == nullptr || !lists(locator->profile.programs, process.comm))
+                    continue;
+                search->add({locator, pid, ""});
+                if (locator->role_of != nullptr) return locator->role_of(pid);
+            }
+            return std::string();
+        });
+        recorder.senses.file_watchers.emplace_back([search = search_](const std::string& path) {
+            for (const Locator* locator : all_locators()) {
+                const std::string_view place = locator->place_of != nullptr ? locator->place_of(path) : "";
+                if (!place.empty()) search->add({locator, 0, std::string(place)});
+            }
+        });
+        return {};
+    }
+
+    void start(const EventSink& sink) override {
+        std::thread([search = search_, sink] { search->run(sink); }).detach();
+    }
+
+    void stop() override { search_->stop(); }
+
+  private:
+    std::shared_ptr<Search> search_ = std::make_shared<Search>();
+};
+
+}  // namespace
+
+std::unique_ptr<Discovery> finder() {
+    return std::make_unique<Finder>();
+}
+
+}  // namespace wbt
