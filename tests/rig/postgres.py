@@ -6,15 +6,15 @@ import tempfile
 from pathlib import Path
 
 from .disk import Resource
-from .programs import run
+from .programs import SERVERS, run
 
 USER = "postgres"
 
 
 def bindir_of(version: int | None) -> Path:
-    """18 is the build without probes that scripts/fetch-postgres makes. None is the distribution's newest."""
+    """18 is the build without probes that scripts/fetch-servers makes. None is the distribution's newest."""
     if version == 18:
-        return Path(os.environ.get("WBTRACE_POSTGRES_18", "/var/cache/wbtrace-tests/postgres-18"), "bin")
+        return Path(os.environ.get("WBTRACE_POSTGRES_18", SERVERS / "postgres-18"), "bin")
     packaged = Path("/usr/lib/postgresql")
     return packaged / str(version or max((path.parts[-3] for path in packaged.glob("*/bin/initdb")), key=float)) / "bin"
 

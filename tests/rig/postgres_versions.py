@@ -6,7 +6,7 @@ from .postgres import bindir_of
 
 
 def needs(version: int) -> pytest.MarkDecorator:
-    source = "scripts/fetch-postgres" if version == 18 else "Debian 12's package"
+    source = "scripts/fetch-servers" if version == 18 else "Debian 12's package"
     return pytest.mark.skipif(not (bindir_of(version) / "postgres").exists(), reason=f"needs PostgreSQL {version}: {source}")
 
 

@@ -10,6 +10,7 @@ from typing import Any, Callable
 ROOT = Path(__file__).resolve().parents[2]
 WBTRACE = Path(os.environ.get("WBTRACE", ROOT / "build/wbtrace")).resolve()
 BUILD = WBTRACE.parent
+SERVERS = Path(os.environ.get("WBTRACE_SERVERS", "/var/cache/wbtrace-tests"))
 
 # Under sudo wbtrace would hand commands and traces to the caller, and the tests expect root's.
 for variable in [name for name in os.environ if name.startswith("SUDO_")]:

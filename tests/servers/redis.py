@@ -1,0 +1,67 @@
+"""Redis and Valkey."""
+
+from typing import Any
+
+import redis  # type: ignore[import]
+from rig import wait_until
+from rig.programs import SERVERS
+
+from .clients import Request
+from .stage import Scene, cases_of, once_ready
+
+VALKEY = SERVERS / "valkey/bin/valkey-server"
+case, valkey_case = cases_of("Redis 7", "redis-server"), cases_of("Valkey", VALKEY)
+AT_ONCE = {"aof-rewrite-incremental-fsync": "no", "rdb-save-incremental-fsync": "no"}
+
+
+def start(scene: Scene, mib: int = 60, program: object = "redis-server", **settings: str) -> Any:
+    socket = scene.elsewhere / "redis.sock"
+    settings = {"appendonly": "yes", "appendfsync": "always", "auto-aof-rewrite-percentage": "0", **settings}
+    scene.spawn(program, "--port", 0, "--unixsocket", socket, "--dir", scene.path, "--save", "", "--rdbcompression", "no",
+                "--enable-debug-command", "yes", *(word for name, value in settings.items() for word in (f"--{name}", value)))
+    server = redis.Redis(unix_socket_path=str(socket))
+    once_ready(server.ping, redis.ConnectionError)
+    server.execute_command("DEBUG", "POPULATE", mib << 10, "key", 1000)
+    return server
+
+
+def writers(server: Any) -> list[Request]:
+    return [lambda number: server.set("counter", number)]
+
+
+def in_background(server: Any, command: str) -> None:
+    server.execute_command(command)
+    wait_until(lambda: not any(server.info("persistence")[flag] for flag in ("rdb_bgsave_in_progress", "aof_rewrite_in_progress")))
+
+
+def save_at_once(scene: Scene, command: str, program: object = "redis-server") -> None:
+    server = start(scene, 60, program, **AT_ONCE)
+    if scene.line:
+        server.execute_command(*scene.line.split())
+    scene.measure(writers(server), lambda: in_background(server, command))
+
+
+@case("redis.incremental_fsync", "AOF rewrite", in_ci=True)
+def rewrite(scene: Scene) -> None:
+    """An AOF rewrite of 60 MiB"""
+    save_at_once(scene, "BGREWRITEAOF")
+
+
+@valkey_case("redis.incremental_fsync", "background save", in_ci=True)
+def background_save(scene: Scene) -> None:
+    """`BGSAVE` of 60 MiB"""
+    save_at_once(scene, "BGSAVE", VALKEY)
+
+
+@case("redis.bgsave", "foreground save")
+def foreground_save(scene: Scene) -> None:
+    """`SAVE` of 60 MiB"""
+    server = start(scene, appendonly="no")
+    scene.measure(writers(server), lambda: in_background(server, scene.line or "SAVE"))
+
+
+@case(in_ci=True)
+def harmless_save(scene: Scene) -> None:
+    """`BGSAVE` without an AOF"""
+    server = start(scene, 60, appendonly="no", **AT_ONCE)
+    scene.measure(writers(server), lambda: in_background(server, "BGSAVE"))
