@@ -81,7 +81,8 @@ void read_zone(std::string_view text, LogStamp& stamp) {
     if (stamp.offset) return;
     const std::string_view word =
         take_while(text, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
-    if (word.size() > 5 || word == "LOG") return;
+    // A lone letter is a severity.
+    if (word.size() > 5 || word == "LOG" || (word.size() == 1 && word != "Z")) return;
     stamp.zone = word;
     stamp.offset = offset_of(word);
 }
@@ -104,9 +105,14 @@ std::optional<LogStamp> stamp_at(std::string_view text) {
     std::string_view rest = text;
     const std::string_view digits = take_while(rest, is_digit);
     if (digits.size() == 4) {
-        for (const char* format : {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T"}) {
+        for (const char* format : {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T", "%Y/%m/%d-%T"}) {
             if (auto stamp = date_at(text, format, true)) return stamp;
         }
+    }
+    if (digits.size() == 6 && rest.starts_with(' ')) return date_at(text, "%y%m%d %T", true);
+    if (digits.size() == 2 && rest.starts_with(' ')) {
+        auto stamp = date_at(text, "%d %b %Y %T", true);
+        return stamp ? stamp : date_at(text, "%d %b %T", false);
     }
     if (digits.size() != 10 || !rest.starts_with('.')) return std::nullopt;
     LogStamp stamp{.local = std::stoll(std::string(digits)) * second, .is_epoch = true, .offset = 0};

@@ -19,8 +19,8 @@ struct LogStamp {
     std::optional<Micros> offset;  // east of UTC, where `zone` has only one meaning
 };
 
-// The most telling date in the text: "2025-03-04 10:15:42.118 CET", ISO 8601, Unix seconds, or syslog's
-// "Mar  4 10:15:42".
+// The most telling date in the text: "2025-03-04 10:15:42.118 CET", ISO 8601, Unix seconds, syslog's
+// "Mar  4 10:15:42", or another server's way to write those.
 std::optional<LogStamp> find_stamp(std::string_view text);
 
 // `zone` is a name like Europe/Berlin, an offset like +05:30, or an abbreviation with one meaning.
