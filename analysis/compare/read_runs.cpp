@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
 #include "analysis/import/alignment.h"
 #include "analysis/report/builder.h"
@@ -25,10 +26,12 @@ Result<Run> run_of_samples(const LoadRun& load, const std::string& file) {
 }
 
 // The summary covers the whole run, which progress lines may not.
-void add_summary(const PgbenchSummary& summary, Run& run) {
+void add_summary(const LoadSummary& summary, Run& run) {
     if (summary.tps) run.figures["tps"] = *summary.tps;
-    if (summary.latency_mean_ms) run.figures["latency_mean"] = *summary.latency_mean_ms;
-    if (summary.latency_stddev_ms) run.figures["latency_stddev"] = *summary.latency_stddev_ms;
+    for (const auto& [name, figure] : latency_figures) {
+        if (const auto ms = summary.latency.*figure)
+            run.figures[std::string(summary.times_syncs ? "sync_" : "latency_") + name] = *ms;
+    }
     run.transactions = summary.transactions.value_or(run.transactions);
     if (run.warnings.empty()) run.add_doubts({.failed = summary.failed.value_or(0)});
     for (const auto& [key, value] : summary.settings) run.facts["pgbench." + key] = value;
@@ -47,9 +50,16 @@ Result<std::vector<Run>> runs_of_logs(const Result<Logs>& logs, const std::strin
         run.file = logs->runs.size() > 1 ? fmt::format("{} (run {})", path, runs.size()) : path;
         if (load.summary) add_summary(*load.summary, run);
     }
+    for (const SyncTable& table : logs->sync_tables) {
+        Run& run = runs.emplace_back();
+        run.file = logs->sync_tables.size() > 1 ? fmt::format("{} (run {})", path, runs.size()) : path;
+        for (const auto& [id, per_s] : table.per_s) run.methods.push_back({id, {{"ops_per_s", per_s}}});
+    }
+    if (runs.empty() && !logs->server_logs.empty())
+        return fail(path + " is a server's log, which holds no run", "wbtrace report --with " + path);
     if (runs.empty()) {
         return fail(path + " holds no run with a throughput",
-                    "give pgbench's output, a trace or wbtrace's JSON");
+                    "give a benchmark's output, a trace or wbtrace's JSON");
     }
     runs[0].warnings.insert(runs[0].warnings.end(), logs->warnings.begin(), logs->warnings.end());
     return runs;
@@ -95,6 +105,9 @@ Result<std::vector<Run>> read_runs(const std::string& path) {
                     "give the trace or the log as a file");
     }
     if (!is_json) return runs_of_logs(parse_log(text, path), path);
+    if (!contains(text, "\"schema\"")) {
+        if (const auto logs = parse_log(text, path)) return runs_of_logs(logs, path);
+    }
     WBT_TRY(run, run_from_json(text, path));
     return std::vector{std::move(run)};
 }

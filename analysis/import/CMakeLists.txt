@@ -1,1 +1,2 @@
-wbtrace_library(import wbt_servers)
+find_package(ZLIB REQUIRED)
+wbtrace_library(import wbt_servers ZLIB::ZLIB)

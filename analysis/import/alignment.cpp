@@ -76,13 +76,13 @@ Result<Micros> parse_load_start(const LogOptions& options, const Metadata* trace
 
 // The wall-clock time of the load's time 0, or nothing when the load stands alone and needs none.
 Result<std::optional<Micros>> origin_of(const LoadRun& run, const LogOptions& options, const Metadata* trace,
-                                        bool has_phases) {
+                                        bool has_server_dates) {
     if (run.clock == LogClock::unix_epoch) return 0;
     if (!options.load_start.empty()) {
         WBT_TRY(start, parse_load_start(options, trace));
         return start;
     }
-    if (trace == nullptr && !has_phases) return std::nullopt;
+    if (trace == nullptr && !has_server_dates) return std::nullopt;
     return fail_usage(fmt::format("{} counts time from the load's start and does not say when that was, so "
                                   "it cannot be set against the {}",
                                   run.file, trace ? "trace" : "server's log"),
@@ -91,14 +91,15 @@ Result<std::optional<Micros>> origin_of(const LoadRun& run, const LogOptions& op
                                   trace ? ", or --load-start +0s if it began with the trace" : ""));
 }
 
+Failure ask_for_zone(const std::string& log, const std::string& zone) {
+    return fail_usage(zone.empty() ? log + " does not say which time zone it is in"
+                                   : log + " is in " + zone + ", which names no one time zone",
+                      "add --log-timezone with a name like America/Chicago, or an offset like +05:30");
+}
+
 Result<void> phases_to_unix(Logs& logs, const std::string& zone, Micros near) {
     if (logs.phase_clock == LogClock::unix_epoch || logs.phases.empty()) return {};
-    if (zone.empty()) {
-        return fail_usage(logs.phase_zone.empty() ? "the server's log does not say which time zone it is in"
-                                                  : "the server's log is in " + logs.phase_zone +
-                                                        ", which names no one time zone",
-                          "add --log-timezone with a name like America/Chicago, or an offset like +05:30");
-    }
+    if (zone.empty()) return ask_for_zone("the server's log", logs.phase_zone);
     // One offset serves a whole checkpoint, so that a change to or from summer time cannot tear it.
     Micros shift = 0;
     for (Phase& phase : logs.phases) {
@@ -128,7 +129,7 @@ std::vector<Phase> checkpoints_within(const std::vector<Phase>& phases, Micros s
 void warn_of_time_outside_phases(const std::vector<Phase>& phases, std::vector<std::string>& warnings) {
     Micros longest = 0;
     for (std::size_t at = 1; at < phases.size(); ++at) {
-        if (phases[at].kind == PhaseKind::checkpoint_end)
+        if (phases[at].kind == PhaseKind::checkpoint_end && phases[at - 1].kind == PhaseKind::sync_end)
             longest = std::max(longest, phases[at].time - phases[at - 1].time);
     }
     if (longest < second) return;
@@ -158,23 +159,116 @@ Result<void> place_phases(Logs& logs, const LogOptions& options, Micros start, M
     return {};
 }
 
-Result<void> place_lone_phases(Logs& logs, const LogOptions& options, LogTimeline& timeline) {
-    if (logs.phase_clock == LogClock::local && !options.log_timezone.empty()) {
-        WBT_CHECK(phases_to_unix(logs, options.log_timezone, 0));
-        logs.phase_clock = LogClock::unix_epoch;
+Result<Micros> unix_time_of(const LogStamp& stamp, const ServerLog& log, const std::string& zone,
+                            Micros near) {
+    if (stamp.offset && (stamp.is_epoch || zone.empty())) return stamp.local - *stamp.offset;
+    if (zone.empty()) return ask_for_zone(log.file, stamp.zone);
+    return local_to_unix(stamp.has_year ? stamp.local : in_year_near(stamp.local, near), zone);
+}
+
+// Rotated files can overlap, and a server can log to two places.
+void sort_notices(std::vector<Notice>& notices) {
+    const auto key = [](const Notice& one) { return std::tie(one.time, one.duration, one.server, one.kind); };
+    std::ranges::sort(notices, {}, key);
+    const auto repeats = std::ranges::unique(notices, {}, key);
+    notices.erase(repeats.begin(), repeats.end());
+}
+
+void add_server(const ServerLog& log, LogTimeline& timeline) {
+    LogFigures& figures = timeline.servers[log.server];
+    for (const auto& [name, value] : log.figures) figures[name] = value;
+}
+
+// Whether its lines are from about [start, end]. A log with nothing to place needs no zone for that.
+Result<bool> is_from_then(const ServerLog& log, const std::string& zone, Micros start, Micros end) {
+    constexpr Micros widest_zone = 14 * 3600 * second;
+    if (!log.first || !log.last) return true;
+    const bool is_vague = log.notices.empty() && zone.empty() && !log.first->offset;
+    WBT_TRY(first, unix_time_of(*log.first, log, is_vague ? "UTC" : zone, start));
+    WBT_TRY(last, unix_time_of(*log.last, log, is_vague ? "UTC" : zone, start));
+    const Micros slack = is_vague ? widest_zone : nearby;
+    return first < end + slack && last > start - slack;
+}
+
+// `start` and `end` are as for place_phases().
+Result<void> place_notices(Logs& logs, const std::string& zone, Micros start, Micros end,
+                           LogTimeline& timeline) {
+    for (ServerLog& log : logs.server_logs) {
+        WBT_TRY(is_near, is_from_then(log, zone, start, end));
+        if (!is_near) {
+            logs.warnings.push_back(fmt::format(
+                "{} is not used: it runs from {} to {}, and the run began at {} UTC; if it is the right log, "
+                "check --log-timezone and --load-start",
+                log.file, format_date(log.first->local), format_date(log.last->local), format_date(start)));
+            continue;
+        }
+        add_server(log, timeline);
+        for (auto& [stamp, notice] : log.notices) {
+            WBT_TRY(time, unix_time_of(stamp, log, zone, start));
+            notice.time = time + timeline.metadata.start - timeline.metadata.start_unix;
+            if (time >= start && time - notice.duration <= end) timeline.notices.push_back(std::move(notice));
+        }
     }
-    timeline.metadata.start = logs.phases.front().time;
-    if (logs.phase_clock == LogClock::unix_epoch) timeline.metadata.start_unix = timeline.metadata.start;
-    timeline.phases = std::move(logs.phases);
-    timeline.has_server_log = true;
+    sort_notices(timeline.notices);
     return {};
 }
 
-Result<void> place_samples(const LogOptions& options, const Metadata* trace, bool has_phases,
+// The best clock that all of the servers' logs can be put on. Fails when only some of them have a zone.
+Result<LogClock> common_clock(const Logs& logs, const std::string& zone) {
+    bool has_zoned = !logs.phases.empty() && logs.phase_clock == LogClock::unix_epoch;
+    LogClock clock = logs.phases.empty() ? LogClock::unix_epoch : logs.phase_clock;
+    std::string unzoned = "the server's log";
+    for (const ServerLog& log : logs.server_logs) {
+        for (const auto& [stamp, notice] : log.notices) {
+            has_zoned |= stamp.offset.has_value();
+            if (stamp.offset) continue;
+            clock = std::max(clock, stamp.has_year ? LogClock::local : LogClock::local_without_year);
+            unzoned = log.file;
+        }
+    }
+    if (clock == LogClock::local && !zone.empty()) return LogClock::unix_epoch;
+    if (clock == LogClock::local && has_zoned && logs.server_logs.size() > 1)
+        return ask_for_zone(unzoned, "");
+    return clock;
+}
+
+// With no load and no trace, the run starts with the first thing that a server tells of.
+Result<void> place_lone_logs(Logs& logs, const std::string& zone, LogTimeline& timeline) {
+    WBT_TRY(clock, common_clock(logs, zone));
+    const bool is_unix = clock == LogClock::unix_epoch;
+    if (is_unix) WBT_CHECK(phases_to_unix(logs, zone, 0));
+    timeline.phases = std::move(logs.phases);
+    timeline.has_server_log = !timeline.phases.empty();
+    std::optional<Micros> start;
+    if (timeline.has_server_log) start = timeline.phases.front().time;
+    for (ServerLog& log : logs.server_logs) {
+        add_server(log, timeline);
+        for (auto& [stamp, notice] : log.notices) {
+            WBT_TRY(time, is_unix ? unix_time_of(stamp, log, zone, 0) : stamp.local);
+            notice.time = stamp.has_year || !start ? time : in_year_near(time, *start);
+            // What only remarks on the time before it does not move the checkpoints' second 0.
+            const bool is_remark = notice.sense == NoticeSense::other && timeline.has_server_log;
+            start = std::min(start.value_or(notice.time), notice.time - (is_remark ? 0 : notice.duration));
+            timeline.notices.push_back(std::move(notice));
+        }
+    }
+    sort_notices(timeline.notices);
+    timeline.metadata.start = start.value_or(0);
+    if (is_unix) timeline.metadata.start_unix = timeline.metadata.start;
+    timeline.has_local_dates = clock == LogClock::local;
+    if (timeline.has_local_dates) {
+        logs.warnings.emplace_back(
+            "the log does not settle its time zone, so its dates are shown as it has them; --log-timezone "
+            "makes them UTC");
+    }
+    return {};
+}
+
+Result<void> place_samples(const LogOptions& options, const Metadata* trace, bool has_server_dates,
                            LogTimeline& timeline) {
     LoadRun& run = *timeline.load;
     Metadata& metadata = timeline.metadata;
-    WBT_TRY(origin, origin_of(run, options, trace, has_phases));
+    WBT_TRY(origin, origin_of(run, options, trace, has_server_dates));
     if (!origin) return {};
     if (trace == nullptr) {
         // Whole seconds before the first sample's end, so that the intervals end on round numbers.
@@ -190,12 +284,22 @@ Result<void> place_samples(const LogOptions& options, const Metadata* trace, boo
 
 Result<LogTimeline> place_logs(Logs logs, const LogOptions& options, const Metadata* trace) {
     if (!options.log_timezone.empty()) WBT_CHECK(local_to_unix(0, options.log_timezone));
+    if (!logs.sync_tables.empty()) {
+        const std::string what =
+            logs.sync_tables[0].file + " holds pg_test_fsync's table, which has no stalls to explain";
+        if (logs.runs.empty() && logs.server_logs.empty())
+            return fail(what, "give it to wbtrace compare, or measure the same with wbtrace syncbench");
+        logs.warnings.push_back(what + "; wbtrace compare reads it");
+    }
     WBT_TRY(run, choose_run(logs, options.run));
     LogTimeline timeline{.metadata = trace ? *trace : Metadata{.command = "report"}, .load = std::move(run)};
     const bool has_samples = timeline.load && !timeline.load->samples.empty();
-    if (has_samples) WBT_CHECK(place_samples(options, trace, !logs.phases.empty(), timeline));
+    const bool has_dates =
+        !logs.phases.empty() ||
+        std::ranges::any_of(logs.server_logs, [](const ServerLog& log) { return !log.notices.empty(); });
+    if (has_samples) WBT_CHECK(place_samples(options, trace, has_dates, timeline));
 
-    if (!logs.phases.empty() && (trace || has_samples)) {
+    if (trace || (has_samples && timeline.metadata.start_unix != 0)) {
         const Metadata& metadata = timeline.metadata;
         const auto wall = [&](Micros time) { return time - metadata.start + metadata.start_unix; };
         // A trace's end is known only once it has been read.
@@ -204,9 +308,10 @@ Result<LogTimeline> place_logs(Logs logs, const LogOptions& options, const Metad
             trace ? metadata.start
                   : timeline.load->samples.front().time - timeline.load->samples.front().duration;
         const Micros end = has_samples && !trace ? timeline.load->samples.back().time : start + longest_trace;
-        WBT_CHECK(place_phases(logs, options, wall(start), wall(end), timeline));
-    } else if (!logs.phases.empty()) {
-        WBT_CHECK(place_lone_phases(logs, options, timeline));
+        if (!logs.phases.empty()) WBT_CHECK(place_phases(logs, options, wall(start), wall(end), timeline));
+        WBT_CHECK(place_notices(logs, options.log_timezone, wall(start), wall(end), timeline));
+    } else {
+        WBT_CHECK(place_lone_logs(logs, options.log_timezone, timeline));
     }
     timeline.warnings = std::move(logs.warnings);
     return timeline;

@@ -16,10 +16,13 @@ struct LogOptions : ImportOptions {
 };
 
 struct LogTimeline {
-    Metadata metadata;            // the trace's, or one that starts with the load
-    std::optional<LoadRun> load;  // its times and the phases' are on metadata's clock
-    std::vector<Phase> phases;    // less the checkpoints that ended before the start
-    bool has_server_log = false;  // and it is from about that time
+    Metadata metadata;                         // the trace's, or one that starts with the load
+    std::optional<LoadRun> load;               // its times and the phases' are on metadata's clock
+    std::vector<Phase> phases;                 // less the checkpoints that ended before the start
+    bool has_server_log = false;               // and it is from about that time
+    std::vector<Notice> notices;               // by their ends, which are their times
+    std::map<PublicText, LogFigures> servers;  // those whose logs are from about that time
+    bool has_local_dates = false;  // metadata's clock is the log's own, in a zone that is not known
     std::vector<std::string> warnings;
 };
 

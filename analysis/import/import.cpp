@@ -8,11 +8,17 @@
 #include <memory>
 #include <set>
 
+#include "analysis/base/log_line.h"
 #include "analysis/base/scanner.h"
+#include "analysis/import/chronology.h"
+#include "analysis/import/envelope.h"
+#include "analysis/import/gunzip.h"
+#include "analysis/import/notice_logs.h"
 #include "analysis/import/progress_line.h"
+#include "analysis/import/refusal.h"
 #include "analysis/import/row_logs.h"
+#include "analysis/import/summaries.h"
 #include "analysis/servers/profile.h"
-#include "analysis/trace/reader.h"
 
 namespace wbt {
 namespace {
@@ -20,6 +26,7 @@ namespace {
 // Only logged SQL is longer, and its start is enough to skip it.
 constexpr std::size_t longest_line = 16 * mib;
 constexpr int most_folds = 4;
+constexpr std::size_t telling_start = 8 * kib;
 
 // Takes off mail quoting, indentation, a byte order mark and the line's end.
 std::string_view unquote(std::string_view line) {
@@ -49,18 +56,21 @@ std::string plain_text(std::string_view line) {
     return plain;
 }
 
-Result<void> require_text(std::string_view start, const std::string& file) {
-    for (const std::string_view magic :
-         {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd\x37zXZ", "BZh9", "PK\x03\x04"}) {
-        if (start.starts_with(magic)) {
-            return fail(file + " is compressed", "unpack it first, or pipe it in and give - as the file");
-        }
+// A load with a rate that the server cannot keep falls behind evenly, from its start to its end.
+void mark_overload(std::vector<LoadSample>& samples) {
+    constexpr std::size_t enough_samples = 5;
+    std::vector<double> lags;
+    std::size_t rises = 0;
+    for (const LoadSample& sample : samples) {
+        if (!sample.lag_ms) continue;
+        rises += !lags.empty() && *sample.lag_ms > lags.back();
+        lags.push_back(*sample.lag_ms);
     }
-    if (looks_like_trace(start)) return fail_usage(file + " is a trace", "give it without --with");
-    if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-        return fail(file + " is in UTF-16", "convert it with: iconv -f UTF-16 -t UTF-8");
-    }
-    return {};
+    if (lags.size() < enough_samples || 10 * rises < 8 * (lags.size() - 1)) return;
+    const double growth_ms = lags.back() - lags.front();
+    const double by_halfway = (lags[lags.size() / 2] - lags.front()) / growth_ms;
+    if (growth_ms < 500 || by_halfway < 0.25 || by_halfway > 0.75) return;
+    for (LoadSample& sample : samples) sample.is_overloaded = true;
 }
 
 // Hands each line to the reader that knows it.
@@ -68,10 +78,7 @@ class Importer {
   public:
     explicit Importer(const ImportOptions& options) : transactions_(options), fio_(options) {
         for (const Profile* profile : all_profiles()) {
-            if (auto reader = profile->log_reader(options)) {
-                titles_ += fmt::format("{}{}", servers_.empty() ? "" : " or ", profile->title);
-                servers_.push_back(std::move(reader));
-            }
+            if (auto reader = profile->log_reader(options)) servers_.push_back(std::move(reader));
         }
     }
 
@@ -83,6 +90,11 @@ class Importer {
   private:
     struct File {
         std::string name;
+        std::unique_ptr<Gunzip> gunzip;
+        std::string start;
+        JsonJoiner json;
+        Chronology chronology;
+        NoticeLogs notices;
         char line_end = 0;  // 0 before the first bytes
         std::string partial_line;
         std::string folded;  // a line whose rest should follow
@@ -93,10 +105,15 @@ class Importer {
     bool any_server(auto holds) {
         return std::ranges::any_of(servers_, [&](const auto& server) { return holds(*server); });
     }
+    Chronology::Sink to_text() {
+        return [this](std::string_view line, std::size_t number) { read_text(line, number); };
+    }
+    Result<void> read_unpacked(std::string_view bytes);
     void read_line(std::string_view raw);
     bool read_row(std::string_view line);
-    void read_text(std::string_view raw);
-    void dispatch(std::string_view line, bool indented);
+    void read_text(std::string_view raw, std::size_t number);
+    void dispatch(std::string_view line, bool indented, std::size_t number);
+    bool read_output(std::string_view line);
 
     File file_;
     Logs logs_;
@@ -104,13 +121,22 @@ class Importer {
     AggregateLogReader aggregates_;
     FioLogReader fio_;
     LoadOutputReader output_;
+    FioSummaryReader fio_summary_;
+    SyncTableReader sync_tables_;
     std::vector<std::unique_ptr<LogReader>> servers_;
-    std::string titles_;
 };
 
 Result<void> Importer::read(std::string_view bytes) {
+    if (file_.line_end == 0 && !file_.gunzip && Gunzip::is_gzip(bytes))
+        file_.gunzip = std::make_unique<Gunzip>(file_.name);
+    if (!file_.gunzip) return read_unpacked(bytes);
+    return file_.gunzip->read(bytes, [this](std::string_view text) { return read_unpacked(text); });
+}
+
+Result<void> Importer::read_unpacked(std::string_view bytes) {
     if (bytes.empty()) return {};
     if (file_.line_end == 0) {
+        file_.start = bytes.substr(0, telling_start);
         WBT_CHECK(require_text(bytes, file_.name));
         file_.line_end = contains(bytes, "\r") && !contains(bytes, "\n") ? '\r' : '\n';
     }
@@ -136,7 +162,15 @@ void Importer::read_line(std::string_view raw) {
     const std::string_view line = unquote(raw);
     if (line.empty()) return;
     if (is_digit(line.front()) && read_row(line)) return;
-    read_text(raw);
+    const auto pass_on = [this](std::string_view text) {
+        file_.chronology.add(text, file_.lines, to_text());
+    };
+    // A tab starts the further lines of a logged statement.
+    if (raw.starts_with("\t{") || !file_.json.take(line)) {
+        if (raw.starts_with('\t') || !open_envelope(line, pass_on)) pass_on(raw);
+    } else if (const auto object = file_.json.whole(); object && !open_envelope(*object, pass_on)) {
+        pass_on(*object);
+    }
 }
 
 bool Importer::read_row(std::string_view line) {
@@ -150,7 +184,7 @@ bool Importer::read_row(std::string_view line) {
     return false;
 }
 
-void Importer::read_text(std::string_view raw) {
+void Importer::read_text(std::string_view raw, std::size_t number) {
     const std::string plain = plain_text(raw);
     const std::string_view line = unquote(plain);
     const auto is_cut = [&](std::string_view text) {
@@ -162,35 +196,39 @@ void Importer::read_text(std::string_view raw) {
                                !any_server([&](LogReader& log) { return log.starts_a_record(line); });
         if (continues) (file_.folded += ' ') += line;
         if (continues && is_cut(file_.folded) && ++file_.folds < most_folds) return;
-        dispatch(std::exchange(file_.folded, {}), false);
+        dispatch(std::exchange(file_.folded, {}), false, number);
         if (continues) return;
     }
     const bool indented = raw.starts_with('\t');
-    if (indented || !is_cut(line)) return dispatch(line, indented);
+    if (indented || !is_cut(line)) return dispatch(line, indented, number);
     file_.folded = line;
     file_.folds = 0;
 }
 
-void Importer::dispatch(std::string_view line, bool indented) {
+bool Importer::read_output(std::string_view line) {
+    return output_.read(line, file_.name) || fio_summary_.read(line, file_.name) ||
+           sync_tables_.read(line, file_.name);
+}
+
+void Importer::dispatch(std::string_view line, bool indented, std::size_t number) {
     if (line.empty()) return;
     if (any_server([&](LogReader& log) { return log.read(line, indented, file_.name); }) ||
-        output_.read(line, file_.name)) {
+        file_.notices.read(line) || read_output(unquote(without_prefix(line)))) {
         ++file_.known_lines;
     } else if (starts_progress_line(line) && file_.strange_rows++ == 0) {
-        file_.first_strange_row = file_.lines;
+        file_.first_strange_row = number;
     }
 }
 
 Result<void> Importer::end_file() {
+    if (file_.gunzip) WBT_CHECK(file_.gunzip->finish());
     if (file_.line_end == 0) return fail(file_.name + " is empty");
     read_line(file_.partial_line);
-    dispatch(file_.folded, false);
+    file_.chronology.finish(to_text());
+    dispatch(file_.folded, false, file_.lines);
     for (const auto& server : servers_) server->end_file(file_.name, logs_);
-    if (file_.rows + file_.known_lines == 0) {
-        return fail(file_.name + " holds no lines of pgbench, sysbench, fio or a " + titles_ + " log",
-                    "give pgbench's output or --log files, sysbench's --report-interval lines, fio's "
-                    "--write_lat_log files, or a server log in English, each as the tool wrote it");
-    }
+    file_.notices.finish(file_.name, logs_);
+    if (file_.rows + file_.known_lines == 0) return refusal_of(file_.start, file_.name);
     if (file_.strange_rows > 0) {
         logs_.warnings.push_back(fmt::format("{}: damaged lines left out: {}, the first near line {}",
                                              file_.name, file_.strange_rows, file_.first_strange_row));
@@ -203,8 +241,13 @@ Result<Logs> Importer::finish() {
     WBT_CHECK(aggregates_.finish(logs_));
     WBT_CHECK(fio_.finish(logs_));
     output_.finish(logs_);
+    fio_summary_.finish(logs_);
+    sync_tables_.finish(logs_);
+    for (LoadRun& run : logs_.runs) mark_overload(run.samples);
     for (const auto& server : servers_) WBT_CHECK(server->finish(logs_));
-    if (!logs_.runs.empty() || !logs_.phases.empty()) return std::move(logs_);
+    if (!logs_.runs.empty() || !logs_.phases.empty() || !logs_.server_logs.empty() ||
+        !logs_.sync_tables.empty())
+        return std::move(logs_);
     if (!logs_.warnings.empty()) return fail(logs_.warnings.back());
     return fail(file_.name + " has the start of a pgbench summary, but no result", "include its tps line");
 }
@@ -228,7 +271,7 @@ Result<void> read_file(const std::string& path, Importer& importer) {
 std::string_view label_of(LoadKind kind) {
     constexpr std::array labels{
         "pgbench transaction log", "fio latency log",         "pgbench aggregate log", "fio windowed log",
-        "pgbench progress lines",  "sysbench interval lines", "pgbench summary"};
+        "pgbench progress lines",  "sysbench interval lines", "pgbench summary",       "fio summary"};
     return labels.at(static_cast<std::size_t>(kind));
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/base/dates.h"
 #include "analysis/base/result.h"
 #include "analysis/trace/event.h"
 
@@ -21,7 +22,8 @@ enum class LoadKind : std::uint8_t {
     fio_windows,  // has no counts: a sample's `transactions` is 1, or 0 when nothing completed
     pgbench_progress,
     sysbench_intervals,
-    pgbench_summary,  // has no samples
+    pgbench_summary,  // these two have no samples
+    fio_summary,
 };
 
 std::string_view label_of(LoadKind kind);  // "pgbench progress lines"
@@ -36,9 +38,10 @@ enum class LogClock : std::uint8_t {
     local_without_year,  // the same, with the year taken to be 2000
 };
 
-struct PgbenchSummary {
+struct LoadSummary {
     std::optional<double> tps;  // without connection time, where pgbench gives both
-    std::optional<double> latency_mean_ms, latency_stddev_ms;
+    Latency latency;
+    bool times_syncs = false;  // the latency is that of the sync calls
     std::optional<double> transactions, failed, skipped, late, duration_s;
     std::map<std::string, std::string> settings;  // by pgbench's own key: "query mode" -> "prepared"
 };
@@ -49,14 +52,38 @@ struct LoadRun {
     std::string file;                     // the first that it came from
     LogClock clock = LogClock::relative;  // or unix_epoch
     std::vector<LoadSample> samples;      // in time order; an excerpt can have gaps
-    std::optional<PgbenchSummary> summary;
+    std::optional<LoadSummary> summary;
+};
+
+// A run of pg_test_fsync.
+struct SyncTable {
+    std::string file;
+    std::map<std::string, double> per_s;  // by the method's id in syncbench
+};
+
+struct LoggedNotice {
+    LogStamp end;
+    Notice notice;  // its time is not set
+};
+
+// What a log tells of its server's settings and load, under names that the profile chooses.
+using LogFigures = std::map<PublicText, double>;
+
+// What one server says in one file, beyond its checkpoints.
+struct ServerLog {
+    std::string server, file;
+    std::optional<LogStamp> first, last;  // of its lines
+    std::vector<LoggedNotice> notices;
+    LogFigures figures;
 };
 
 struct Logs {
     std::vector<LoadRun> runs;  // a file can hold several
     std::vector<Phase> phases;  // in time order
     LogClock phase_clock = LogClock::unix_epoch;
-    std::string phase_zone;             // the abbreviation that left phase_clock local, if there is one
+    std::string phase_zone;  // the abbreviation that left phase_clock local, if there is one
+    std::vector<ServerLog> server_logs;
+    std::vector<SyncTable> sync_tables;
     std::vector<std::string> warnings;  // may hold file names
 };
 

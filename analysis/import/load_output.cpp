@@ -31,6 +31,7 @@ constexpr auto result_keys = std::to_array<std::string_view>({
     "number of failed transactions",
     "number of serialization failures",
     "number of deadlock failures",
+    "number of other failures",
     "number of transactions retried",
     "total number of retries",
     "number of transactions skipped",
@@ -41,23 +42,23 @@ constexpr auto result_keys = std::to_array<std::string_view>({
     "average connection time",
     "tps",
 });
+constexpr Micros longest_connecting = 120 * second;
 constexpr std::string_view late_key = "number of transactions above the ";
 const std::string tps_with_connections = "tps including connections";
 
-PgbenchSummary summary_of(const Facts& facts) {
+LoadSummary summary_of(const Facts& facts) {
     const auto number = [&](const std::string& key) {
         const auto fact = facts.find(key);
         return fact == facts.end() ? std::nullopt : Scanner(fact->second).number();
     };
-    PgbenchSummary summary{.tps = number("tps") ? number("tps") : number(tps_with_connections),
-                           .latency_mean_ms = number("latency average"),
-                           .latency_stddev_ms = number("latency stddev"),
-                           .transactions = number("number of transactions actually processed"),
-                           .failed = number("number of failed transactions"),
-                           .skipped = number("number of transactions skipped"),
-                           .duration_s = number("duration")};
+    LoadSummary summary{.tps = number("tps") ? number("tps") : number(tps_with_connections),
+                        .latency = {.mean = number("latency average"), .stddev = number("latency stddev")},
+                        .transactions = number("number of transactions actually processed"),
+                        .failed = number("number of failed transactions"),
+                        .skipped = number("number of transactions skipped"),
+                        .duration_s = number("duration")};
     // pgbench 9.4 prints an average of zero when it did not measure one.
-    if (summary.latency_mean_ms == 0) summary.latency_mean_ms.reset();
+    if (summary.latency.mean == 0) summary.latency.mean.reset();
     for (const auto& [key, value] : facts) {
         if (key.starts_with(late_key)) summary.late = number(key);
         if (std::ranges::count(setting_keys, key) > 0) summary.settings[key] = value;
@@ -78,6 +79,21 @@ void add_worker(ProgressLine& total, const ProgressLine& worker) {
     }
     total.tps += worker.tps;
     total.text.clear();
+}
+
+// pgbench's clock runs while it connects, and it prints nothing meanwhile. So where no summary gives that
+// time, a first line that is empty and off the beat shows it. In a stall the lines come on time.
+Micros connected_at(const ProgressLine& first, Micros step, const Facts& facts) {
+    const auto fact = facts.find("initial connection time");
+    const auto ms = fact == facts.end() ? std::nullopt : Scanner(fact->second).number();
+    const Micros connecting = std::llround(ms.value_or(0) * millisecond);
+    if (first.clock() == LogClock::unix_epoch) return first.tps == 0 && connecting >= step ? first.time : 0;
+    const bool is_late =
+        first.kind == LoadKind::pgbench_progress && first.time > step && first.time % step != 0;
+    if (!ms) return first.tps == 0 && is_late && first.time < longest_connecting ? first.time : 0;
+    // A line's time is rounded to a tenth.
+    if (first.tps == 0 && std::abs(first.time - connecting) <= second / 10) return first.time;
+    return connecting > step / 4 ? connecting : 0;
 }
 
 bool same_figures(const ProgressLine& one, const ProgressLine& other) {
@@ -148,6 +164,7 @@ LoadRun LoadOutputReader::to_load_run(const Run& run) {
     for (const auto& [time, row] : run.rows) times.push_back(time);
     const Micros step = typical_step(times).value_or(second);
     load.samples.reserve(times.size());
+    const Micros connected = times.empty() ? 0 : connected_at(run.rows.begin()->second.line, step, run.facts);
     Micros previous = 0;
     for (const auto& [time, row] : run.rows) {
         if (time == 0) continue;
@@ -155,10 +172,13 @@ LoadRun LoadOutputReader::to_load_run(const Run& run) {
         const Micros gap = time - previous;
         const bool excerpt =
             previous == 0 || (row.after_other_text && gap > step * 3 / 2) || gap > longest_stall;
-        load.samples.push_back(row.line.sample(time, excerpt ? std::min(gap, step) : gap));
+        previous = time;
+        if (time <= connected && row.line.tps == 0) continue;
+        LoadSample& sample =
+            load.samples.emplace_back(row.line.sample(time, excerpt ? std::min(gap, step) : gap));
+        if (time > connected) sample.duration = std::min(sample.duration, time - connected);
         load.kind = row.line.kind;
         load.clock = row.line.clock();
-        previous = time;
     }
     return load;
 }

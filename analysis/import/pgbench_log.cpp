@@ -71,7 +71,7 @@ Result<void> TransactionLogReader::finish(Logs& logs) {
 }
 
 bool AggregateLogReader::read(const NumberRow& row, const std::string& file) {
-    if (row.size != 6 && row.size != 10 && row.size != 11 && row.size != 15) return false;
+    if (row.size != 6 && row.size != 10 && row.size != 11 && row.size != 15 && row.size != 16) return false;
     if (!row.is_unix_time(0) || row[4] > row[5] || row[5] > row[2]) return false;
     for (std::size_t column = 1; column < row.size; ++column) {
         const bool is_squares = column == 3 || column == 7;
@@ -87,7 +87,8 @@ bool AggregateLogReader::read(const NumberRow& row, const std::string& file) {
     sums.max = std::max(sums.max, row[5]);
     if (row.size >= 10) sums.lag += row[6];
     if (row.size >= 11) sums.skipped += row[10];
-    if (row.size == 15) sums.failed += row[13] + row[14];
+    // Failures by kind: version 19 has a third.
+    for (std::size_t column = 13; column < row.size; ++column) sums.failed += row[column];
     return true;
 }
 

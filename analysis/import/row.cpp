@@ -14,7 +14,8 @@ bool is_separator(char letter) {
 
 std::optional<double> unusual_value(std::string_view word) {
     if (word == "skipped") return NumberRow::skipped;
-    if (word == "failed" || word == "serialization" || word == "deadlock") return NumberRow::failed;
+    if (word == "failed" || word == "serialization" || word == "deadlock" || word == "other")
+        return NumberRow::failed;
     if (word.starts_with("0x")) return NumberRow::priority;
     double value = 0;
     const auto [end, error] = std::from_chars(word.begin(), word.end(), value);

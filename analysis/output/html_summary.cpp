@@ -6,6 +6,7 @@
 
 #include "analysis/base/dates.h"
 #include "analysis/output/html_parts.h"
+#include "analysis/output/log_words.h"
 #include "analysis/output/page.h"
 #include "analysis/output/victims.h"
 #include "analysis/report/parts.h"
@@ -133,13 +134,16 @@ std::string incident_html(const Report& report, const Incident& incident) {
     constexpr std::size_t most_culprits = 3;
     std::string html =
         fmt::format("<h3><a href=\"#timeline\" data-from=\"{:.3f}\" data-to=\"{:.3f}\">{}</a></h3>\n",
-                    incident.start_s, incident.end_s, html_text(incident_words(report.metadata, incident)));
+                    incident.start_s, incident.end_s, html_text(incident_words(report, incident)));
     if (!incident.held_up.empty()) html += "<p>Held up: " + html_text(held_up_words(incident)) + ".</p>\n";
     std::string queues;
     for (const std::string& line : queue_lines(report.metadata, incident))
         queues += "<li>" + html_text(line) + "</li>\n";
     if (!queues.empty()) html += "<ul>\n" + queues + "</ul>\n";
     if (incident.throttle) html += "<p>" + html_text(throttle_words(*incident.throttle)) + ".</p>\n";
+    for (const std::string& said : log_lines(incident))
+        html += "<p>The log says: " + html_text(said) + ".</p>\n";
+    if (!report.metadata.traced) return html;
     if (incident.culprits.empty())
         return html + fmt::format("<p>Because of {}.</p>\n", html_text(no_culprit_words(incident)));
     html += "<ul class=\"blame\">\n";
@@ -154,17 +158,22 @@ std::string incident_html(const Report& report, const Incident& incident) {
     return html + "</ul>\n";
 }
 
-// Logs alone have no more to say of an incident than of its spikes.
 std::string incidents_section(const Report& report) {
     constexpr std::size_t most_shown = 3;
-    if (!report.metadata.traced) return {};
     std::string html;
-    for (const Incident* incident : worst_incidents(report, most_shown))
+    for (const Incident* incident : told_incidents(report, most_shown))
         html += "<div class=\"incident\">" + incident_html(report, *incident) + "</div>\n";
     return html_section(report.incident_count > most_shown
                             ? fmt::format("Incidents: the worst {} of {}", most_shown, report.incident_count)
                             : "Incidents",
                         html);
+}
+
+std::string log_section(const Report& report) {
+    std::string items;
+    for (const LogNotice& kind : report.logs.kinds)
+        items += "<li>" + html_text(notice_words(kind)) + "</li>\n";
+    return html_section("In the server's log", items.empty() ? "" : "<ul>\n" + items + "</ul>\n");
 }
 
 std::string advice_section(const Report& report) {
@@ -199,7 +208,7 @@ std::string html_cause_bar(const PerCause<double>& ms) {
 std::string html_summary(const Report& report) {
     return fmt::format("{}<h1>{}</h1>\n{}<div class=\"columns\">\n{}{}</div>\n{}{}", masthead(report),
                        html_text(report.verdict), notices(report), incidents_section(report),
-                       advice_section(report), tiles(report), blame_section(report));
+                       advice_section(report), tiles(report), blame_section(report) + log_section(report));
 }
 
 }  // namespace wbt

@@ -52,7 +52,9 @@ std::vector<std::string> checkpoint_row(const Checkpoint& checkpoint, bool trace
         fmt::format("<a href=\"#timeline\" data-from=\"{0:.3f}\" data-to=\"{1:.3f}\">{2}{0:.1f} s</a>",
                     checkpoint.start_s, checkpoint.end_s, checkpoint.approximate ? "about " : ""),
         html_text(checkpoint.reason) + (checkpoint.finished ? "" : muted("unfinished")),
-        format_ms(checkpoint.write_s * 1000), format_ms(checkpoint.sync_s * 1000),
+        checkpoint.knows_write ? format_ms(checkpoint.write_s * 1000) : "",
+        checkpoint.knows_sync ? format_ms(checkpoint.sync_s * 1000) : "",
+        checkpoint.finished ? format_ms((checkpoint.end_s - checkpoint.start_s) * 1000) : "",
         checkpoint.bytes ? format_bytes(*checkpoint.bytes) : ""};
     if (traced) {
         row.insert(row.end(), {format_bytes(checkpoint.range_sync_bytes),
@@ -67,7 +69,8 @@ std::string checkpoints(const Report& report) {
     for (const Checkpoint& checkpoint : worst_checkpoints(report, max_checkpoint_rows))
         rows.push_back(checkpoint_row(checkpoint, report.metadata.traced));
     const std::string cost = fmt::format(">Added {}", commit_cost_words(report.metadata));
-    std::vector<std::string_view> headings{"Start", "Reason", ">Write phase", ">Sync phase", ">Buffers"};
+    std::vector<std::string_view> headings{"Start",       "Reason", ">Write phase",
+                                           ">Sync phase", ">Total", ">Buffers"};
     if (report.metadata.traced) {
         headings.insert(headings.end(), {">Sent by sync_file_range", ">Sent by the final sync",
                                          ">Sent by the kernel", cost, ">Longest commit"});

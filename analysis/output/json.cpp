@@ -1,6 +1,7 @@
 
 #include <cmath>
 
+#include "analysis/output/log_words.h"
 #include "analysis/output/phrases.h"
 #include "analysis/report/parts.h"
 #include "analysis/servers/profile.h"
@@ -178,11 +179,15 @@ Json call_json(const CallTotals& call, const RangeSyncs& ranges) {
 
 Json checkpoint_json(const Metadata& metadata, const Checkpoint& checkpoint) {
     const auto if_traced = [&](Json value) { return metadata.traced ? std::move(value) : Json(nullptr); };
+    const auto if_known = [](bool known, double value) {
+        return known ? Json(seconds(value)) : Json(nullptr);
+    };
     return {{"start_s", seconds(checkpoint.start_s)},
-            {"write_s", seconds(checkpoint.write_s)},
-            {"sync_s", seconds(checkpoint.sync_s)},
+            {"write_s", if_known(checkpoint.knows_write, checkpoint.write_s)},
+            {"sync_s", if_known(checkpoint.knows_sync, checkpoint.sync_s)},
+            {"total_s", if_known(checkpoint.finished, checkpoint.end_s - checkpoint.start_s)},
             {"bytes", or_null(checkpoint.bytes)},
-            {"sync_start_s", seconds(checkpoint.sync_start_s)},
+            {"sync_start_s", if_known(checkpoint.knows_write, checkpoint.sync_start_s)},
             {"end_s", seconds(checkpoint.end_s)},
             {"finished", checkpoint.finished},
             {"approximate", checkpoint.approximate},
@@ -235,7 +240,8 @@ Json episode_json(const Report& report, const Episode& episode) {
             {"load_s", figure(episode.load_s)}};
 }
 
-Json incident_json(const Metadata& metadata, const Incident& incident) {
+Json incident_json(const Report& report, const Incident& incident) {
+    const Metadata& metadata = report.metadata;
     const auto task = [&](const HeldUp& thread) {
         Json object = site_json(metadata, thread.site);
         object.update({{"ms", rounded(thread.ms)},
@@ -244,16 +250,15 @@ Json incident_json(const Metadata& metadata, const Incident& incident) {
                        {"lock", or_null(thread.lock)}});
         return object;
     };
-    std::string date = wall_clock_words(metadata, incident.start_s);
-    if (!date.empty()) date.replace(date.find(' '), 1, "T").push_back('Z');
     return {{"start_s", seconds(incident.start_s)},
             {"end_s", seconds(incident.end_s)},
-            {"started_at", or_null(date)},
-            {"worst_ms", rounded(incident.worst_ms)},
+            {"started_at", or_null(iso_start_of(report, incident))},
+            {"worst_ms", incident.worst_ms > 0 ? Json(rounded(incident.worst_ms)) : Json(nullptr)},
             {"storage", or_null(incident.storage)},
             {"culprits", blame_json(metadata, incident.culprits)},
             {"held_up", list_of(incident.held_up, task)},
             {"advice", advice_json(incident.advice)},
+            {"notices", notices_json(incident.notices)},
             {"throttle", incident.throttle ? Json{{"server", incident.throttle->server},
                                                   {"kind", or_null(incident.throttle->kind)},
                                                   {"ms", rounded(incident.throttle->ms)}}
@@ -319,7 +324,7 @@ Json all_but_intervals(const Report& report) {
         {"verdict", report.verdict},
         {"incident_count", report.incident_count},
         {"incidents",
-         list_of(report.incidents, [&](const Incident& each) { return incident_json(metadata, each); })},
+         list_of(report.incidents, [&](const Incident& each) { return incident_json(report, each); })},
         {"blind_spots", list_of(report.blind_spots,
                                 [](const BlindSpot& spot) {
                                     return Json{{"kind", name_of(spot.kind)}, {"meaning", spot.meaning}};
@@ -335,13 +340,14 @@ Json all_but_intervals(const Report& report) {
     document["waits"] = waits_json(report.waits);
     document["advice"] = advice_json(report.advice);
     document["findings"] = list_of(report.findings, finding);
+    document["notices"] = notices_json(report.logs.notices);
     document["load"] = load_json(report);
     if (report.driver) document["load"].update(driver_json(*report.driver));
     document["checkpoints"] = checkpoints_json(report);
     document["calls"] =
         list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });
     document["syncs"] = {{"count", report.syncs.count},
-                         {"latency_ms", latency_json(latency_of(report.syncs))},
+                         {"latency_ms", latency_json(report.logs.sync_ms.value_or(latency_of(report.syncs)))},
                          {"histogram", histogram_json(report.syncs)}};
     document["disks"] = list_of(report.disks, traffic_json);
     document["journal_commits"] = report.journal_commits;

@@ -102,8 +102,9 @@ void add_checkpoints(PerfettoWriter& writer, const Report& report) {
         };
         writer.begin(track, one.start_s, "checkpoint",
                      {{"reason", one.reason}, {"buffers", one.bytes ? format_bytes(*one.bytes) : ""}});
-        add_phase("write", one.start_s, one.write_s);
-        add_phase("sync", std::max(one.sync_start_s, one.start_s + one.write_s), one.sync_s);
+        if (one.knows_write) add_phase("write", one.start_s, one.write_s);
+        if (one.knows_sync)
+            add_phase("sync", std::max(one.sync_start_s, one.start_s + one.write_s), one.sync_s);
         writer.end(track, one.end_s);
     }
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "analysis/base/dates.h"
+#include "analysis/output/log_words.h"
 
 namespace wbt {
 
@@ -26,9 +27,16 @@ std::vector<const Incident*> worst_incidents(const Report& report, std::size_t l
     return shown;
 }
 
+std::vector<const Incident*> told_incidents(const Report& report, std::size_t limit) {
+    const bool has_more_to_say = report.metadata.traced || report.outcome == RunOutcome::stalled;
+    return worst_incidents(report, has_more_to_say ? limit : 0);
+}
+
 std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit) {
     std::vector<Checkpoint> shown = report.checkpoints;
-    const auto harm = [](const Checkpoint& each) { return std::pair(each.commit_stall_ms, each.sync_s); };
+    const auto harm = [](const Checkpoint& each) {
+        return std::pair(each.commit_stall_ms, (each.knows_sync ? each.sync_s : 0) + each.outside_phases_s());
+    };
     std::ranges::stable_sort(shown, std::greater{}, harm);
     shown.resize(std::min(shown.size(), limit));
     std::ranges::sort(shown, {}, &Checkpoint::start_s);
@@ -65,12 +73,11 @@ std::string wall_clock_words(const Metadata& metadata, double time_s) {
     return metadata.start_unix == 0 ? "" : format_date(metadata.start_unix + std::llround(time_s * second));
 }
 
-std::string incident_words(const Metadata& metadata, const Incident& incident) {
+std::string incident_words(const Report& report, const Incident& incident) {
     const std::string span = fmt::format("{:.1f} to {:.1f} s", incident.start_s, incident.end_s);
-    const std::string date = wall_clock_words(metadata, incident.start_s);
-    return fmt::format("{}: the longest wait was {}",
-                       date.empty() ? span : fmt::format("{} UTC ({})", date, span),
-                       format_ms(incident.worst_ms));
+    const std::string date = date_words(report, incident.start_s);
+    const std::string when = date.empty() ? span : fmt::format("{} ({})", date, span);
+    return incident.worst_ms > 0 ? when + ": the longest wait was " + format_ms(incident.worst_ms) : when;
 }
 
 std::vector<std::string> cap_sentences(const Report& report) {

@@ -9,6 +9,8 @@ namespace wbt {
 // At most `limit` of each. Episodes come worst first, and the others in time order.
 std::vector<Episode> worst_episodes(const Report& report, std::size_t limit);
 std::vector<const Incident*> worst_incidents(const Report& report, std::size_t limit);
+// Without a trace there is no more to say of an incident than of its spikes, unless a log tells of it.
+std::vector<const Incident*> told_incidents(const Report& report, std::size_t limit);
 std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit);
 
 Settings settings_of(const Report& report);
@@ -26,7 +28,7 @@ std::string time_words(const Report& report, const Episode& episode);
 std::string wall_clock_words(const Metadata& metadata, double time_s);
 
 // "2025-03-04 10:15:42 UTC (870 to 872 s): the longest wait was 1.3 s"
-std::string incident_words(const Metadata& metadata, const Incident& incident);
+std::string incident_words(const Report& report, const Incident& incident);
 
 // "sda is capped at about 40 MiB/s; ..." for each disk that was seen to be.
 std::vector<std::string> cap_sentences(const Report& report);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/base/text.h"
+#include "analysis/output/log_words.h"
 #include "analysis/output/phrases.h"
 #include "analysis/output/text_table.h"
 #include "analysis/output/victims.h"
@@ -72,6 +73,7 @@ class TextWriter {
         write_stalls();
         write_findings();
         write_spikes();
+        write_notices();
         write_checkpoints();
         write_processes();
         write_run();
@@ -86,26 +88,32 @@ class TextWriter {
         text_ += wrap(lead, printable(words), style_.width);
     }
 
-    // Logs alone have no more to say of an incident than of its spikes.
     void write_incidents() {
-        if (!report_.metadata.traced) return;
-        const auto shown = worst_incidents(report_, most_rows);
+        const auto shown = told_incidents(report_, most_rows);
         for (const Incident* incident : shown) {
-            heading(incident_words(report_.metadata, *incident));
+            heading(incident_words(report_, *incident));
             told_.clear();
             if (!incident->held_up.empty()) line("  held up     ", held_up_words(*incident));
             for (const std::string& queue : queue_lines(report_.metadata, *incident))
                 line(std::string(14, ' '), queue);
             if (incident->throttle) line("  throttled   ", throttle_words(*incident->throttle));
-            if (incident->culprits.empty()) line("  because of  ", no_culprit_words(*incident));
+            for (const std::string& said : log_lines(*incident)) line("  log says    ", said);
+            if (incident->culprits.empty() && report_.metadata.traced)
+                line("  because of  ", no_culprit_words(*incident));
             write_blame("because of", incident->culprits, total_ms(incident->culprits), 4, false);
             write_new_advice(incident->advice);
         }
-        if (report_.incident_count > shown.size()) {
+        if (!shown.empty() && report_.incident_count > shown.size()) {
             text_ += "\n";
             line("", fmt::format("These are the worst {} of {} incidents; --format json lists more.",
                                  shown.size(), report_.incident_count));
         }
+    }
+
+    void write_notices() {
+        const std::vector<LogNotice> kinds = kinds_beyond(report_, told_incidents(report_, most_rows));
+        if (!kinds.empty()) heading("In the server's log");
+        for (const LogNotice& kind : kinds) line("  ", notice_words(kind));
     }
 
     void write_caveats() {
@@ -285,13 +293,12 @@ class TextWriter {
                                   report_.checkpoints.size()));
         for (const Checkpoint& checkpoint : shown) {
             // A server's log alone has no second 0 that means anything.
-            const std::string date =
-                report_.intervals.empty() ? wall_clock_words(report_.metadata, checkpoint.start_s) : "";
+            const std::string date = report_.intervals.empty() ? date_words(report_, checkpoint.start_s) : "";
             const std::string when =
-                date.empty() ? fmt::format("{:.1f} s ", checkpoint.start_s) : date + " UTC  ";
+                date.empty() ? fmt::format("{:.1f} s ", checkpoint.start_s) : date + "  ";
             line(fmt::format("  {:<12}", when),
                  checkpoint_words(report_.metadata, checkpoint) +
-                     (checkpoint.approximate ? "; its times are approximate" : ""));
+                     (checkpoint.approximate && checkpoint.knows_write ? "; its times are approximate" : ""));
         }
     }
 

@@ -8,6 +8,7 @@
 #include "analysis/report/followers.h"
 #include "analysis/report/incidents.h"
 #include "analysis/report/log_producers.h"
+#include "analysis/report/notices.h"
 #include "analysis/report/parts.h"
 #include "analysis/report/stalls.h"
 #include "analysis/report/totals.h"
@@ -61,6 +62,7 @@ class ReportBuilder::State : public WaitListener {
           live_judge_(metadata),
           incidents_(report_.metadata, report_.intervals),
           live_incidents_(report_.metadata, no_intervals_),
+          notices_(metadata),
           clock_(start_),
           announced_until_(start_) {
         for (const Disk& disk : metadata.disks) report_.disks.push_back({disk.name});
@@ -110,6 +112,8 @@ class ReportBuilder::State : public WaitListener {
             if (cap.bytes_per_s > 0) report_.disks[disk].cap_bytes_per_s = cap.bytes_per_s;
             if (cap.requests_per_s > 0) report_.disks[disk].cap_requests_per_s = cap.requests_per_s;
         }
+        report_.logs = account.logs;
+        notices_.finish(from_s, to_s, report_);
         report_.load = load_.totals();
         totals_.fill(report_);
         conclude(report_, account);
@@ -222,7 +226,8 @@ class ReportBuilder::State : public WaitListener {
 
     void note(const Notice& notice) {
         const Micros end = notice.time - notice.age;
-        if (notice.sense != NoticeSense::throttle) return;
+        notices_.add(notice);
+        if (notice.sense != NoticeSense::throttle || !report_.metadata.traced) return;
         intervals_.for_each_part({end - notice.duration, end}, [&](OpenInterval& interval, Span part) {
             interval.crews.throttles.add(notice, to_ms(part.length()));
         });
@@ -414,6 +419,7 @@ class ReportBuilder::State : public WaitListener {
     WaitingTotals totals_;
     LoadSum load_;
     StallKeeper stalls_;
+    NoticeKeeper notices_;
     Micros clock_, announced_until_;
     std::uint64_t last_written_back_ = 0;
 };

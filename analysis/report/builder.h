@@ -32,6 +32,7 @@ struct LoadAccount {
     std::optional<LoadTotals> totals;  // in place of the samples' sum
     std::optional<DriverOutcome> driver;
     std::vector<std::string> warnings;
+    LogFacts logs;  // all but the notices, which are events
 };
 
 class ReportBuilder {

@@ -49,12 +49,16 @@ void CheckpointTracker::add(const Phase& phase) {
                                 .end_s = still_open,
                                 .sync_start_s = still_open,
                                 .approximate = !seen_starting,
-                                .reason = phase.reason});
+                                .reason = phase.reason,
+                                .knows_write = !phase.may_lack_phases,
+                                .knows_sync = !phase.may_lack_phases});
         syncing_ = synced_ = false;
         write_start_s_ = checkpoints_.back().start_s;
     }
     Checkpoint& checkpoint = checkpoints_.back();
     checkpoint.approximate |= phase.approximate;
+    checkpoint.knows_write |= phase.kind == PhaseKind::sync_start;
+    checkpoint.knows_sync |= phase.kind == PhaseKind::sync_end;
     if (phase.kind == PhaseKind::write_start) write_start_s_ = now_s;
     if (phase.kind == PhaseKind::checkpoint_start || phase.kind == PhaseKind::write_start) return;
     if (!std::exchange(syncing_, true)) {

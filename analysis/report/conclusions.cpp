@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/base/text.h"
+#include "analysis/report/notices.h"
 
 namespace wbt {
 namespace {
@@ -18,6 +19,8 @@ void add_warnings(Report& report) {
         report.warnings.push_back(fmt::format("{} failed; check the disk and the kernel log",
                                               counted(other_errors, "read or discard request")));
     }
+    if (const std::string overload = overload_words(report); report.metadata.traced && !overload.empty())
+        report.warnings.emplace_back(overload);
     double by_recorder = 0;
     for (const Part& part : report.blame) {
         const ProcessRef& process = part.origin->process;
@@ -61,6 +64,12 @@ void add_next_steps(Report& report, std::string_view tool) {
     if (report.metadata.traced || report.metadata.command != "report" ||
         (!has_spikes && !report.intervals.empty()))
         return;
+    if (tool.empty() && !report.metadata.checkpoints_known && !report.logs.figures.empty()) {
+        report.next_steps.push_back(
+            {"To see who causes the next stall, leave this running on the server's machine:",
+             "sudo wbtrace watch --path DATADIR"});
+        return;
+    }
     const auto profiles = all_profiles();
     const auto loaded = std::ranges::find_if(profiles, [&](const Profile* one) {
         return one->load_tool == tool || (tool.empty() && !one->load_tool.empty());
@@ -99,6 +108,7 @@ void conclude(Report& report, const LoadAccount& account) {
     add_outcome(report);
     add_verdict(report);
     add_advice(report);
+    add_advice_on_notices(report);
     if (account.source == LoadKind::fio_windows) forget_throughput(report);
     add_episodes(report);
     add_stall_groups(report);

@@ -14,6 +14,10 @@ void add_verdict(Report& report);
 void add_advice(Report& report);  // the incidents' and the stalls' too; docs/advice.md lists the rules
 void add_episodes(Report& report);
 
+// Parts of the verdict. The second is empty unless the load asks for more than the server can do.
+std::string untraced_verdict(const Report& report);
+std::string overload_words(const Report& report);
+
 // For a suspect on which no profile has anything: how a program writes, the kernel, mounts, limits and disks.
 std::vector<Advice> general_advice(const Report& report, const Suspect& suspect, const Role& role);
 

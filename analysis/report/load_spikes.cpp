@@ -66,6 +66,11 @@ Usual::Figures figures_of(const LoadSample& load) {
     figures[load_max] = latency.max.value_or(NAN);
     figures[load_level] = latency.mean.value_or(
         latency.p95.value_or(latency.p99.value_or(latency.max.value_or(1000 / figures[load_tps]))));
+    // Its own backlog is in every latency, and is no spike.
+    if (load.is_overloaded) {
+        for (const LoadFigure figure : {load_level, load_mean, load_p95, load_p99, load_max})
+            figures[figure] -= std::min(load.lag_ms.value_or(0), figures[figure]);
+    }
     return figures;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/attribution/wait_kind.h"
+#include "analysis/base/text.h"
 #include "analysis/trace/metadata.h"
 
 namespace wbt {
@@ -110,6 +111,28 @@ struct Throttle {
     double ms = 0;
 };
 
+// What a server's log says of one stretch of time, or the sum of several of one kind.
+struct LogNotice {
+    PublicText server, kind, words;  // as in Notice
+    NoticeSense sense = NoticeSense::other;
+    double start_s = 0, end_s = 0;
+    double longest_ms = 0, total_ms = 0;  // 0 when the log does not time it
+    std::uint64_t count = 1;
+
+    bool blames_storage() const {
+        return sense == NoticeSense::slow_storage || sense == NoticeSense::throttle;
+    }
+};
+
+// What other programs' logs add, beyond a load and checkpoints.
+struct LogFacts {
+    std::vector<LogNotice> notices;  // in time order; of very many, the longest
+    std::vector<LogNotice> kinds;    // the sums of them all; those that blame storage first, longest first
+    std::map<PublicText, std::map<PublicText, double>> figures;  // for each server whose log was given
+    std::optional<Latency> sync_ms;                              // of a benchmark that times its syncs
+    bool has_local_dates = false;  // Metadata::start is a date in a zone that is not known
+};
+
 // A span in which clients were held up well beyond what is usual for them.
 struct Incident {
     double start_s = 0;
@@ -120,6 +143,7 @@ struct Incident {
     std::vector<HeldUp> held_up;  // longest first
     std::vector<Advice> advice;
     std::optional<Throttle> throttle;
+    std::vector<LogNotice> notices;  // sums, ordered as LogFacts::kinds
 
     // Null unless a server's lock explains a real share of the worst wait, and storage does not.
     const HeldUp* longest_in_lock_queue() const {
@@ -217,6 +241,12 @@ struct Checkpoint {
     std::uint64_t range_sync_bytes = 0, fsync_bytes = 0, kernel_bytes = 0;
     double commit_stall_ms = 0;  // the commits' waiting that is blamed on the checkpointer's writes
     double worst_commit_ms = 0;  // the longest commit meanwhile, whatever it waited for
+    bool knows_write = true, knows_sync = true;  // a log can leave write_s and sync_s open
+
+    bool is_forced_by_log() const { return lists(reason, "wal") || lists(reason, "xlog"); }
+    double outside_phases_s() const {
+        return finished && knows_sync ? end_s - start_s - write_s - sync_s : 0;
+    }
 };
 
 struct LoadTotals {
@@ -290,6 +320,7 @@ struct Report {
     std::optional<DriverOutcome> driver;
     std::vector<Advice> advice;
     std::vector<NextStep> next_steps;
+    LogFacts logs;
 
     bool knows_checkpoints() const { return !checkpoints.empty() || metadata.checkpoints_known; }
     std::ptrdiff_t spikes_in(CheckpointPhase phase) const {

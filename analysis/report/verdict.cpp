@@ -52,24 +52,6 @@ std::string shares_sentence(const Report& report) {
     return sentence;
 }
 
-std::string untraced_words(const Report& report) {
-    if (!report.load) return "there is no load and no kernel trace, so nothing shows a stall.";
-    if (report.intervals.empty()) return "a summary gives only the run's totals, so it cannot show a spike.";
-    const auto spikes = std::ranges::count(report.intervals, true, &Interval::spike);
-    if (spikes == 0)
-        return "no interval stands out against the run's own baseline, but there is no kernel trace.";
-    std::string sentence =
-        fmt::format("{} of {} {} against the run's own baseline", spikes,
-                    counted(report.intervals.size(), "interval"), spikes == 1 ? "is a spike" : "are spikes");
-    if (report.knows_checkpoints()) {
-        sentence +=
-            fmt::format(": {} in a checkpoint's write phase, {} in a sync phase, {} outside any checkpoint",
-                        report.spikes_in(CheckpointPhase::write), report.spikes_in(CheckpointPhase::sync),
-                        report.spikes_in(CheckpointPhase::none));
-    }
-    return sentence + ". Without a kernel trace the cause is unknown.";
-}
-
 // "2 incidents held up 31 tasks; the longest wait was 1.3 s."
 std::string harm_words(const Report& report) {
     std::set<std::uint32_t> tasks;
@@ -111,6 +93,7 @@ std::string failure_words(const Report& report) {
 }
 
 std::string verdict_of(const Report& report) {
+    if (!report.metadata.traced) return untraced_verdict(report);
     switch (report.outcome) {
         case RunOutcome::failing:
             return "Failing: " + failure_words(report);
@@ -133,7 +116,6 @@ std::string verdict_of(const Report& report) {
         case RunOutcome::unknown:
             break;
     }
-    if (!report.metadata.traced) return "Unknown: " + untraced_words(report);
     return report.incidents.empty() ? "Unknown: no incident was seen, but one may be hidden."
                                     : "Unknown: " + harm_words(report) + " The cause was not seen.";
 }

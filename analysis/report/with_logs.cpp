@@ -5,16 +5,18 @@
 #include <limits>
 
 #include "analysis/base/dates.h"
+#include "analysis/servers/profile.h"
 
 namespace wbt {
 namespace {
 
 constexpr Micros forever = std::numeric_limits<Micros>::max();
 
-// Gives a builder the timeline's samples and phases in time order.
+// Gives a builder the timeline's samples, phases and notices in time order.
 class Feeder {
   public:
-    Feeder(LogTimeline& timeline, ReportBuilder& builder) : phases_(timeline.phases), builder_(builder) {
+    Feeder(LogTimeline& timeline, ReportBuilder& builder)
+        : phases_(timeline.phases), notices_(timeline.notices), builder_(builder) {
         if (timeline.load) samples_ = std::move(timeline.load->samples);
     }
 
@@ -29,11 +31,41 @@ class Feeder {
         while (true) {
             const Micros sample = next_sample_ < samples_.size() ? samples_[next_sample_].time : forever;
             const Micros phase = next_phase_ < phases_.size() ? phases_[next_phase_].time : forever;
-            if (std::min(sample, phase) > time || std::min(sample, phase) == forever) return;
+            const Micros notice = next_notice_ < notices_.size() ? notices_[next_notice_].time : forever;
+            const Micros next = std::min({sample, phase, notice});
+            if (next > time || next == forever) return;
             // Moving frees each histogram once it is counted.
-            builder_.add(sample <= phase ? Event(std::move(samples_[next_sample_++]))
-                                         : Event(phases_[next_phase_++]));
+            builder_.add(next == sample  ? Event(std::move(samples_[next_sample_++]))
+                         : next == phase ? Event(phases_[next_phase_++])
+                                         : Event(notices_[next_notice_++]));
         }
+    }
+
+    void feed_notices_across(Micros end) {
+        for (Notice notice : std::span(notices_).subspan(std::exchange(next_notice_, notices_.size()))) {
+            if (notice.time - notice.duration >= end) continue;
+            // Only a hold is cut to the trace: any other length is what the server measured.
+            if (notice.sense == NoticeSense::throttle) {
+                notice.duration -= notice.time - end;
+            } else {
+                notice.age = end - notice.time;
+            }
+            notice.time = end;
+            builder_.add(notice);
+        }
+    }
+
+    // Whether the logs have it too, as when the recorder followed the same file.
+    bool has(const Notice& traced) const {
+        constexpr Micros clock_slack = 50 * millisecond;
+        constexpr std::ptrdiff_t most_looked_at = 64;
+        const Micros end = traced.time - traced.age;
+        const auto first = std::ranges::lower_bound(notices_, end - clock_slack, {}, &Notice::time);
+        return std::any_of(first, first + std::min(notices_.end() - first, most_looked_at),
+                           [&](const Notice& one) {
+                               return one.server == traced.server && one.kind == traced.kind &&
+                                      one.time - one.duration <= end + clock_slack;
+                           });
     }
 
     void feed_sample_across(Micros end) {
@@ -48,8 +80,9 @@ class Feeder {
 
     std::vector<LoadSample> samples_;
     const std::vector<Phase>& phases_;
+    const std::vector<Notice>& notices_;
     ReportBuilder& builder_;
-    std::size_t next_sample_ = 0, next_phase_ = 0, skipped_ = 0;
+    std::size_t next_sample_ = 0, next_notice_ = 0, next_phase_ = 0, skipped_ = 0;
 };
 
 // Intervals outside the trace are left out: a spike there would seem not to be the kernel's doing.
@@ -62,10 +95,13 @@ Result<TraceCondition> feed_with_trace(TraceReader& trace, LogTimeline& timeline
     const TraceCondition condition = trace.read([&](const Event& event) {
         end = time_of(event);
         feeder.feed_until(end);
-        const bool replaced = (is_load_sample(event) && !samples.empty()) ||
+        const auto* notice = std::get_if<Boxed<Notice>>(&event);
+        const bool replaced = (notice != nullptr && feeder.has(**notice)) ||
+                              (is_load_sample(event) && !samples.empty()) ||
                               (std::holds_alternative<Phase>(event) && timeline.has_server_log);
         if (!replaced) builder.add(event);
     });
+    feeder.feed_notices_across(end);
     feeder.feed_sample_across(end);
     if (feeder.fed_samples() == samples.size()) return condition;
     if (feeder.fed_samples() > 0) {
@@ -82,17 +118,28 @@ Result<TraceCondition> feed_with_trace(TraceReader& trace, LogTimeline& timeline
 }
 
 // The progress lines may be an excerpt, and the summary is of the whole run.
-LoadTotals totals_of(const PgbenchSummary& summary) {
+LoadTotals totals_of(const LoadSummary& summary) {
     const auto count = [](double value) { return static_cast<std::uint64_t>(value); };
     LoadTotals load{.transactions = summary.transactions.value_or(0),
                     .tps = summary.tps.value_or(0),
-                    .latency = {.mean = summary.latency_mean_ms, .stddev = summary.latency_stddev_ms},
+                    .latency = summary.latency,
                     .failed = count(summary.failed.value_or(0))};
     load.duration_s = summary.duration_s.value_or(load.tps > 0 ? load.transactions / load.tps : 0);
     if (!summary.transactions) load.transactions = load.tps * load.duration_s;
     if (summary.skipped) load.skipped = count(*summary.skipped);
     if (summary.late) load.late = count(*summary.late);
     return load;
+}
+
+// Under a name of its own, since the trace can describe that server at any time.
+void mark_followed_logs(LogTimeline& timeline) {
+    for (const Profile* profile : all_profiles()) {
+        const std::string name(profile->name);
+        if (!timeline.metadata.traced || !profile->logs_throttling || !timeline.servers.contains(name))
+            continue;
+        timeline.metadata.servers[name + "-log"] = {
+            .settings_known = false, .follows_log = true, .is_subject = false};
+    }
 }
 
 }  // namespace
@@ -107,6 +154,7 @@ Result<Report> report_with_logs(const std::string& trace_path, const std::vector
     WBT_TRY(logs, read_logs(log_paths, log_options));
     WBT_TRY(timeline, place_logs(std::move(logs), log_options, trace ? &trace->metadata() : nullptr));
     timeline.metadata.checkpoints_known |= timeline.has_server_log;
+    mark_followed_logs(timeline);
     ReportBuilder builder(timeline.metadata, options);
     TraceCondition condition{.complete = true};
     if (trace) {
@@ -115,10 +163,14 @@ Result<Report> report_with_logs(const std::string& trace_path, const std::vector
     } else {
         Feeder(timeline, builder).feed_until(forever);
     }
-    LoadAccount account{.warnings = timeline.warnings};
+    LoadAccount account{.warnings = timeline.warnings,
+                        .logs = {.figures = timeline.servers, .has_local_dates = timeline.has_local_dates}};
     if (timeline.load) account.source = timeline.load->kind;
-    if (timeline.load && timeline.load->summary && !options.from && !options.to)
-        account.totals = totals_of(*timeline.load->summary);
+    if (timeline.load && timeline.load->summary && !options.from && !options.to) {
+        const LoadSummary& summary = *timeline.load->summary;
+        if (summary.tps || summary.transactions) account.totals = totals_of(summary);
+        if (summary.times_syncs && !trace) account.logs.sync_ms = summary.latency;
+    }
     return builder.finish(condition, account);
 }
 

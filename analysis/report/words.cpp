@@ -99,10 +99,17 @@ std::string_view commit_cost_words(const Metadata& metadata) {
 
 std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpoint) {
     std::string words = checkpoint.reason.empty() ? "" : fmt::format("({}) ", checkpoint.reason);
-    words += fmt::format("write {}, sync {}", format_ms(checkpoint.write_s * 1000),
-                         format_ms(checkpoint.sync_s * 1000));
-    if (checkpoint.bytes) words += ", " + format_bytes(*checkpoint.bytes);
-    if (!checkpoint.finished) words += ", unfinished";
+    std::string_view comma;
+    const auto add = [&](const std::string& fact) { words.append(std::exchange(comma, ", ")).append(fact); };
+    const bool has_gaps = !checkpoint.knows_sync || (!metadata.traced && checkpoint.outside_phases_s() >= 1);
+    if (checkpoint.finished && has_gaps)
+        add("total " + format_ms((checkpoint.end_s - checkpoint.start_s) * 1000));
+    if (checkpoint.knows_write) add("write " + format_ms(checkpoint.write_s * 1000));
+    if (checkpoint.knows_sync && (checkpoint.finished || checkpoint.sync_s > 0))
+        add("sync " + format_ms(checkpoint.sync_s * 1000));
+    if (checkpoint.bytes) add(format_bytes(*checkpoint.bytes));
+    if (!checkpoint.finished) add("unfinished");
+    if (checkpoint.finished && !checkpoint.knows_sync) add("the rest of its line is cut off");
     if (!metadata.traced) return words;
     std::string_view joint = "; sent out by ";
     for (const auto& [sender, bytes] : {std::pair{"sync_file_range", checkpoint.range_sync_bytes},

@@ -128,6 +128,8 @@ class Profile : public ProfileWords {
     virtual bool is_numbered_file(std::string_view /*name*/) const { return false; }
     virtual std::unique_ptr<LogReader> log_reader(const ImportOptions&) const { return nullptr; }
     virtual std::unique_ptr<NoticeReader> notice_reader() const { return nullptr; }
+    // Of each line that the notice reader knows, for advise_without_trace().
+    virtual void note_figures(std::string_view /*line*/, LogFigures&) const {}
 };
 
 std::span<const Profile* const> all_profiles();

@@ -127,6 +127,7 @@ struct LoadSample {
     std::optional<double> lag_ms;
     std::optional<double> oldest_waiting_ms;  // the age at `time` of the oldest open transaction
     DroppedText line;                         // the other tool's own progress line
+    bool is_overloaded = false;  // the lag only grows, since the load asks for more than the server can do
 };
 
 // The numbers are stored in traces. Without write_start, the write phase begins with the checkpoint.
@@ -139,6 +140,7 @@ struct Phase {
     std::optional<std::uint64_t> bytes;  // written by the checkpoint; on checkpoint_end
     ValueText reason;                    // "time", "wal", "immediate force wait"; on checkpoint_start
     bool approximate = false;
+    bool may_lack_phases = false;  // on checkpoint_start: a phase whose end is not marked has no known length
 };
 
 // A process waited inside the database for another one's log flush.

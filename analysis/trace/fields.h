@@ -82,8 +82,11 @@ void fields(Is<Histogram> auto& x, auto&& f) {
 void fields(Is<LoadSample> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.transactions); f(4, x.latency); f(5, x.histogram); f(6, x.failed);
     f(7, x.skipped); f(8, x.late); f(9, x.lag_ms); f(10, x.oldest_waiting_ms); f(11, x.line);
+    f(12, x.is_overloaded);
 }
-void fields(Is<Phase> auto& x, auto&& f) { f(2, x.kind); f(3, x.bytes); f(4, x.reason); f(5, x.approximate); }
+void fields(Is<Phase> auto& x, auto&& f) {
+    f(2, x.kind); f(3, x.bytes); f(4, x.reason); f(5, x.approximate); f(6, x.may_lack_phases);
+}
 void fields(Is<LogWait> auto& x, auto&& f) { f(2, x.duration); f(3, x.process); f(4, x.task); f(5, x.unfinished); }
 void fields(Is<Wakeup> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.site); f(4, x.waker); f(5, x.wait); f(6, x.blocks); f(7, x.for_lock); f(8, x.has_rhythm);

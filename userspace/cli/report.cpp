@@ -51,7 +51,8 @@ Result<Report> analyse(const ReportArguments& arguments) {
 Result<int> explain(const ReportArguments& arguments) {
     WBT_CHECK(check_usage(arguments));
     WBT_TRY(report, analyse(arguments));
-    if (arguments.options.from && report.intervals.empty() && report.checkpoints.empty()) {
+    if (arguments.options.from && report.intervals.empty() && report.checkpoints.empty() &&
+        report.logs.notices.empty()) {
         return fail("nothing lies between --from and --to",
                     "they count from the start of the run, as the report's times do");
     }
@@ -81,7 +82,7 @@ Result<int> explain(const ReportArguments& arguments) {
 void declare_logs(Command& command, ReportArguments& arguments) {
     LogOptions& options = arguments.log_options;
     command.repeated("--with", "FILE", arguments.logs,
-                     "Output of pgbench, sysbench or fio, or PostgreSQL's log (repeatable; - is stdin)");
+                     "Output of pgbench, sysbench or fio, or a server's log (repeatable; - is stdin)");
     command.text("--load-start", "TIME", options.load_start,
                  "When a load without dates began: '2025-03-04 10:15:42 UTC', or +2.5s into the trace");
     command.text("--log-timezone", "ZONE", options.log_timezone,

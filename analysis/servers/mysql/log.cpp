@@ -1,8 +1,11 @@
 // The error log of MySQL and MariaDB.
 #include "analysis/servers/mysql/log.h"
 
+#include <fmt/core.h>
+
 #include "analysis/base/log_line.h"
 #include "analysis/base/scanner.h"
+#include "analysis/servers/log_advice.h"
 
 namespace wbt::mysql {
 namespace {
@@ -95,6 +98,32 @@ class ErrorLogReader : public NoticeReader {
 
 std::unique_ptr<NoticeReader> read_notices() {
     return std::make_unique<ErrorLogReader>();
+}
+
+// MySQL from 8.0.30 names its one setting for all of the log, and older ones and MariaDB have another.
+void note_redo_log(std::string_view line, LogFigures& figures) {
+    if (contains(line, "innodb_redo_log_capacity")) figures["has_capacity_setting"] = 1;
+    if (const auto bytes = number_after(line, "log capacity is ")) figures["capacity"] = *bytes;
+    if (const auto bytes = number_after(line, "exceeds the log capacity ")) figures["capacity"] = *bytes;
+    if (const auto bytes = number_after(line, "exceeds the log group capacity "))
+        figures["capacity"] = *bytes;
+}
+
+std::vector<Advice> advise_from_log(const Report& report) {
+    const LogNotice* full = notices_of(report, "mysql", "redo_log");
+    if (full == nullptr) return {};
+    const auto capacity = logged_figure(report, "mysql", "capacity");
+    const bool is_dynamic = logged_figure(report, "mysql", "has_capacity_setting").has_value();
+    const std::string_view setting = is_dynamic ? "innodb_redo_log_capacity" : "innodb_log_file_size";
+    const auto size = static_cast<std::uint64_t>(std::ceil(std::max(4 * capacity.value_or(0) / gib, 1.0)));
+    const std::string change = fmt::format("{}={}G", setting, size);
+    return {{"mysql.redo_log", change,
+             is_dynamic ? fmt::format("SET GLOBAL {} = {};", setting, size * gib) : change,
+             "disk space, and a longer recovery after a crash; put it in my.cnf too",
+             fmt::format("the server gave {} of a full redo log{}", counted(full->count, "warning"),
+                         capacity ? " of " + format_bytes(static_cast<std::uint64_t>(*capacity))
+                                  : "; if it is this large already, make it four times as large"),
+             full->total_ms}};
 }
 
 }  // namespace wbt::mysql

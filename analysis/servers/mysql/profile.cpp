@@ -79,6 +79,8 @@ class MySql : public Profile {
     }
 
     std::unique_ptr<NoticeReader> notice_reader() const override { return read_notices(); }
+    void note_figures(std::string_view line, LogFigures& into) const override { note_redo_log(line, into); }
+    std::vector<Advice> advise_without_trace(const Report& of) const override { return advise_from_log(of); }
 };
 
 }  // namespace

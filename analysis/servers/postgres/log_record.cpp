@@ -2,28 +2,47 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <vector>
 
+#include "analysis/base/log_line.h"
 #include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
+#include "analysis/servers/postgres/log_wording.h"
 
 namespace wbt::postgres {
 namespace {
 
-constexpr auto severities =
-    std::to_array<std::string_view>({"LOG", "ERROR", "WARNING", "FATAL", "PANIC", "NOTICE", "INFO", "DEBUG",
+constexpr auto other_severities =
+    std::to_array<std::string_view>({"ERROR", "WARNING", "FATAL", "PANIC", "NOTICE", "INFO", "DEBUG",
                                      "STATEMENT", "DETAIL", "HINT", "CONTEXT", "QUERY", "LOCATION"});
+
+bool is_log_severity(std::string_view word) {
+    return std::ranges::count(log_severities, trim(word)) > 0;
+}
+
+// A translated severity is in capitals too, or in another script.
+bool ends_like_a_severity(std::string_view text) {
+    if (text.ends_with(' ')) text.remove_suffix(1);
+    return text.size() >= 3 && std::ranges::all_of(text.substr(text.size() - 3), [](char letter) {
+               return (letter >= 'A' && letter <= 'Z') || static_cast<unsigned char>(letter) >= 0x80;
+           });
+}
 
 std::optional<ServerRecord> parse_stderr(std::string_view line) {
     for (std::size_t colon = line.find(": "); colon != std::string_view::npos;
          colon = line.find(": ", colon + 1)) {
         const std::string_view before = line.substr(0, colon);
-        const auto severity =
-            std::ranges::find_if(severities, [&](auto word) { return before.ends_with(word); });
-        if (severity == severities.end()) continue;
+        const auto ends_it = [&](std::string_view word) { return before.ends_with(word); };
+        // The server puts two blanks after a severity, and other programs one.
+        const bool has_gap = line.substr(colon).starts_with(":  ");
+        if (std::ranges::any_of(other_severities, ends_it)) return ServerRecord{.is_certain = has_gap};
+        if (std::ranges::none_of(log_severities, ends_it)) {
+            if (has_gap && ends_like_a_severity(before)) return ServerRecord{.is_certain = false};
+            continue;
+        }
         // syslog writes the tab that continues a message as #011.
-        if (*severity != "LOG" || contains(before, "#011") || contains(before, "] \t")) return ServerRecord{};
+        if (contains(before, "#011") || contains(before, "] \t") || without_prefix(line).starts_with('\t'))
+            return ServerRecord{};
         Scanner message(line.substr(colon + 1));
         message.take("00000:");
         return ServerRecord{std::string(before), std::string(message.rest())};
@@ -50,21 +69,22 @@ std::optional<ServerRecord> parse_csv(std::string_view line) {
             break;
         }
     }
-    if (fields.size() <= message_column || fields[0].size() > 32 || trim(fields[state_column]).size() > 5) {
+    if (fields.size() <= message_column || contains(fields[0], "LOG:") || fields[0].size() > 32 ||
+        trim(fields[state_column]).size() > 5) {
         return std::nullopt;
     }
-    return ServerRecord{fields[0], trim(fields[severity_column]) == "LOG" ? fields[message_column] : ""};
+    return ServerRecord{fields[0], is_log_severity(fields[severity_column]) ? fields[message_column] : ""};
 }
 
+// jsonlog, and the same fields as CloudNativePG nests them. No checkpoint message needs an escape.
 std::optional<ServerRecord> parse_json(std::string_view line) {
-    if (!line.starts_with('{') || !contains(line, "\"error_severity\"")) return std::nullopt;
-    if (!contains(line, "point ")) return ServerRecord{};
-    const auto object = nlohmann::json::parse(line, nullptr, false);
-    const auto text = [&](const char* key) {
-        const auto value = object.find(key);
-        return value != object.end() && value->is_string() ? value->get<std::string>() : "";
-    };
-    return ServerRecord{text("timestamp"), text("error_severity") == "LOG" ? text("message") : ""};
+    const std::string_view object = without_prefix(line);
+    if (!object.starts_with('{') || !contains(object, "\"error_severity\"")) return std::nullopt;
+    const auto text = [&](std::string_view quoted_key) { return field_in(object, quoted_key); };
+    if (!is_log_severity(text("\"error_severity\""))) return ServerRecord{};
+    const std::string_view time = text("\"log_time\"");
+    return ServerRecord{std::string(time.empty() ? text("\"timestamp\"") : time),
+                        std::string(text("\"message\""))};
 }
 
 }  // namespace
@@ -75,9 +95,10 @@ std::optional<ServerRecord> ServerRecordParser::parse(std::string_view line, boo
         inside_quotes_ = !has_odd_quotes();
         return ServerRecord{};
     }
-    if (indented && after_record_) return ServerRecord{};
+    if (indented && after_record_) return ServerRecord{.is_certain = false};
     auto record = parse_json(line);
-    if (!record && (record = parse_csv(line))) inside_quotes_ = has_odd_quotes();
+    if (!record && ((record = parse_csv(without_prefix(line))) || (record = parse_csv(line))))
+        inside_quotes_ = has_odd_quotes();
     if (!record) record = parse_stderr(line);
     after_record_ = record && !indented;
     return record;

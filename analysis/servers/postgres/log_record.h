@@ -9,8 +9,9 @@
 namespace wbt::postgres {
 
 struct ServerRecord {
-    std::string prefix;   // holds the time, if anything does
-    std::string message;  // empty unless the severity is LOG
+    std::string prefix;      // holds the time, if anything does
+    std::string message;     // empty unless the severity is LOG
+    bool is_certain = true;  // else another program may have written it
 };
 
 // Logged SQL can imitate a line of the log, so this follows messages that span lines.

@@ -1,8 +1,11 @@
 // The log of Redis and Valkey.
 #include "analysis/servers/redis/log.h"
 
+#include <fmt/core.h>
+
 #include "analysis/base/log_line.h"
 #include "analysis/base/scanner.h"
+#include "analysis/servers/log_advice.h"
 
 namespace wbt::redis {
 namespace {
@@ -81,6 +84,23 @@ class RedisLogReader : public NoticeReader {
 
 std::unique_ptr<NoticeReader> read_notices() {
     return std::make_unique<RedisLogReader>();
+}
+
+std::vector<Advice> advise_from_log(const Report& report) {
+    const auto beside_child = std::ranges::count_if(report.incidents, [](const Incident& incident) {
+        const auto has = [&](NoticeSense sense) {
+            return std::ranges::any_of(incident.notices, [&](const LogNotice& one) {
+                return one.server == "redis" && one.sense == sense;
+            });
+        };
+        return has(NoticeSense::slow_storage) && has(NoticeSense::work);
+    });
+    if (beside_child == 0) return {};
+    return {{"redis.incremental_fsync",
+             "aof-rewrite-incremental-fsync yes, and rdb-save-incremental-fsync yes",
+             "CONFIG SET aof-rewrite-incremental-fsync yes rdb-save-incremental-fsync yes",
+             "a save takes a little longer; CONFIG REWRITE keeps it",
+             "the AOF's fsync was late while a child saved; the log does not show whether these are off"}};
 }
 
 }  // namespace wbt::redis

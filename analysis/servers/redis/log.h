@@ -5,5 +5,6 @@
 namespace wbt::redis {
 
 std::unique_ptr<NoticeReader> read_notices();
+std::vector<Advice> advise_from_log(const Report& report);
 
 }  // namespace wbt::redis

@@ -51,6 +51,7 @@ class Redis : public Profile {
     }
 
     std::unique_ptr<NoticeReader> notice_reader() const override { return read_notices(); }
+    std::vector<Advice> advise_without_trace(const Report& of) const override { return advise_from_log(of); }
 };
 
 }  // namespace

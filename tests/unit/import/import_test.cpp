@@ -106,6 +106,30 @@ TEST(Progress, ADamagedLineIsReported) {
                 ElementsAre(HasSubstr("damaged lines left out: 1")));
 }
 
+TEST(Progress, ConnectingIsNoStall) {
+    const std::string rest = progress(3, 100) + progress(4, 100) + progress(5, 100);
+    EXPECT_THAT(rates(samples(progress(2.3, 0) + rest)), ElementsAre(100, 100, 100));
+    EXPECT_THAT(rates(samples(progress(2, 0) + rest + "initial connection time = 1980.5 ms\n")),
+                ElementsAre(100, 100, 100));
+    EXPECT_THAT(rates(samples(progress(1, 20) + progress(2, 100) + "initial connection time = 800 ms\n")),
+                ElementsAre(100, 100));
+    EXPECT_THAT(rates(samples(progress(2, 0) + rest)), ElementsAre(0, 100, 100, 100));
+}
+
+TEST(Progress, OnlyALagThatGrowsThroughoutIsOverload) {
+    const auto is_overloaded = [](std::initializer_list<double> lags) {
+        std::string text;
+        int time = 0;
+        for (const double lag : lags)
+            text += fmt::format("progress: {}.0 s, 9.0 tps, lat {:.1f} ms stddev 1.0, lag {:.1f} ms\n",
+                                ++time, lag + 2, lag);
+        return samples(text).at(0).is_overloaded;
+    };
+    EXPECT_TRUE(is_overloaded({200, 600, 1000, 1400, 1800, 2200}));
+    EXPECT_FALSE(is_overloaded({1, 2, 3, 4, 900, 1800}));
+    EXPECT_FALSE(is_overloaded({1, 700, 1400, 800, 100, 1}));
+}
+
 TEST(Summary, ReadsOldAndNewWording) {
     const Logs logs = parse(
         "scaling factor: 300\nnumber of clients: 48\nduration: 1000 s\nlatency average: 5.119 ms\n"
@@ -116,13 +140,13 @@ TEST(Summary, ReadsOldAndNewWording) {
         "latency average = 2.5 ms (including failures)\nlatency stddev = 1.5 ms\n"
         "tps = 812.25 (without initial connection time)\nSQL script 1: a.sql\n - latency average = 9.9 ms\n");
     ASSERT_EQ(logs.runs.size(), 2);
-    const PgbenchSummary& old = *logs.runs[0].summary;
+    const LoadSummary& old = *logs.runs[0].summary;
     EXPECT_EQ(old.tps, 11.5);
-    EXPECT_EQ(old.latency_mean_ms, 5.119);
+    EXPECT_EQ(old.latency.mean, 5.119);
     EXPECT_EQ(old.duration_s, 1000);
-    const PgbenchSummary& recent = *logs.runs[1].summary;
+    const LoadSummary& recent = *logs.runs[1].summary;
     EXPECT_EQ(recent.tps, 812.25);
-    EXPECT_EQ(recent.latency_mean_ms, 2.5);
+    EXPECT_EQ(recent.latency.mean, 2.5);
     EXPECT_EQ(recent.transactions, 90);
     EXPECT_EQ(recent.late, 12);
     EXPECT_EQ(recent.settings.at("query mode"), "simple");
@@ -216,6 +240,11 @@ TEST(Aggregates, OldCountsIncludeSkipped) {
     EXPECT_EQ(samples("1741089600 400 8400000 2.1e11 4300 49000 1 1 1 1 42 0 0 0 0").at(0).transactions, 400);
 }
 
+TEST(Aggregates, Version19CountsOtherFailures) {
+    EXPECT_EQ(samples("1741089600 400 8400000 2.1e11 4300 49000 0 0 0 0 0 0 0 1 2 4").at(0).failed, 7);
+    EXPECT_EQ(samples("3 1 9412 0 1741089600 7731\n3 2 other 0 1741089600 9000\n").at(0).failed, 1);
+}
+
 TEST(Aggregates, APartlyCoveredFirstSecondIsNoDip) {
     EXPECT_THAT(
         rates(samples(
@@ -244,6 +273,45 @@ TEST(Fio, AMissingWindowIsAStall) {
     EXPECT_THAT(rates(all), ElementsAre(1, 1, 1, 0, 1));
     EXPECT_EQ(all.at(4).latency.max, 900);
     EXPECT_EQ(all[4].time, 5 * second);
+}
+
+TEST(Fio, ASummaryGivesItsSyncsAndAddsUpAGroup) {
+    const auto job = [](int group, int p99) {
+        return fmt::format(
+            "j: (groupid={}, jobs=1): err= 0: pid=1\n  write: IOPS=1.5k, BW=1MiB/s (1MB/s)(2MiB/2000msec)\n"
+            "    clat (usec): min=1, max=9, avg=2.00, stdev=1.00\n    clat percentiles (usec):\n     | "
+            "99.00th=[    8]\n"
+            "    sync (usec): min=500, max=12.5k, avg=600.00, stdev=0.00\n    sync percentiles (msec):\n"
+            "     | 50.00th=[    1], 99.00th=[ {}],\n",
+            group, p99);
+    };
+    const Logs logs = parse(job(0, 4) + job(0, 7) + job(1, 5));
+    ASSERT_EQ(logs.runs.size(), 2);
+    const LoadSummary& first = *logs.runs[0].summary;
+    EXPECT_TRUE(first.times_syncs);
+    EXPECT_EQ(first.tps, 3000);
+    EXPECT_EQ(first.transactions, 6000);
+    EXPECT_EQ(first.latency.p99, 7);
+    EXPECT_EQ(first.latency.max, 12.5);
+    EXPECT_DOUBLE_EQ(*first.latency.mean, 0.6);
+    EXPECT_THAT(logs.warnings, ElementsAre(HasSubstr("the worst of theirs")));
+    EXPECT_EQ(parse("sync percentiles (usec):\n | 99.00th=[ 2500]").runs.at(0).summary->latency.p99, 2.5);
+}
+
+TEST(SyncTable, IsReadWithoutItsWords) {
+    const std::string table =
+        "  open_datasync   n/a*\n  fdatasync     400,500 оп/с   2497 мкс/оп\n  fsync  300,000 оп/с  3333 "
+        "мкс/оп\n"
+        "  fdatasync     200,000 оп/с   5000 мкс/оп\n  запись с open_sync  4 *  4 КБ   90,000 оп/с  11111 "
+        "мкс/оп\n"
+        "  write, close, fsync   310,000 оп/с  3226 мкс/оп\n  запись   9000,000 оп/с  111 мкс/оп\n";
+    const Logs logs = parse(table + table);
+    ASSERT_EQ(logs.sync_tables.size(), 2);
+    const std::map<std::string, double> expected{
+        {"fdatasync 1x8kB buffered", 400.5},       {"fsync 1x8kB buffered", 300},
+        {"fdatasync 2x8kB buffered", 200},         {"open_sync 4x4kB direct", 90},
+        {"write_close_fsync 1x8kB buffered", 310}, {"write 1x8kB buffered", 9000}};
+    for (const SyncTable& each : logs.sync_tables) EXPECT_EQ(each.per_s, expected);
 }
 
 const std::string complete =
@@ -292,14 +360,14 @@ TEST(ServerLog, LoggedSqlIsNoCheckpoint) {
           "Mar  4 12:00:00 db postgres[2]: [8-2] #011" + fake,
           "2025-03-04 12:00:00.000 UTC,,,2,,6.1,8,,2025-03-04 09:00:00 UTC,,0,LOG,00000,\"statement: \n" +
               fake + "\n\",,"}) {
-        EXPECT_THAT(complaint(parse_log(text, "input")), HasSubstr("no English checkpoint lines")) << text;
+        EXPECT_THAT(complaint(parse_log(text, "input")), HasSubstr("no checkpoint lines")) << text;
     }
 }
 
 TEST(ServerLog, SaysWhatIsMissing) {
     EXPECT_THAT(complaint(parse_log("LOG:  checkpoint starting: time", "input")),
                 HasSubstr("log_line_prefix"));
-    EXPECT_THAT(complaint(parse_log("\x1f\x8b\x08", "input")), HasSubstr("compressed"));
+    EXPECT_THAT(complaint(parse_log("BZh91AY", "input")), HasSubstr("compressed"));
     EXPECT_THAT(complaint(parse_log("hello", "input")), HasSubstr("holds no lines"));
 }
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analysis/servers/profile.h"
+
+namespace wbt {
+
+// Takes the notices from one file, with every server's reader.
+class NoticeLogs {
+  public:
+    NoticeLogs();
+
+    // False when the line is from none of the servers.
+    bool read(std::string_view line);
+    void finish(const std::string& file, Logs& logs);
+
+  private:
+    struct Source {
+        const Profile* profile = nullptr;
+        std::unique_ptr<NoticeReader> reader;
+        ServerLog log;
+        std::string last_line;  // its start
+
+        bool read(std::string_view line, std::string_view with_prefix);
+    };
+
+    std::vector<Source> sources_;
+};
+
+}  // namespace wbt
