@@ -74,8 +74,8 @@ Failure refusal_of(std::string_view start, const std::string& file) {
     const auto kind =
         std::ranges::find_if(other_kinds, [&](const OtherKind& one) { return contains(start, one.mark); });
     const bool is_known = kind != other_kinds.end();
-    return fail(fmt::format("{} holds no lines that wbtrace reads: it looks like {}", file,
-                            is_known ? kind->what : form_of(start)),
+    return fail(fmt::format("{} holds no lines of pgbench, sysbench, fio or a known server: it looks like {}",
+                            file, is_known ? kind->what : form_of(start)),
                 std::string(is_known ? kind->remedy
                                      : "give a server's log, or the output of pgbench, sysbench or fio; "
                                        "docs/logs.md lists the kinds"));

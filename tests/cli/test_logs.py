@@ -225,5 +225,5 @@ def test_pg_test_fsyncs_table_is_for_compare(tmp_path):
     before = saved(tmp_path, "before", "        fdatasync      400.000 ops/sec    2500 usecs/op\n")
     after = saved(tmp_path, "after", "        fdatasync      800,000 ops/sec    1250 usecs/op\n")
     metric, = json.loads(wbtrace("compare", "--before", before, "--after", after, "--format", "json").stdout)["metrics"]
-    assert (metric["name"], metric["before"], metric["after"]) == ("fdatasync 1x8kB buffered.ops_per_s", 400, 800)
+    assert (metric["name"], metric["before"], metric["after"]) == ("fdatasync 1x8kB buffered.ops_per_s", pytest.approx(400), pytest.approx(800))
     assert "wbtrace compare" in wbtrace("report", "--with", before, status=1).stderr

@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 from golden import COMMANDS, TRACES, trace
 
-from rig import wbtrace
+from rig import ROOT, wbtrace
 
 SMALL_LOAD = "--no-trace --data-size 1MB --wal-segment-size 256kB --max-wal-size 2MB --wal-sync-method none"
 
@@ -17,7 +17,7 @@ def document(words: str, *more: object, **options: Any) -> Any:
 
 def report(_: Path) -> list[Any]:
     return [json.loads(wbtrace(*words, cwd=TRACES).stdout) for file, words in COMMANDS.items()
-            if words[0] == "report" and file.endswith(".json")]
+            if words[0] == "report" and file.endswith(".json")] + [document("report --with", ROOT / "tests/data/logs/servers.log")]
 
 
 def run(folder: Path) -> list[Any]:

@@ -71,7 +71,7 @@ std::optional<Notice> notice_in(std::string_view line, bool is_json) {
     return Notice{.duration = std::llround(*seconds * second),
                   .sense = NoticeSense::work,
                   .kind = "checkpoint",
-                  .words = "MongoDB ran a long checkpoint"};
+                  .words = "MongoDB ran a checkpoint"};
 }
 
 // Where "2019-03-04T10:15:42.118+0000 I COMMAND  [conn4] ..." leaves its date.

@@ -17,9 +17,9 @@ constexpr Micros midday = 1741089600 * second;  // 2025-03-04 12:00:00 UTC
 
 LogTimeline timeline_of(const std::string& text, const std::string& zone = "") {
     const LogOptions options{{.log_timezone = zone}};
-    const auto timeline = parse_log(text, "input", options).and_then([&](Logs logs) {
-        return place_logs(std::move(logs), options, nullptr);
-    });
+    const auto logs = parse_log(text, "input", options);
+    if (!logs) throw std::runtime_error(logs.error().message + " in: " + text);
+    const auto timeline = place_logs(*logs, options, nullptr);
     if (!timeline) throw std::runtime_error(timeline.error().message + " in: " + text);
     return *timeline;
 }
@@ -130,13 +130,18 @@ TEST(Notices, NewestFirstIsTheSameLog) {
     }
 }
 
-TEST(Notices, RocksDbGetsItsZoneFromAnyEvent) {
-    EXPECT_THAT(told("2025/03/04-14:00:01.000000 7 [WARN] [db/column_family.cc:1] [default] Stopping writes "
-                     "because we "
-                     "have 2 immutable memtables (waiting for flush), max_write_buffer_number is set to 2\n"
-                     "2025/03/04-14:00:03.000000 8 [db/x.cc:1] [default] Level summary: files[1]\n"
-                     "2025/03/04-14:00:04.000000 8 EVENT_LOG_v1 {\"time_micros\": 1741089604000000}\n"),
-                ElementsAre("throttle memtables of 2000 until 3"));
+TEST(Notices, RocksDbGetsItsZoneFromALaterEventToo) {
+    const auto stall = [](int at) {
+        return fmt::format(
+            "2025/03/04-14:00:{}.000000 7 [WARN] [default] Stopping writes because we have 2 immutable "
+            "memtables\n"
+            "2025/03/04-14:00:{}.000000 8 [default] Level summary: files[1]\n",
+            at, at + 2);
+    };
+    EXPECT_THAT(
+        told(stall(10) + "2025/03/04-14:00:15.000000 8 EVENT_LOG_v1 {\"time_micros\": 1741089615000000}\n" +
+             stall(20)),
+        ElementsAre("throttle memtables of 2000 until 12", "throttle memtables of 2000 until 22"));
 }
 
 TEST(Notices, LoggedSqlIsNone) {
