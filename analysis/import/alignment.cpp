@@ -170,8 +170,8 @@ Result<Micros> unix_time_of(const LogStamp& stamp, const ServerLog& log, const s
 void sort_notices(std::vector<Notice>& notices) {
     const auto key = [](const Notice& one) { return std::tie(one.time, one.duration, one.server, one.kind); };
     std::ranges::sort(notices, {}, key);
-    const auto repeats = std::ranges::unique(notices, {}, key);
-    notices.erase(repeats.begin(), repeats.end());
+    const auto is_repeat = [&](const Notice& one, const Notice& other) { return key(one) == key(other); };
+    notices.erase(std::unique(notices.begin(), notices.end(), is_repeat), notices.end());
 }
 
 void add_server(const ServerLog& log, LogTimeline& timeline) {

@@ -6,6 +6,8 @@ namespace wbt {
 namespace {
 
 constexpr std::size_t line_start_size = 160;
+// Mail programs fold lines to about 72 columns.
+constexpr std::size_t widest_fold = 100, longest_folded = 1024, date_size = 48;
 constexpr Micros longest_notice = 7 * 86400 * second;
 
 NoticeReader::Sink keep_in(ServerLog& log) {
@@ -34,7 +36,8 @@ void share_zone(ServerLog& log) {
 
 NoticeLogs::NoticeLogs() {
     for (const Profile* profile : all_profiles()) {
-        if (auto reader = profile->notice_reader()) sources_.push_back({profile, std::move(reader)});
+        if (auto reader = profile->notice_reader())
+            sources_.push_back({profile, std::move(reader), profile->notice_reader()});
     }
 }
 
@@ -47,6 +50,22 @@ bool NoticeLogs::Source::read(std::string_view line, std::string_view with_prefi
 }
 
 bool NoticeLogs::read(std::string_view line) {
+    const bool may_be_folded = line.size() <= widest_fold;
+    if (!folded_.empty() && may_be_folded && folded_.size() < longest_folded && !line.starts_with('{') &&
+        !stamp_of_line(line.substr(0, date_size))) {
+        (folded_ += ' ') += line;
+        return false;  // it may be another tool's as well
+    }
+    if (!folded_.empty()) read_whole(std::exchange(folded_, {}));
+    const auto knows_it = [&](Source& source) {
+        return source.scout->read(line, [](const LogStamp&, const Notice&) {});
+    };
+    if (!may_be_folded || std::ranges::none_of(sources_, knows_it)) return read_whole(line);
+    folded_ = line;
+    return true;
+}
+
+bool NoticeLogs::read_whole(std::string_view line) {
     const std::string_view bare = without_prefix(line);
     return std::ranges::any_of(sources_, [&](Source& source) {
         return source.read(line, line) || (bare.size() < line.size() && source.read(bare, line));
@@ -54,6 +73,7 @@ bool NoticeLogs::read(std::string_view line) {
 }
 
 void NoticeLogs::finish(const std::string& file, Logs& logs) {
+    read_whole(folded_);
     for (Source& source : sources_) {
         if (source.last_line.empty()) continue;
         ServerLog& log = source.log;

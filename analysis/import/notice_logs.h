@@ -17,13 +17,17 @@ class NoticeLogs {
     struct Source {
         const Profile* profile = nullptr;
         std::unique_ptr<NoticeReader> reader;
+        std::unique_ptr<NoticeReader> scout;  // only tells whose a line is, before it is known to be whole
         ServerLog log;
         std::string last_line;  // its start
 
         bool read(std::string_view line, std::string_view with_prefix);
     };
 
+    bool read_whole(std::string_view line);
+
     std::vector<Source> sources_;
+    std::string folded_;  // a line whose rest may follow
 };
 
 }  // namespace wbt

@@ -60,10 +60,11 @@ std::string logs_alone_words(const Report& report) {
     std::vector<std::string> sentences = checkpoint_sentences(report);
     for (const LogNotice& kind : report.logs.kinds) {
         if (kind.kind == "frequent_checkpoints") {
+            const double apart_ms = kind.total_ms / static_cast<double>(kind.count);
             const auto forced = std::ranges::count_if(report.checkpoints, &Checkpoint::is_forced_by_log);
             sentences.push_back(fmt::format(
-                "checkpoints came too frequently, {} apart{}.",
-                format_ms(kind.total_ms / static_cast<double>(kind.count)),
+                "checkpoints came too frequently{}{}.",
+                apart_ms > 0 ? ", " + format_ms(apart_ms) + " apart" : "",
                 forced > 0 ? fmt::format("; {} of {} were forced by WAL", forced, report.checkpoints.size())
                            : ""));
         }

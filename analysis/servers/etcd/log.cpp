@@ -22,7 +22,7 @@ constexpr auto sayings = std::to_array<Saying>({
     {"sync duration of ", "sync duration of ", NoticeSense::slow_storage, "wal_sync", slow_sync},
     {"failed to send out heartbeat on time", " timeout for ", NoticeSense::other, "heartbeat",
      "etcd's leader sent a heartbeat late"},
-    {"took too long", "took too long (", NoticeSense::other, "slow_request",
+    {"took too long", "took too long ", NoticeSense::other, "slow_request",
      "etcd was slow to apply a request"},
     {"finished defragmenting directory", "", NoticeSense::work, "defrag", "etcd defragmented its database"},
     {"defragmented", "", NoticeSense::work, "defrag", "etcd defragmented its database"},
@@ -33,6 +33,7 @@ Micros go_duration(std::string_view text) {
     constexpr auto units = std::to_array<std::pair<std::string_view, double>>(
         {{"ns", 1e-3}, {"us", 1}, {"µs", 1}, {"ms", 1e3}, {"s", 1e6}, {"m", 60e6}, {"h", 3600e6}});
     Scanner scanner(text.substr(0, 32));
+    if (!scanner.take("(")) scanner.take("[");
     double sum = 0;
     while (const auto count = scanner.number()) {
         const auto unit =
@@ -63,10 +64,17 @@ bool is_own_json(std::string_view line) {
                  caller.substr(0, caller.find('/')));
 }
 
+// Collectors rename it, and zap's console format sets it between tabs.
+std::string_view message_of(std::string_view line) {
+    if (contains(line, "\tslow fdatasync\t")) return sayings[0].mark;
+    const std::string_view message = field_in(line, "msg");
+    return message.empty() ? field_in(line, "message") : message;
+}
+
 class EtcdLogReader : public NoticeReader {
   public:
     bool read(std::string_view line, const Sink& sink) override {
-        const std::string_view message = field_in(line, "msg");
+        const std::string_view message = message_of(line);
         if (!message.empty() && (message == sayings[0].mark || is_own_json(line))) {
             read_json(line, message, sink);
             return true;

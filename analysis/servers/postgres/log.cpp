@@ -105,6 +105,9 @@ class ServerLogReader : public LogReader {
 
 bool ServerLogReader::lacks_its_end(std::string_view line) const {
     const auto is_in_line = [&](std::string_view phrase) { return contains(line, phrase); };
+    // In French the seconds are on a line of their own.
+    if (std::ranges::any_of(too_frequent_phrases, [&](auto phrase) { return line.ends_with(phrase); }))
+        return true;
     // A pager's mark says that the rest is lost.
     if (contains(line, "%)") ? std::ranges::any_of(completion_phrases, is_in_line)
                              : contains(line, "point complete:"))

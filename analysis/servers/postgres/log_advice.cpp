@@ -45,10 +45,11 @@ std::vector<Advice> Postgres::advise_without_trace(const Report& report) const {
                           fmt::format("{} of {} spikes fell in a checkpoint's sync phase", syncing, spikes)});
     }
     if (const LogNotice* warnings = notices_of(report, name, "frequent_checkpoints")) {
-        const double apart_ms = std::max(warnings->total_ms / static_cast<double>(warnings->count), 1000.0);
-        advice.push_back(more_wal(report, apart_ms,
-                                  fmt::format("the server gave {} of checkpoints {} apart",
-                                              counted(warnings->count, "warning"), format_ms(apart_ms))));
+        const double apart_ms = warnings->total_ms / static_cast<double>(warnings->count);
+        advice.push_back(
+            more_wal(report, apart_ms > 0 ? apart_ms : timeout_ms,
+                     fmt::format("the server gave {} of checkpoints {}", counted(warnings->count, "warning"),
+                                 apart_ms > 0 ? format_ms(apart_ms) + " apart" : "in quick succession")));
     } else if (early > 0 && 2 * during > spikes) {
         advice.push_back(more_wal(report, timeout_ms,
                                   fmt::format("{} of {} spikes fell in checkpoints, and {} of {} checkpoints "

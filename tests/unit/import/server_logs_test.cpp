@@ -75,6 +75,8 @@ TEST(Notices, AreTheSameInEveryWrapping) {
          R"({"numYields":0,"storage":{"data":{"timeReadingMicros":800000}},"durationMillis":900}})",
          "slow_storage read of 900 until 30"},
     };
+    EXPECT_THAT(told("2025-03-04T12:00:30Z\twarn\twal/wal.go:9\tslow fdatasync\t{\"took\": \"1.5s\"}"),
+                ElementsAre(cases[0].second));
     for (const auto& [line, expected] : cases) {
         EXPECT_THAT(told("Mar 04 12:00:30 host server[41]: " + std::string(line)), testing::SizeIs(1))
             << line;
@@ -117,6 +119,17 @@ TEST(Notices, MongoDbBlamesStorageOnlyForItsOwnFigures) {
         told("2025-03-04T12:00:05.000+0000 I  COMMAND  [conn1] command a.b numYields:3 storage:{ data: { "
              "timeReadingMicros: 600000 } } protocol:op_msg 700ms"),
         ElementsAre("slow_storage read of 700 until 5"));
+}
+
+TEST(Notices, SurviveMail) {
+    EXPECT_THAT(
+        told("You wrote:\r\n> 2025-03-04T12:00:09.000000Z 0 [Note] InnoDB: page_cleaner: 1000ms\r\n"
+             "> intended loop took\r\n> 4100ms. The settings\r\n"
+             R"(> {"ts":"2025-03-04T12:00:20Z","caller":"wal/wal.go:1","msg":"slow)"
+             "\r\n"
+             R"(> fdatasync","took":"1.5s"})"
+             "\r\nWhat now?"),
+        ElementsAre("slow_storage page_cleaner of 4100 until 9", "slow_storage wal_sync of 1500 until 20"));
 }
 
 TEST(Notices, NewestFirstIsTheSameLog) {
@@ -180,6 +193,13 @@ TEST(Checkpoints, AreReadInOtherLanguages) {
         EXPECT_EQ(timeline_of(text).phases[0].reason, "wal") << text;
         EXPECT_EQ(timeline_of(text).phases[3].bytes, mib) << text;
     }
+}
+
+TEST(Checkpoints, AWarningCanSpanLines) {
+    EXPECT_THAT(
+        told("2025-03-04 12:00:09 UTC [7] LOG:  les points de vérification (checkpoints) arrivent trop "
+             "fréquemment\n\t(toutes les 6 secondes)\n"),
+        ElementsAre("other frequent_checkpoints of 6000 until 9"));
 }
 
 TEST(Checkpoints, AreTheSameInEveryWrapping) {
