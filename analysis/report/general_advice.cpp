@@ -152,10 +152,7 @@ std::optional<Advice> on_job(const Suspect& suspect, const Role& role) {
          origin.process->role.empty()))
         return {};
     const bool has_statement = !statement_words(origin.task, longest_statement).empty();
-    const std::string job = has_statement ? "the statement of " + process_words(*origin.process)
-                            : role.work.empty()
-                                ? process_words(*origin.process)
-                                : fmt::format("the {} of {}", role.work, process_words(*origin.process));
+    const std::string job = (has_statement ? "the statement of " : "") + worker_words(origin, role.work);
     return suspect.advise({"job.move",
                            fmt::format("slow down {}, or move it to quiet hours or another disk", job), "",
                            "it takes longer, or waits"});

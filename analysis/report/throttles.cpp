@@ -65,18 +65,19 @@ std::optional<Throttles::Verdict> Throttles::worst(double length_ms) const {
     if (worst == backlogs_.end() || held_ms(*worst) <= 0) return std::nullopt;
     const auto& [server, pid] = worst->first;
     Verdict verdict{worst->second.told, worst->second.longest_ms};
-    verdict.throttle.server = server;
-    verdict.throttle.ms = held_ms(*worst);
     Blame work(48);
     double busiest_ms = 0, clients_ms = 0;
     for (const auto& [key, backlog] : backlogs_) {
         if (key.first != server || (pid != 0 && key.second != 0 && key.second != pid)) continue;
+        if (verdict.throttle.kind.empty()) verdict.throttle = backlog.told;
         work.add(backlog.work);
         verdict.clients.add(backlog.clients);
         double waited_ms = 0;
         for (const auto& [tid, worker] : backlog.workers) waited_ms += worker.ms;
         busiest_ms = std::max(busiest_ms, waited_ms);
     }
+    verdict.throttle.server = server;
+    verdict.throttle.ms = held_ms(*worst);
     for (const auto& [tid, client] : verdict.clients) clients_ms += client.ms;
     if (busiest_ms >= least_waiting_share * verdict.throttle.ms)
         verdict.culprits.add_inferred(work, std::max(clients_ms, verdict.throttle.ms) * millisecond);

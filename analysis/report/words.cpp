@@ -18,6 +18,11 @@ std::string task_words(const Process& process, const TaskRef& task) {
     return process_words(process) + (is_named ? " thread " + task->name : "");
 }
 
+std::string worker_words(const Origin& origin, std::string_view work) {
+    const bool is_told = work.empty() || origin.process->role.starts_with(work);
+    return (is_told ? "" : fmt::format("the {} of ", work)) + task_words(*origin.process, origin.task);
+}
+
 std::string statement_words(const TaskRef& task, std::size_t most) {
     if (!task) return {};
     const std::string& query = task->session.query;
@@ -60,10 +65,7 @@ std::string source_words(const Metadata& metadata, const Part& part) {
                                       : origin.cause == Cause::kernel_writeback ? "dirtied by"
                                       : origin.cause == Cause::lock             ? "held by"
                                                                                 : "by";
-        const std::string_view work = servers.role_of(Doer::of(origin)).work;
-        const bool is_told = work.empty() || origin.process->role.starts_with(work);
-        add(", ", fmt::format("{} {}{}", verb, is_told ? "" : fmt::format("the {} of ", work),
-                              task_words(*origin.process, origin.task)));
+        add(", ", fmt::format("{} {}", verb, worker_words(origin, servers.role_of(Doer::of(origin)).work)));
     }
     if (part.own)
         add(" ", part.sibling ? "(another of its threads)" : origin.process ? "itself" : "(its own)");

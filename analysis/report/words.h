@@ -42,6 +42,8 @@ std::string percent_words(double part, double whole);
 // "8,196", or "2.5" for a small number.
 std::string count_words(double count);
 
+// "the compaction of kafka[7] thread rocksdb:low". The origin has a process.
+std::string worker_words(const Origin& origin, std::string_view work);
 std::string throttle_words(const Throttle& throttle);
 
 }  // namespace wbt

@@ -26,7 +26,8 @@ def start(scene: Scene, mib: int = 60, program: object = "redis-server", **setti
 
 
 def writers(server: Any) -> list[Request]:
-    return [lambda number: server.set("counter", number)]
+    """Enough of them to keep to the schedule while each waits for some 300 ms."""
+    return [lambda number: server.set("counter", number)] * 64
 
 
 def in_background(server: Any, command: str) -> None:

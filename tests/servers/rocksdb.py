@@ -73,9 +73,9 @@ def write_stop(scene: Scene) -> None:
 @case("rocksdb.level0")
 def level0_stall(scene: Scene) -> None:
     """A burst of 60 MiB piles up files on level 0"""
-    database = Database(scene, "write_buffer_size=4194304;max_write_buffer_number=32;level0_file_num_compaction_trigger=3;"
-                               "level0_slowdown_writes_trigger=4;level0_stop_writes_trigger=5")
-    scene.measure(database.clients("unlogged"), lambda: database.load(60, 20), seconds=8)
+    database = Database(scene, "write_buffer_size=4194304;max_write_buffer_number=32;level0_file_num_compaction_trigger=2;"
+                               "level0_slowdown_writes_trigger=4;level0_stop_writes_trigger=4")
+    scene.measure(database.clients("unlogged"), lambda: database.load(60, 10), seconds=9)
 
 
 @case(in_ci=True)

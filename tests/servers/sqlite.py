@@ -44,4 +44,4 @@ def large_transaction(scene: Scene) -> None:
 @case()
 def steady_commits(scene: Scene) -> None:
     """Small commits, and their checkpoints"""
-    scene.measure(writers(connect(scene)), per_s=200)
+    scene.measure(writers(connect(scene)), mib_per_s=100)
