@@ -286,6 +286,10 @@ class ReportBuilder::State : public WaitListener {
     void on_call(const BlamedCall& call) override {
         if (OpenInterval* interval = call.unfinished ? nullptr : intervals_.at(call.span.to))
             count_call(*interval, call);
+        if (call.unfinished && call.span.length() >= second / 4) {
+            if (const Role& role = crews_.role_of(*call.site); role.is_helper && role.job == Job::other)
+                note(Blindness{call.span.to, BlindKind::open_wait});
+        }
         checkpoints_.add(call);
         followers_.add_call(call.site, call.span);
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);

@@ -93,6 +93,11 @@ void Followers::end_sightings(Micros time) {
     for (auto each = sightings_.begin(); each != sightings_.end();) end_sighting((each++)->first, time);
 }
 
+// Its sleep on a lock is no wait for work.
+bool Followers::serves_clients(const Wakeup& wakeup) {
+    return wakeup.for_lock && (wakeup.has_rhythm || crews_.role_of(*wakeup.site).idles_on_socket);
+}
+
 void Followers::pass_on(const Wakeup& wakeup) {
     const Site& site = *wakeup.site;
     const Span span{wakeup.time - wakeup.duration, wakeup.time};
@@ -117,7 +122,7 @@ void Followers::pass_on(const Wakeup& wakeup) {
 
     const bool commits =
         sleeper.commits_in_a_row >= steady_commits && span.from - sleeper.committed_at <= longest_commit_gap;
-    const bool has_own_work = wakeup.blocks || (wakeup.for_lock && (wakeup.has_rhythm || commits));
+    const bool has_own_work = wakeup.blocks || serves_clients(wakeup) || (wakeup.for_lock && commits);
     if (is_victim(site, metadata_.victims)) charge(wakeup, !has_own_work, pieces);
     for (Ledger::Piece& piece : pieces) {
         piece.slow = piece.blame.total();
@@ -130,7 +135,7 @@ void Followers::pass_on(const Wakeup& wakeup) {
 bool Followers::note_throttle(const Wakeup& wakeup, const std::vector<Ledger::Piece>& pieces) {
     const auto last =
         std::find_if(pieces.rbegin(), pieces.rend(), [](const auto& one) { return one.root != nullptr; });
-    if (last == pieces.rend() || !wakeup.for_lock || !wakeup.has_rhythm ||
+    if (last == pieces.rend() || !serves_clients(wakeup) ||
         !is_same_process(last->root->process, *wakeup.site->process) || !servers_.is_felt(*wakeup.site) ||
         !is_victim(*wakeup.site, metadata_.victims))
         return false;

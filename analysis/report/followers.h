@@ -33,6 +33,7 @@ class Followers {
 
     Thread& thread_of(const Site& site, Micros now);
     void end_sighting(std::uint32_t tid, Micros before);
+    bool serves_clients(const Wakeup& wakeup);
     void pass_on(const Wakeup& wakeup);
     bool note_throttle(const Wakeup& wakeup, const std::vector<Ledger::Piece>& pieces);
     void charge(const Wakeup& wakeup, bool follows, const std::vector<Ledger::Piece>& pieces);

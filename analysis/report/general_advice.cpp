@@ -141,21 +141,22 @@ std::optional<Advice> on_program(const Report& report, const Suspect& suspect) {
 
 // Where nothing can be set.
 std::optional<Advice> on_job(const Suspect& suspect, const Role& role) {
-    constexpr std::size_t longest_statement = 60;
-    if (!suspect.is_traffic() && !suspect.is(Cause::lock, Detail::freeze)) return {};
     const Origin& origin = *suspect.origin;
-    if (suspect.is(Cause::lock))
+    if (suspect.is(Cause::lock, Detail::freeze))
         return suspect.advise({"job.move", "freeze the file system (fsfreeze, snapshots) in quiet hours", "",
                                "the snapshot waits"});
-    if (!origin.process || suspect.own() ||
-        (role.profile != nullptr && role.job != Job::clients && role.work.empty() &&
-         origin.process->role.empty()))
-        return {};
-    const bool has_statement = !statement_words(origin.task, longest_statement).empty();
-    const std::string job = (has_statement ? "the statement of " : "") + worker_words(origin, role.work);
+    if (!suspect.is_traffic() || !origin.process || suspect.own()) return {};
+    const std::string job = worker_words(origin, role.work);
+    if (role.job == Job::checkpoints || role.job == Job::backlog || role.follows_the_load) {
+        return suspect.advise(
+            {"job.feed", fmt::format("slow down the writes that feed {}, or give it a faster disk", job), "",
+             "those writes take longer"});
+    }
+    const bool has_statement = origin.task && !origin.task->session.query.empty();
     return suspect.advise({"job.move",
-                           fmt::format("slow down {}, or move it to quiet hours or another disk", job), "",
-                           "it takes longer, or waits"});
+                           fmt::format("slow down {}{}, or move it to quiet hours",
+                                       has_statement ? "the statement of " : "", job),
+                           "", "it takes longer, or waits"});
 }
 
 }  // namespace

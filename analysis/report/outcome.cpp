@@ -43,6 +43,10 @@ std::string meaning_of(const Unseen& unseen) {
             return "A server's background writes waited on the disk for most of a second, and only its log "
                    "tells "
                    "whether it held its clients back meanwhile. Add that: wbtrace report TRACE --with LOG.";
+        case BlindKind::open_wait:
+            return "A server's sync of its log had not returned when the trace ended, and the clients that "
+                   "wait for it "
+                   "show only once it does. Record for longer.";
         case BlindKind::no_symbols:
             return "Kernel addresses were hidden, so where a task waited is unknown. Set "
                    "kernel.kptr_restrict=1, and record as root.";
@@ -92,8 +96,9 @@ void add_of_the_recording(Report& report) {
     const Metadata& metadata = report.metadata;
     std::vector<BlindSpot>& spots = report.blind_spots;
     for (const Unseen& unseen : metadata.unseen) {
-        const bool hides_only_harm =
-            unseen.kind == BlindKind::unseen_waiter || unseen.kind == BlindKind::server_log;
+        const bool hides_only_harm = unseen.kind == BlindKind::unseen_waiter ||
+                                     unseen.kind == BlindKind::server_log ||
+                                     unseen.kind == BlindKind::open_wait;
         if (hides_only_harm && storage_explains_an_incident(report)) continue;
         if (std::ranges::count(spots, unseen.kind, &BlindSpot::kind) < most_of_a_kind)
             spots.push_back({unseen.kind, meaning_of(unseen)});

@@ -52,6 +52,8 @@ struct Role {
     bool is_helper = false;          // it does I/O for the clients' processes, and has no client of its own
     bool holds_polled_lock = false;  // meanwhile the other writers of its files sleep and try again
     bool is_chore = false;           // a client does it between two of its commits
+    bool idles_on_socket = false;    // so that asleep on a lock, it keeps a client waiting
+    bool follows_the_load = false;   // nobody starts it, and it is as much as the clients write
     // Servers fills in these two, which are null for an outsider.
     const Profile* profile = nullptr;
     const Server* server = nullptr;

@@ -3,6 +3,7 @@
 import base64
 import http.client
 import json
+import time
 from pathlib import Path
 
 from rig import SlowDisk, run, wait_until
@@ -28,6 +29,10 @@ class Cluster:
         put = self.writer(self.ports[0], 1 << 20)
         for number in range(40):
             put(-number)
+        # Or the first small values would share a page with the large ones, and have it rewritten.
+        for number in range(100):
+            self.writer(self.ports[0])(number)
+        time.sleep(0.3)
 
     def control(self, port: int, *words: object, status: int | None = 0) -> str:
         return run("etcdctl", "--endpoints", f"127.0.0.1:{port}", "--command-timeout", "30s", *words, status=status).stdout

@@ -86,7 +86,9 @@ def nodelalloc(scene: Scene) -> None:
 @case("mount.dioread_nolock", options="nodioread_nolock")
 def nodioread_nolock(scene: Scene) -> None:
     """40 MiB are written out under `nodioread_nolock`"""
-    remounted(scene, "xfs_io -f copy -c 'pwrite -q -b 1m 0 40m' -c 'sync_range -w 0 0'")
+    scene.disk.limit_dirty(64)
+    Path("/sys/block", scene.disk.name, "queue/nr_requests").read_text()
+    remounted(scene, "dd if=/dev/zero of=copy bs=1M count=50; sleep 2")
 
 
 @case("mount.nodiscard", options="discard", discard_us=20000)

@@ -29,7 +29,7 @@ def start(scene: Scene, period: int = 60) -> Any:
 
 def writers(shop: Any, size: int, journaled: bool = True) -> list[Request]:
     orders = shop.orders.with_options(write_concern=pymongo.WriteConcern(j=journaled))
-    return [lambda _: orders.insert_one({"pad": os.urandom(size)})] * 2
+    return [lambda _: orders.insert_one({"pad": os.urandom(size)})] * 16
 
 
 @case("mongodb.syncdelay", "checkpoint", in_ci=True)

@@ -80,14 +80,14 @@ def hurried_checkpoint(scene: Scene) -> None:
 
 @case("postgres.move_wal", "checkpoint")
 def checkpoint_beyond_the_disk(scene: Scene) -> None:
-    """A checkpoint of 39 MiB in 27 s, on a disk of 1 MiB/s"""
+    """A checkpoint of 78 MiB in 27 s, on a disk of 3 MiB/s"""
     other = scene.undo.enter_context(SlowDisk(mib_per_s=1024))
-    shop = Shop(scene, BIG, checkpoint_timeout="30s")
+    shop = Shop(scene, BIG, "INSERT INTO big SELECT * FROM big", checkpoint_timeout="30s")
     if scene.line:
         shop.while_stopped(f"mv {shop.server.data}/pg_wal {other.path} && ln -s {other.path}/pg_wal {shop.server.data}/pg_wal")
         run("sync", "-f", other.path)
-        other.set(bytes_per_s=1 << 20)
-    shop.checkpoint(spread=True, mib_per_s=1)
+        other.set(bytes_per_s=3 << 20)
+    shop.checkpoint(spread=True, mib_per_s=3)
 
 
 @case("postgres.max_wal_size", "checkpoint")

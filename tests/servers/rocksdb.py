@@ -70,12 +70,25 @@ def write_stop(scene: Scene) -> None:
     scene.measure(database.clients("unlogged"), lambda: database.load(70))
 
 
+@case("job.feed")
+def pending_compaction(scene: Scene) -> None:
+    """30 MiB come faster than they are compacted, and then at 2 MiB/s"""
+    database = Database(scene, "write_buffer_size=2097152;max_write_buffer_number=64;level0_file_num_compaction_trigger=2;"
+                               "max_bytes_for_level_base=8388608;target_file_size_base=2097152;level0_slowdown_writes_trigger=99;"
+                               "level0_stop_writes_trigger=99;soft_pending_compaction_bytes_limit=16777216;"
+                               "hard_pending_compaction_bytes_limit=16777216")
+    scene.measure(database.clients("unlogged"), lambda: database.load(30, 2 if scene.cured else 15))
+
+
 @case("rocksdb.level0")
 def level0_stall(scene: Scene) -> None:
-    """A burst of 60 MiB piles up files on level 0"""
-    database = Database(scene, "write_buffer_size=4194304;max_write_buffer_number=32;level0_file_num_compaction_trigger=2;"
+    """20 MiB pile up on level 0 during a compaction"""
+    database = Database(scene, "write_buffer_size=2097152;max_write_buffer_number=32;level0_file_num_compaction_trigger=2;"
+                               "bytes_per_sync=524288;strict_bytes_per_sync=true;"
                                "level0_slowdown_writes_trigger=4;level0_stop_writes_trigger=4")
-    scene.measure(database.clients("unlogged"), lambda: database.load(60, 10), seconds=9)
+    database.load(80)
+    database.call("compact_range", database.handle, None, 0, None, 0)
+    scene.measure(database.clients("unlogged"), lambda: database.load(20, 8), seconds=8)
 
 
 @case(in_ci=True)

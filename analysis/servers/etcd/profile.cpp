@@ -17,11 +17,12 @@ class Etcd : public Profile {
 
     Role role_of(const Server&, const Doer& doer) const override {
         if (doer.process.comm == "etcdctl" && doer.file().ends_with(".part")) return {Job::other, "snapshot"};
-        if (contains(doer.path, "/member/wal/")) return {Job::clients};
+        if (contains(doer.path, "/member/wal/")) return {.job = Job::clients, .follows_the_load = true};
         if (!contains(doer.path, "/member/snap/")) return {};
         // It holds the locks that every read and write of a key needs.
         if (doer.file().starts_with("db.tmp")) return {Job::blocking, "defrag"};
-        return doer.file() == "db" ? Role{Job::clients, "backend commit"} : Role{Job::other, "snapshot"};
+        if (doer.file() != "db") return {Job::other, "snapshot"};
+        return {.job = Job::clients, .work = "backend commit", .follows_the_load = true};
     }
 
     std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {

@@ -18,11 +18,15 @@ class MongoDb : public Profile {
     Role role_of(const Server&, const Doer& doer) const override {
         if (!lists(programs, doer.process.comm)) return {};
         if (doer.thread.ends_with("eckpointer") || doer.thread.starts_with("WTCheck"))
-            return {Job::other, "checkpoint"};
-        if (doer.thread.starts_with("conn")) return {Job::clients};
-        if (doer.file().starts_with("WiredTigerLog."))
-            return {.job = Job::clients, .work = "journal flush", .is_helper = true};
-        return {Job::other};
+            return {.job = Job::other, .work = "checkpoint", .follows_the_load = true};
+        if (doer.thread.starts_with("conn")) return {.job = Job::clients, .idles_on_socket = true};
+        if (!doer.file().starts_with("WiredTigerLog."))
+            return {doer.thread.empty() ? Job::clients : Job::other};
+        // It syncs whether or not a client waits for that. One that does is woken by it.
+        return {.job = doer.thread.empty() ? Job::clients : Job::other,
+                .work = "journal flush",
+                .is_helper = true,
+                .follows_the_load = true};
     }
 
     std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {

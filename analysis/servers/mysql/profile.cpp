@@ -52,11 +52,14 @@ class MySql : public Profile {
                                       Setting(server, "innodb_flush_log_at_trx_commit", "1").text() != "0";
             return {.job = syncs && !commits_wait ? Job::other : Job::clients,
                     .work = "redo log write",
-                    .is_helper = doer.thread.starts_with("ib_log_")};
+                    .is_helper = doer.thread.starts_with("ib_log_"),
+                    .follows_the_load = true};
         }
         if (is_binary_log(doer.file())) {
             const bool rotates = syncs && Setting(server, "sync_binlog", "1").is_off();
-            return {Job::clients, rotates ? "binary log rotation" : "binary log write"};
+            return {.job = Job::clients,
+                    .work = rotates ? "binary log rotation" : "binary log write",
+                    .follows_the_load = true};
         }
         const bool writes_pages =
             is_tablespace(doer.file()) && doer.thread != "connection" &&
@@ -64,7 +67,8 @@ class MySql : public Profile {
         if (writes_pages || doer.thread.starts_with("ib_pg_flush") ||
             doer.thread.starts_with("ib_log_checkpt"))
             return {Job::backlog, "page flushing"};
-        return {doer.thread.starts_with("ib_") ? Job::other : Job::clients};
+        return {.job = doer.thread.starts_with("ib_") ? Job::other : Job::clients,
+                .idles_on_socket = doer.thread == "connection"};
     }
 
     std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {

@@ -77,13 +77,16 @@ Role Postgres::role_of(const Server& server, const Doer& doer) const {
         role == "WAL sender" && !doer.path.empty() && !is_log(server, doer.path) && doer.how == Detail::read;
     if (doer.process.comm == "pg_basebackup" || sends_files) return {Job::other, "base backup"};
     if (role == "backend") return {.job = Job::clients, .is_crowd = true};
-    if (role == "WAL writer" || role == "I/O worker") return {.job = Job::clients, .is_helper = true};
+    if (role == "WAL writer" || role == "I/O worker")
+        return {.job = Job::clients, .is_helper = true, .follows_the_load = true};
     if (role == "startup" || role == "WAL receiver") return {Job::replay};
     if (role == "checkpointer")
         return {.job = Job::checkpoints, .work = "checkpoint", .flushes_routinely = true};
     if (role == "postmaster" || role == "WAL sender" || role == "background worker" ||
         std::ranges::any_of(roles_by_title, [&](const auto& known) { return known.second == role; }))
-        return {.job = Job::other, .flushes_routinely = role == "background writer"};
+        return {.job = Job::other,
+                .flushes_routinely = role == "background writer",
+                .follows_the_load = role == "background writer"};
     if (!lists(programs, doer.process.comm)) return {};
     if (server.data_directory.empty()) return {Job::unknown};
     // Only a backend ends so soon that the recorder cannot read its title.

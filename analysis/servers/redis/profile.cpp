@@ -19,7 +19,10 @@ class Redis : public Profile {
     Role role_of(const Server& server, const Doer& doer) const override {
         if (!lists(programs, doer.process.comm)) return {};
         const std::string_view role = doer.process.role, file = doer.file();
-        if (doer.thread.starts_with("bio_")) return {Job::other, contains(file, ".aof") ? "AOF sync" : ""};
+        if (doer.thread.starts_with("bio_"))
+            return {.job = Job::other,
+                    .work = contains(file, ".aof") ? "AOF sync" : "",
+                    .follows_the_load = true};
         const bool is_main = server.pid == doer.process.pid;
         if (role == "AOF rewriter" || (file.starts_with("temp-rewriteaof") && !is_main))
             return {Job::other, "AOF rewrite"};

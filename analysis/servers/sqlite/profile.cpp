@@ -25,7 +25,8 @@ class Sqlite : public Profile {
         const bool has_wal = Setting(server, "journal_mode", "rollback").text() == "wal";
         const bool is_database = doer.path == server.data_directory;
         if (doer.how == Detail::read || doer.how == Detail::page_fault) return {Job::clients};
-        if (has_wal && is_database) return {.job = Job::clients, .work = "checkpoint", .is_chore = true};
+        if (has_wal && is_database)
+            return {.job = Job::clients, .work = "checkpoint", .is_chore = true, .follows_the_load = true};
         return {.job = Job::clients, .work = "transaction", .holds_polled_lock = true};
     }
 
