@@ -51,8 +51,10 @@ Followers::Thread& Followers::thread_of(const Site& site, Micros now) {
 }
 
 void Followers::add_wait(const SiteRef& site, Span span, const Blame& blame, Micros call_age) {
-    if (metadata_.follows_wakeups)
-        thread_of(*site, span.to).ledger.add_wait(site, span, blame, call_age > Attributor::slow_call);
+    if (!metadata_.follows_wakeups) return;
+    Thread& thread = thread_of(*site, span.to);
+    thread.ledger.add_wait(site, span, blame, call_age > Attributor::slow_call);
+    if (crews_.role_of(*site).job == Job::backlog) thread.in_background_until = span.to + remembered;
 }
 
 void Followers::add_call(const SiteRef& site, Span span) {
@@ -105,10 +107,11 @@ void Followers::pass_on(const Wakeup& wakeup) {
     const auto waker = wakeup.waker ? threads_.find(wakeup.waker->tid) : threads_.end();
     std::vector<Ledger::Piece> pieces;
     if (waker != threads_.end()) pieces = waker->second.ledger.within(span);
-    if (note_throttle(wakeup, pieces)) return;
     const Sums sums(pieces);
     const auto length = static_cast<double>(span.length());
     Thread& sleeper = thread_of(site, wakeup.time);
+    const bool has_clients = wakeup.time > sleeper.in_background_until && is_victim(site, metadata_.victims);
+    if (has_clients && note_throttle(wakeup, pieces)) return;
     const auto last_round = static_cast<double>(span.from - sleeper.last_sleep.from);
     const bool awaits_work = wakeup.for_lock && sleeper.last_idle > idle_round * last_round;
     const bool is_idle = wakeup.wait.empty() &&
@@ -123,7 +126,7 @@ void Followers::pass_on(const Wakeup& wakeup) {
     const bool commits =
         sleeper.commits_in_a_row >= steady_commits && span.from - sleeper.committed_at <= longest_commit_gap;
     const bool has_own_work = wakeup.blocks || serves_clients(wakeup) || (wakeup.for_lock && commits);
-    if (is_victim(site, metadata_.victims)) charge(wakeup, !has_own_work, pieces);
+    if (has_clients) charge(wakeup, !has_own_work, pieces);
     for (Ledger::Piece& piece : pieces) {
         piece.slow = piece.blame.total();
         sleeper.ledger.add(std::move(piece));
@@ -136,8 +139,7 @@ bool Followers::note_throttle(const Wakeup& wakeup, const std::vector<Ledger::Pi
     const auto last =
         std::find_if(pieces.rbegin(), pieces.rend(), [](const auto& one) { return one.root != nullptr; });
     if (last == pieces.rend() || !serves_clients(wakeup) ||
-        !is_same_process(last->root->process, *wakeup.site->process) || !servers_.is_felt(*wakeup.site) ||
-        !is_victim(*wakeup.site, metadata_.victims))
+        !is_same_process(last->root->process, *wakeup.site->process) || !servers_.is_felt(*wakeup.site))
         return false;
     const Role role = crews_.role_of(*last->root);
     if (role.job != Job::backlog) return false;

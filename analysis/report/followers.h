@@ -27,6 +27,8 @@ class Followers {
         Micros committed_at = 0;
         std::size_t commits_in_a_row = 0;
         double queued_since = 0;  // behind others' I/O, since that commit
+        Micros in_background_until =
+            0;  // it did such work lately, so it is a pool's worker and has no client
         Span last_sleep;
         double last_idle = 0;  // how much of that sleep was for nobody's I/O
     };

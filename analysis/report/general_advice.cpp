@@ -19,6 +19,9 @@ std::optional<Advice> on_writeback_bursts(const Report& report, const Suspect& s
     const std::uint64_t threshold = report.peaks.dirtiest->background_threshold;
     if (std::min({threshold, report.peaks.dirtiest->dirty, 2 * report.peaks.writeback_bytes}) < 4 * bytes)
         return {};
+    // Well below the threshold, a limit of the disk's or of a cgroup's started it.
+    if (suspect.origin->detail == Detail::background && 2 * report.peaks.dirtiest->dirty < threshold)
+        return {};
     const std::string change = fmt::format("vm.dirty_background_bytes={}", bytes);
     // The kernel uses the bytes unless they are 0.
     const std::string now =
@@ -39,8 +42,6 @@ struct MountCure {
 
 constexpr auto mount_cures = std::to_array<MountCure>({
     {Cause::journal, "ordered_data", "nodelalloc", "delalloc", "mount.delalloc",
-     "data that nobody syncs reaches the disk later"},
-    {Cause::journal, "ordered_data", "nodioread_nolock", "dioread_nolock", "mount.dioread_nolock",
      "data that nobody syncs reaches the disk later"},
     {Cause::other_io, "discard", "discard", "nodiscard", "mount.nodiscard",
      "freed blocks stay in use on the device until fstrim runs"},

@@ -13,11 +13,11 @@ from .stage import advice_in, faults_of_answer, faults_of_cure, stage
 
 def attempt(name: str, keep: Path | None, cure: bool) -> tuple[list[Figures], list[str]]:
     case = CASES[name]
-    before = stage(case, keep=keep and keep / name)
+    before = stage(name, keep=keep and keep / name)
     faults, advice = faults_of_answer(case, before.report), advice_in(case, before.report)
     if not advice or not cure:
         return [before.figures], faults
-    after = stage(case, advice["line"] or "", keep and keep / f"{name}-cured")
+    after = stage(name, advice["line"] or "", keep and keep / f"{name}-cured")
     return [before.figures, after.figures], faults + faults_of_cure(before.figures, after.figures)
 
 

@@ -65,6 +65,16 @@ def limited_server(scene: Scene) -> None:
     scene.measure([lambda number: server.set("value", bytes(16384))], limit)
 
 
+@case("kernel.dirty_background_bytes", in_guest=True)
+def background_writeback(scene: Scene) -> None:
+    """Writeback at a threshold of 40 MiB, of a copy at 3 MiB/s"""
+    run("sysctl", f"vm.dirty_background_bytes={40 << 20}")
+    if scene.line:
+        run(*scene.line.split())
+    copy = "python3 -c 'import sys, time\nfor _ in range(56): sys.stdout.buffer.write(bytes(1 << 20)); time.sleep(0.3)' >copy"
+    scene.measure(redis.writers(redis.start(scene, 1))[:8], lambda: run("sh", "-c", copy, cwd=scene.path), 10, per_s=10, seconds=25)
+
+
 @case("device.check")
 def stopped_disk(scene: Scene) -> None:
     """The disk stands still for 1 s, and then is a sound one"""
@@ -81,14 +91,6 @@ def remounted(scene: Scene, script: str) -> None:
 def nodelalloc(scene: Scene) -> None:
     """40 MiB of scratch data under `nodelalloc`"""
     remounted(scene, "dd if=/dev/zero of=scratch bs=8M count=5; sleep 1; rm scratch")
-
-
-@case("mount.dioread_nolock", options="nodioread_nolock")
-def nodioread_nolock(scene: Scene) -> None:
-    """40 MiB are written out under `nodioread_nolock`"""
-    scene.disk.limit_dirty(64)
-    Path("/sys/block", scene.disk.name, "queue/nr_requests").read_text()
-    remounted(scene, "dd if=/dev/zero of=copy bs=1M count=50; sleep 2")
 
 
 @case("mount.nodiscard", options="discard", discard_us=20000)

@@ -47,7 +47,7 @@ class Server:
             def update(number: int) -> None:
                 # Far apart, so that each dirties a page, and no two clients want one row.
                 chosen = ",".join(str((number * rows + row) * 1237 % (4 * ROWS)) for row in range(rows))
-                cursor.execute(f"UPDATE shop.wide SET pad = repeat(md5('{number}'), 109) WHERE id IN ({chosen})")
+                cursor.execute(f"UPDATE shop.wide SET pad = repeat(sha2('{number}', 256), 54) WHERE id IN ({chosen})")
 
             return update
 
@@ -71,7 +71,7 @@ def small_redo_capacity(scene: Scene) -> None:
 @case("mysql.max_binlog_size", "binary log rotation")
 def binlog_rotation(scene: Scene) -> None:
     """A binary log of 32 MiB is rotated"""
-    server = Server(scene, log_bin="binlog", max_binlog_size="32M", innodb_log_file_size="256M", innodb_flush_log_at_trx_commit=2)
+    server = Server(scene, log_bin="binlog", binlog_format="ROW", max_binlog_size="32M", innodb_log_file_size="256M", innodb_flush_log_at_trx_commit=2)
     server.sql("FLUSH BINARY LOGS")
     scene.measure(server.writers(4), per_s=200, seconds=8)
 

@@ -1,5 +1,6 @@
 """Runs a case once as it is, and once more with the report's advice taken."""
 
+import pickle
 import shutil
 import socket
 import subprocess
@@ -9,7 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable
 
-from rig import SlowDisk, run, wait_until
+from accuracy.guests import kernel_path
+from accuracy.stacks import IN_GUEST
+from rig import BUILD, ROOT, WBTRACE, SlowDisk, run, wait_until
 from rig.recording import recording
 
 from .clients import Figures, Request, serve
@@ -81,6 +84,7 @@ class Case:
     rule: str | None  # of the advice that must be given; None for a harmless control
     work: str | None  # what most of the worst incident must be put down to
     in_ci: bool
+    in_guest: bool  # it changes a setting of the whole machine
     disk: dict[str, Any]
 
     @property
@@ -93,9 +97,9 @@ CASES: dict[str, Case] = {}
 
 def cases_of(server: str, needs: object) -> Callable[..., Callable[[Callable[[Scene], None]], Callable[[Scene], None]]]:
     """Gives a decorator for that server's cases. A case's docstring names it in the table."""
-    def case(rule: str | None = None, work: str | None = None, in_ci: bool = False, **disk: Any) -> Any:
+    def case(rule: str | None = None, work: str | None = None, in_ci: bool = False, in_guest: bool = False, **disk: Any) -> Any:
         def register(play: Callable[[Scene], None]) -> Callable[[Scene], None]:
-            CASES[f"{server.split()[0].lower()}-{play.__name__.replace('_', '-')}"] = Case(play, server, needs, rule, work, in_ci, disk)
+            CASES[f"{server.split()[0].lower()}-{play.__name__.replace('_', '-')}"] = Case(play, server, needs, rule, work, in_ci, in_guest, disk)
             return play
 
         return register
@@ -103,11 +107,30 @@ def cases_of(server: str, needs: object) -> Callable[..., Callable[[Callable[[Sc
     return case
 
 
-def stage(case: Case, line: str | None = None, keep: Path | None = None) -> Scene:
+@dataclass
+class Run:
+    report: Any
+    figures: Figures
+
+
+def stage(name: str, line: str | None = None, keep: Path | None = None) -> Run:
+    case = CASES[name]
+    if case.in_guest and not IN_GUEST:
+        return stage_in_guest(name, line)
     with ExitStack() as undo:
         scene = Scene(undo, line, keep, **case.disk)
         case.play(scene)
-        return scene
+        return Run(scene.report, scene.figures)
+
+
+def stage_in_guest(name: str, line: str | None) -> Run:
+    program = "import pickle, sys; from servers.stage import stage; pickle.dump(stage(*sys.argv[2:]), open(sys.argv[1], 'wb'))"
+    script = 'modprobe -a fuse loop; exec /usr/bin/python3 -Bc "$0" "$OUT/run" "$@"'
+    with tempfile.TemporaryDirectory() as out:
+        run(BUILD / "wbtrace-guest", "--kernel", kernel_path("6.12"), "--out", out, "--memory", 2048, "--cpus", 1, "--timeout", 400, "--",
+            "env", "WBTRACE_GUEST=1", f"WBTRACE={WBTRACE}", "sh", "-c", script, program, name, *([line] if line else []), cwd=ROOT / "tests")
+        done: Run = pickle.loads(Path(out, "run").read_bytes())
+        return done
 
 
 def advice_in(case: Case, report: Any) -> Any:

@@ -32,19 +32,12 @@ class Driver : public Profile {
     std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {
         if (!suspect.is(Cause::kernel_writeback) && !suspect.is(Cause::app_flush)) return {};
         const Job job = role_of(server, Doer::of(*suspect.origin)).job;
-        if (job == Job::clients && suspect.is(Cause::kernel_writeback) &&
-            parse_size(option(server, "backend-flush-after")).value_or(1) == 0 &&
-            parse_size(option(server, "shared-buffers")).value_or(0) > 0) {
-            return {suspect.advise({"driver.backend_flush_after", "--backend-flush-after 256kB", "",
-                                    "a client waits for its own writes"},
-                                   "the run had it off")};
-        }
         const std::string pacing = option(server, "pacing");
-        if (job != Job::checkpoints || suspect.own() || pacing == "adaptive") return {};
-        return {
-            suspect.advise({"driver.pacing", pacing == "bounded" ? "--pacing adaptive" : "--pacing bounded",
-                            "", "checkpoints take longer"},
-                           "the run had --pacing " + pacing)};
+        if (job != Job::checkpoints || suspect.own() || pacing == "adaptive" || pacing == "bounded")
+            return {};
+        return {suspect.advise(
+            {"driver.pacing", "--pacing bounded", "--pacing bounded", "checkpoints take longer"},
+            "the run had --pacing " + pacing)};
     }
 };
 

@@ -21,6 +21,12 @@ bool is_tablespace(std::string_view file) {
            file.starts_with("undo");
 }
 
+// Then clients may have waited for free pages, which more room in the log does not give.
+bool reads_much(const Report& report) {
+    return std::ranges::any_of(
+        report.disks, [](const DiskTotals& disk) { return disk.read_bytes > disk.written_bytes / 10; });
+}
+
 std::vector<Advice> on_full_redo_log(const Server& server, const Suspect& suspect) {
     // MySQL from 8.0.30 has one setting for all of the log.
     const bool has_capacity = server.settings.contains("innodb_redo_log_capacity");
@@ -71,8 +77,10 @@ class MySql : public Profile {
                 .idles_on_socket = doer.thread == "connection"};
     }
 
-    std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {
-        if (suspect.work == "page flushing" && suspect.throttle != nullptr)
+    std::vector<Advice> advise(const Server& server, const Report& report,
+                               const Suspect& suspect) const override {
+        if (suspect.work == "page flushing" && suspect.throttle != nullptr &&
+            (suspect.throttle->kind == "redo_log" || !reads_much(report)))
             return on_full_redo_log(server, suspect);
         const Setting size(server, "max_binlog_size", "1G");
         if (suspect.work != "binary log rotation" || size.bytes() <= 8 * mib) return {};
