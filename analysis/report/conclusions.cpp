@@ -86,6 +86,19 @@ void add_next_steps(Report& report, std::string_view tool) {
                      with_progress_option(server ? server->load_tool : tool))});
 }
 
+void add_step_for_undescribed_server(Report& report) {
+    const Servers servers(report.metadata);
+    for (const Incident& incident : report.incidents) {
+        const Role role =
+            incident.culprits.empty() ? Role() : servers.role_of(Doer::of(*incident.culprits[0].origin));
+        if (role.job != Job::unknown) continue;
+        return report.next_steps.push_back(
+            {fmt::format("The trace lacks {}'s roles and settings, and so any advice on them. Record again:",
+                         role.profile->title),
+             fmt::format("sudo wbtrace record {}", role.profile->record_option)});
+    }
+}
+
 // A window's row counted as one transaction only so that a missing row would be a spike.
 void forget_throughput(Report& report) {
     report.load.reset();
@@ -112,6 +125,7 @@ void conclude(Report& report, const LoadAccount& account) {
     if (account.source == LoadKind::fio_windows) forget_throughput(report);
     add_episodes(report);
     add_stall_groups(report);
+    add_step_for_undescribed_server(report);
     add_next_steps(report, account.source ? tool_of(*account.source) : "");
 }
 

@@ -146,7 +146,7 @@ std::optional<Advice> on_job(const Suspect& suspect, const Role& role) {
     if (suspect.is(Cause::lock, Detail::freeze))
         return suspect.advise({"job.move", "freeze the file system (fsfreeze, snapshots) in quiet hours", "",
                                "the snapshot waits"});
-    if (!suspect.is_traffic() || !origin.process || suspect.own()) return {};
+    if (!suspect.is_traffic() || !origin.process || suspect.own() || role.job == Job::unknown) return {};
     const std::string job = worker_words(origin, role.work);
     if (role.job == Job::checkpoints || role.job == Job::backlog || role.follows_the_load) {
         return suspect.advise(

@@ -49,6 +49,8 @@ Servers::Servers(const Metadata& metadata) : metadata_(metadata) {
         sole_.emplace_back(profile, found == metadata.servers.end() ? &undescribed() : &found->second);
         has_subject_ |= sole_.back().second->is_subject;
     }
+    // Beside a subject, files that are only named like a server's are a neighbour's.
+    if (has_subject_) std::erase_if(sole_, [](const auto& one) { return one.second == &undescribed(); });
 }
 
 const Server& Servers::instance_for(const Profile& profile, const Doer& doer) const {

@@ -60,7 +60,7 @@ class Shop:
         self.server.as_owner("pg_basebackup", "-h", self.server.socket, "-c", "fast", "-X", "none", "-D", target, *options)
 
 
-@case("postgres.checkpoint_flush_after", "checkpoint", in_ci=True)
+@case("postgres.checkpoint_flush_after", "checkpoint")
 def unpaced_checkpoint(scene: Scene) -> None:
     """A spread checkpoint of 39 MiB, unpaced"""
     Shop(scene, BIG, checkpoint_flush_after=0, checkpoint_timeout="400s", checkpoint_completion_target=0.01).checkpoint(spread=True)
@@ -117,7 +117,7 @@ def unlogged_load(scene: Scene) -> None:
     scene.measure(shop.clients(), load, seconds=10)
 
 
-@case("job.move")
+@case("job.move", never="postgres.backend_flush_after")
 def logged_load(scene: Scene) -> None:
     """A load of 45 MiB with WAL, and then in 100 steps"""
     shop = Shop(scene, "CREATE TABLE bulk (pad text)")

@@ -83,6 +83,7 @@ class Case:
     needs: object  # a program or a file
     rule: str | None  # of the advice that must be given; None for a harmless control
     work: str | None  # what most of the worst incident must be put down to
+    never: str | None  # a rule that must not be given
     in_ci: bool
     in_guest: bool  # it changes a setting of the whole machine
     disk: dict[str, Any]
@@ -97,9 +98,9 @@ CASES: dict[str, Case] = {}
 
 def cases_of(server: str, needs: object) -> Callable[..., Callable[[Callable[[Scene], None]], Callable[[Scene], None]]]:
     """Gives a decorator for that server's cases. A case's docstring names it in the table."""
-    def case(rule: str | None = None, work: str | None = None, in_ci: bool = False, in_guest: bool = False, **disk: Any) -> Any:
+    def case(rule: str | None = None, work: str | None = None, never: str | None = None, in_ci: bool = False, in_guest: bool = False, **disk: Any) -> Any:
         def register(play: Callable[[Scene], None]) -> Callable[[Scene], None]:
-            CASES[f"{server.split()[0].lower()}-{play.__name__.replace('_', '-')}"] = Case(play, server, needs, rule, work, in_ci, in_guest, disk)
+            CASES[f"{server.split()[0].lower()}-{play.__name__.replace('_', '-')}"] = Case(play, server, needs, rule, work, never, in_ci, in_guest, disk)
             return play
 
         return register
@@ -143,6 +144,7 @@ def faults_of_answer(case: Case, report: Any) -> list[str]:
     if not case.rule:
         return [f"advice for a healthy run: {report['advice']}"] if report["advice"] else []
     faults = [] if advice_in(case, report) else [f"no {case.rule} among {[piece['rule'] for piece in report['advice']]}"]
+    faults += [f"{piece['rule']} does harm here" for piece in report["advice"] if piece["rule"] == case.never]
     culprits = max(report["incidents"], key=lambda incident: incident["worst_ms"])["culprits"]
     if case.work and sum(part["ms"] * (1 if part["work"] == case.work else -1) for part in culprits) <= 0:
         faults.append(f"not the {case.work}: {culprits[:1]}")

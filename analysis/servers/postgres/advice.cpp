@@ -79,14 +79,14 @@ class Rules {
     }
 
     // A setting that is for one job goes into that job's session.
-    void change(const Setting& one, std::string_view value, const char* price,
+    void change(const char* rule, const Setting& one, std::string_view value, const char* price,
                 const std::string& grounds = "", bool for_job = false) {
         const std::string line =
             for_job            ? fmt::format("SET {} = '{}';", one.name(), value)
             : is_of_login(one) ? fmt::format("ALTER ROLE CURRENT_USER SET {} = '{}';", one.name(), value)
                                : alter_system(one.name(), value);
         advice_.push_back(
-            suspect_.advise({"postgres." + one.name(),
+            suspect_.advise({rule,
                              fmt::format("{}={}{}", one.name(), value,
                                          for_job            ? ", in that session"
                                          : is_of_login(one) ? ", with ALTER ROLE or ALTER DATABASE"
@@ -110,7 +110,9 @@ class Rules {
 
     void on_vacuum() {
         const Setting delay = setting("vacuum_cost_delay", "0");
-        if (delay.is_off()) change(delay, "10ms", "VACUUM takes several times as long", "", true);
+        if (delay.is_off())
+            change("postgres.vacuum_cost_delay", delay, "10ms", "VACUUM takes several times as long", "",
+                   true);
     }
 
     void on_data() {
@@ -120,7 +122,7 @@ class Rules {
         } else if (role == "checkpointer") {
             on_checkpointer();
         } else if (suspect_.is(Cause::kernel_writeback) && role == "backend" && !writes_log_in_bulk()) {
-            flush_as_it_writes("backend_flush_after", "0", "a backend waits for its own writes");
+            flush_as_it_writes("postgres.backend_flush_after", "0", "a backend waits for its own writes");
         }
     }
 
@@ -142,25 +144,26 @@ class Rules {
         const Setting memory =
             maintains ? setting("maintenance_work_mem", "64MB") : setting("work_mem", "4MB");
         const double bytes = std::max<double>(4 * memory.bytes(kib).value_or(0), maintains ? gib : 256 * mib);
-        change(memory, fmt::format("{:.0f}MB", bytes / mib),
+        change(maintains ? "postgres.maintenance_work_mem" : "postgres.work_mem", memory,
+               fmt::format("{:.0f}MB", bytes / mib),
                "that much memory, and it helps only if the sort then fits",
                "these were temporary files, and ", true);
     }
 
     // These settings came with 9.6, and fsync=off turns them off too.
-    void flush_as_it_writes(const char* name, std::string_view standard, const char* price) {
-        const Setting flush_after = setting(name, standard);
+    void flush_as_it_writes(const char* rule, std::string_view standard, const char* price) {
+        const Setting flush_after = setting(std::string(rule).substr(sizeof "postgres"), standard);
         if (version_ >= 9.6 && flush_after.is_off() && !setting("fsync", "on").is_off())
-            change(flush_after, "256kB", price);
+            change(rule, flush_after, "256kB", price);
     }
 
     void on_checkpointer() {
         if (suspect_.origin->detail != Detail::sync_file_range) {
-            flush_as_it_writes("checkpoint_flush_after", "256kB",
+            flush_as_it_writes("postgres.checkpoint_flush_after", "256kB",
                                "pages that change often are written more often");
             // The final fsync also writes what backends left dirty.
             if (advice_.empty() && suspect_.is(Cause::app_flush))
-                flush_as_it_writes("backend_flush_after", "0", "a backend waits for its own writes");
+                flush_as_it_writes("postgres.backend_flush_after", "0", "a backend waits for its own writes");
         }
         const std::size_t all = report_.checkpoints.size();
         if (const std::size_t count =
@@ -177,18 +180,21 @@ class Rules {
         const std::size_t early = count_started_by(report_, "wal") + count_started_by(report_, "xlog");
         if (const auto bytes = max_size.bytes(version_ < 10 ? 16 * mib : mib);
             bytes && early > 0 && version_ >= 9.5) {
-            change(max_size, fmt::format("{:.0f}MB", std::max<double>(4 * *bytes, gib) / mib),
+            change("postgres.max_wal_size", max_size,
+                   fmt::format("{:.0f}MB", std::max<double>(4 * *bytes, gib) / mib),
                    "disk space, and a longer recovery after a crash",
                    fmt::format("{} of {} checkpoints started early because ", early, all));
         }
         const Setting target = setting("checkpoint_completion_target", version_ < 14 ? "0.5" : "0.9");
-        if (target.number().value_or(1) < 0.8) change(target, "0.9", "more WAL is kept");
+        if (target.number().value_or(1) < 0.8)
+            change("postgres.checkpoint_completion_target", target, "0.9", "more WAL is kept");
     }
 
     void on_log() {
         const Setting zero = setting("wal_init_zero", "on");
         if (profile().is_spare_log(file_.name) && version_ >= 12 && !zero.is_off())
-            change(zero, "off", "until a segment is recycled, each commit in it also waits for the journal",
+            change("postgres.wal_init_zero", zero, "off",
+                   "until a segment is recycled, each commit in it also waits for the journal",
                    "it filled new WAL segments, and ");
     }
 

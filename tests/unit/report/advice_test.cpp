@@ -53,7 +53,9 @@ TEST(Advice, CitesTheBlameAndTheSetting) {
     EXPECT_EQ(report.advice[0].evidence,
               "kernel writeback of what backends wrote was 100% of the hold-up; backend_flush_after is 0, "
               "the default");
-    EXPECT_THAT(report.stalls[0].advice.at(0).evidence, HasSubstr("100% of this stall"));
+    EXPECT_EQ(report.advice[0].line,
+              "ALTER SYSTEM SET backend_flush_after = '256kB'; SELECT pg_reload_conf();");
+    EXPECT_EQ(report.stalls[0].advice.at(0).rule, "postgres.backend_flush_after");
 }
 
 TEST(Advice, NeverAdvisesWhatIsSetOrCannotWork) {
@@ -65,7 +67,7 @@ TEST(Advice, NeverAdvisesWhatIsSetOrCannotWork) {
     }
     Report unread = stalled_by(backends);
     unread.metadata.servers["postgres"].settings_known = false;
-    EXPECT_THAT(actions(unread), ElementsAre(move_wal));
+    EXPECT_THAT(actions(unread), ElementsAre("slow down backend[7], or move it to quiet hours"));
 }
 
 TEST(Advice, MovesTheLogOnlyWhenItSharesTheDisk) {
@@ -74,7 +76,7 @@ TEST(Advice, MovesTheLogOnlyWhenItSharesTheDisk) {
     report.metadata.file_systems.push_back({.mount_point = "/wal", .disks = 1});
     EXPECT_THAT(actions(report), ElementsAre(move_wal));
     report.metadata.file_systems.back().disks = 2;
-    EXPECT_THAT(actions(report), IsEmpty());
+    EXPECT_THAT(actions(report), Not(Contains(move_wal)));
 }
 
 TEST(Advice, FollowsWhyCheckpointsStarted) {
@@ -85,7 +87,7 @@ TEST(Advice, FollowsWhyCheckpointsStarted) {
         return actions(report).at(0);
     };
     EXPECT_EQ(after("wal", {}), "max_wal_size=4096MB");
-    EXPECT_EQ(after("wal", {{"postgres.max_wal_size", "64"}}), "max_wal_size=256MB");
+    EXPECT_EQ(after("wal", {{"postgres.max_wal_size", "512"}}), "max_wal_size=2048MB");
     EXPECT_EQ(after("time", {{"postgres.version", "13"}}), "checkpoint_completion_target=0.9");
     EXPECT_EQ(after("time", {}), move_wal);
     EXPECT_THAT(after("immediate force wait", {}), HasSubstr("avoid immediate checkpoints"));
@@ -127,7 +129,7 @@ TEST(Advice, RemovesOnlyMountOptionsThatAreThere) {
     report.metadata.file_systems[0].options = "rw,nodiscard";
     EXPECT_THAT(actions(report), IsEmpty());
     report.metadata.file_systems[0].options = "rw,discard";
-    EXPECT_THAT(actions(report), ElementsAre("mount /pg without discard, and run fstrim in quiet hours"));
+    EXPECT_THAT(actions(report), ElementsAre("mount /pg without discard"));
 }
 
 TEST(Advice, GivesTheDriverItsNextPacing) {
@@ -138,7 +140,62 @@ TEST(Advice, GivesTheDriverItsNextPacing) {
         return actions(report);
     };
     EXPECT_THAT(after("none"), ElementsAre("--pacing bounded"));
-    EXPECT_THAT(after("adaptive"), IsEmpty());
+    EXPECT_THAT(after("adaptive"), ElementsAre(HasSubstr("slow down the writes")));
+}
+
+TEST(Advice, GivesTheThreePiecesThatRemoveMostHarm) {
+    Report report = stalled_by(by_program(Cause::app_flush, Detail::fsync, "dd"));
+    const auto add = [&](const char* comm, double ms) {
+        report.incidents.push_back(
+            {.worst_ms = ms,
+             .storage = true,
+             .culprits = {{.origin = by_program(Cause::app_flush, Detail::fsync, comm), .ms = ms}}});
+    };
+    add("cp", 200), add("tar", 700), add("rsync", 900), add("tar", 700);
+    conclude(report, {});
+    EXPECT_THAT(actions(report),
+                ElementsAre(HasSubstr("have tar "), HasSubstr("have dd "), HasSubstr("have rsync ")));
+    EXPECT_EQ(report.advice[0].harm_ms, 1400);
+    EXPECT_THAT(report.advice[0].price, HasSubstr("its fsync must stay"));
+}
+
+TEST(Advice, NamesTheMemoryThatTheStatementUses) {
+    const auto after = [](const char* query) {
+        Origin origin = *by_role(Cause::kernel_writeback, Detail::background, "backend",
+                                 "/pg/base/pgsql_tmp/pgsql_tmp7.0");
+        origin.task = share(Task{7, "postgres", {.query = query}});
+        return actions(stalled_by(share(origin))).at(0);
+    };
+    for (const char* query : {"CREATE INDEX ON a (b)", "create unique index x on a (b)", "REINDEX TABLE a",
+                              "ALTER TABLE a ADD PRIMARY KEY (b)"})
+        EXPECT_EQ(after(query), "maintenance_work_mem=1024MB, in that session") << query;
+    EXPECT_EQ(after("SELECT * FROM a ORDER BY b"), "work_mem=256MB, in that session");
+    EXPECT_THAT(after(""), Not(HasSubstr("work_mem")));
+}
+
+TEST(Advice, DoesNotPaceABackendThatAlsoWritesTheLogInBulk) {
+    const OriginRef data = by_role(Cause::kernel_writeback, Detail::background, "backend");
+    Report report = stalled_by(data);
+    Origin log = *by_role(Cause::app_flush, Detail::fdatasync, "WAL writer", "/pg/pg_wal/01");
+    log.dirtier = data->process;
+    report.blame = {{.origin = share(log), .ms = 500}};
+    EXPECT_THAT(actions(report), ElementsAre(HasSubstr("slow down backend[7]")));
+}
+
+TEST(Advice, NamesTheRightFileOfACgroup) {
+    const auto after = [](Detail limit) {
+        return actions(stalled_by(share(Origin{Cause::io_limit, limit, nullptr, "/db"}))).at(0);
+    };
+    EXPECT_EQ(after(Detail::io_dot_cost), "raise io.weight of the cgroup /db");
+    EXPECT_EQ(after(Detail::io_dot_latency),
+              "give the cgroup /db an io.latency target as low as its siblings', or raise theirs");
+}
+
+TEST(Advice, QuotesAPathInItsLine) {
+    Report report = stalled_by(share(Origin{Cause::other_io, Detail::discard}));
+    report.metadata.file_systems[0] = {.mount_point = "/a b;$(c)", .options = "discard"};
+    conclude(report, {});
+    EXPECT_EQ(report.advice.at(0).line, "mount -o remount,nodiscard '/a b;$(c)'");
 }
 
 TEST(Advice, HasNoneWithoutAnIncident) {
@@ -156,7 +213,7 @@ TEST(Advice, HasNoneForTheUnexplained) {
 TEST(Advice, FromLogsAloneFollowsThePhases) {
     Report report{.intervals = {{.spike = true, .phase = CheckpointPhase::write}},
                   .checkpoints = {{.reason = "wal"}}};
-    EXPECT_THAT(actions(report), ElementsAre("raise max_wal_size"));
+    EXPECT_THAT(actions(report), ElementsAre("max_wal_size=4GB"));
     report.intervals[0].phase = CheckpointPhase::none;
     EXPECT_THAT(actions(report), IsEmpty());
 }

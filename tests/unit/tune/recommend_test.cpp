@@ -76,8 +76,8 @@ TEST(Recommend, TakesTheFastestWindowThatMeetsTheTarget) {
 
 TEST(Recommend, LowersTheBackgroundThresholdOnlyIfItIsHighAndFsyncHurts) {
     constexpr const char* setting = "vm.dirty_background_bytes";
-    EXPECT_EQ(advice_for(measure({})).at(setting).value, std::to_string(25 * mib));
-    EXPECT_FALSE(advice_for(measure({}), 32 * mib).contains(setting));
+    EXPECT_EQ(advice_for(measure({})).at(setting).value, std::to_string(8 * mib));
+    EXPECT_FALSE(advice_for(measure({}), 15 * mib).contains(setting));
     EXPECT_FALSE(advice_for(measure({{"none", {9, 9, 9}}})).contains(setting));
 }
 

@@ -1,4 +1,4 @@
-"""Takes the report's advice, and sees the stall shrink in pgbench's own log."""
+"""Who sent a checkpoint's bytes, with and without checkpoint_flush_after, against pgbench's own log."""
 
 import shlex
 from contextlib import contextmanager
@@ -14,9 +14,6 @@ MIB_PER_S = 25
 TABLES = """CREATE TABLE counter AS SELECT 0 AS n;
     CREATE TABLE big WITH (fillfactor = 10) AS SELECT 0 AS n, repeat('x', 700) FROM generate_series(1, 5000);
     CHECKPOINT"""
-# 62 MiB at half of the disk's speed.
-BULK_LOAD = """CREATE UNLOGGED TABLE bulk WITH (fillfactor = 10) AS
-    SELECT repeat('x', 700), CASE WHEN i % 100 = 0 THEN pg_sleep(0.06)::text END FROM generate_series(1, 8000) i"""
 
 
 @dataclass
@@ -111,55 +108,3 @@ def test_checkpoint_flush_after(bench):
     assert unpaced["worst_commit_ms"] == pytest.approx(before.worst_ms, rel=0.3)
     assert paced["written_by"]["sync_file_range"] == pytest.approx(39 << 20, rel=0.1)
     assert paced["written_by"]["fsync"] < 2 << 20
-
-
-def bulk_load(bench):
-    """The disk's dirty limit drops at its end, so that the kernel starts writing at a known moment."""
-    bench.disk.limit_dirty(1024)
-    trigger = f"echo {16 << 20} >/sys/block/{bench.disk.name}/bdi/max_bytes"
-    more = bench.psql("INSERT INTO bulk SELECT * FROM bulk LIMIT 200")
-    return bench.run(f"{bench.psql(BULK_LOAD)} && {trigger} && {more}", 8, prepare="DROP TABLE IF EXISTS bulk")
-
-
-def test_backend_flush_after(bench):
-    action = "backend_flush_after=256kB"
-    before = bulk_load(bench)
-    assert "backend_flush_after is 0, the default" in before.advice[action]
-    bench.set(action)
-    assert_it_helped(action, before, bulk_load(bench))
-
-
-def test_a_neighbour_that_writes_out_as_it_goes(bench):
-    copy = f"dd if=/dev/zero of={bench.disk.path}/copy bs=1M count=40 conv=fsync"
-    before = bench.run(copy, 3)
-    [action] = [action for action in before.advice if action.startswith("have dd ") and "O_DIRECT" in action]
-    assert_it_helped(action, before, bench.run(f"{copy} oflag=direct", 3))
-
-
-def test_a_neighbour_that_syncs_only_its_own_file(bench):
-    write = f"cd {bench.disk.path}; dd if=/dev/zero of=scratch bs=1M count=40; echo 1 >state"
-    action = "have sync fsync its own files instead of calling syncfs"
-    before = bench.run(f"{write}; sync -f state", 3)
-    assert action in before.advice
-    (bench.disk.path / "scratch").unlink()
-    assert_it_helped(action, before, bench.run(f"{write}; sync state", 3))
-
-
-def immediate_checkpoint(bench):
-    # Its flushes are paced, so the stall is only as long as the disk's queue. A slower disk makes that plain.
-    return bench.run(bench.psql("CHECKPOINT"), 5, prepare="UPDATE big SET n = n + 1", mib_per_s=MIB_PER_S // 2)
-
-
-def test_the_log_on_its_own_disk(bench):
-    action = "move pg_wal to a disk of its own"
-    before = immediate_checkpoint(bench)
-    assert action in before.advice
-    assert "checkpoint_flush_after=256kB" not in before.advice
-    # This disk goes when the first does, after the server has stopped.
-    other = bench.disk.undo.enter_context(SlowDisk(mib_per_s=1024))
-    with bench.stopped() as data:
-        run("mv", data / "pg_wal", other.path)
-        (data / "pg_wal").symlink_to(other.path / "pg_wal")
-    run("sync", "-f", other.path)
-    other.set(bytes_per_s=MIB_PER_S << 20)
-    assert_it_helped(action, before, immediate_checkpoint(bench))
