@@ -228,9 +228,10 @@ class ReportBuilder::State : public WaitListener {
         const Micros end = notice.time - notice.age;
         notices_.add(notice);
         if (notice.sense != NoticeSense::throttle || !report_.metadata.traced) return;
-        intervals_.for_each_part({end - notice.duration, end}, [&](OpenInterval& interval, Span part) {
-            interval.crews.throttles.add(notice, to_ms(part.length()));
-        });
+        intervals_.for_each_part({end - std::max<Micros>(notice.duration, 1), end},
+                                 [&](OpenInterval& interval, Span part) {
+                                     interval.crews.throttles.add(notice, to_ms(part.length()));
+                                 });
     }
 
     // Without a load, nothing else would show that the server slept through its clients' time (rule 10).

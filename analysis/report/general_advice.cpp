@@ -11,16 +11,14 @@
 namespace wbt {
 namespace {
 
-// A burst of writeback is about as large as the background threshold lets it be.
+// What expires together is as much as the background threshold lets gather. Background writeback goes by the
+// chunk.
 std::optional<Advice> on_writeback_bursts(const Report& report, const Suspect& suspect) {
     const DirtySettings& dirty = report.metadata.dirty;
     if (!report.peaks.dirtiest || !dirty.background_bytes) return {};
     const std::uint64_t bytes = background_bytes_for(report.peaks.bytes_per_s);
     const std::uint64_t threshold = report.peaks.dirtiest->background_threshold;
     if (std::min({threshold, report.peaks.dirtiest->dirty, 2 * report.peaks.writeback_bytes}) < 4 * bytes)
-        return {};
-    // Well below the threshold, a limit of the disk's or of a cgroup's started it.
-    if (suspect.origin->detail == Detail::background && 2 * report.peaks.dirtiest->dirty < threshold)
         return {};
     const std::string change = fmt::format("vm.dirty_background_bytes={}", bytes);
     // The kernel uses the bytes unless they are 0.
@@ -93,9 +91,7 @@ std::optional<Advice> on_limit(const Suspect& suspect) {
 }
 
 std::optional<Advice> on_system(const Report& report, const Suspect& suspect) {
-    if (suspect.is(Cause::kernel_writeback, Detail::background) ||
-        suspect.is(Cause::kernel_writeback, Detail::periodic))
-        return on_writeback_bursts(report, suspect);
+    if (suspect.is(Cause::kernel_writeback, Detail::periodic)) return on_writeback_bursts(report, suspect);
     if (suspect.is(Cause::io_limit)) return on_limit(suspect);
     if (!suspect.is(Cause::device)) return on_mount(report, suspect);
     return suspect.advise({"device.check",

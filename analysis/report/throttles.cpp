@@ -31,7 +31,8 @@ void Throttles::add_work(std::string_view server, const Site& site, const Blame&
 void Throttles::add(const Notice& notice, double ms) {
     Backlog* backlog = backlog_of(notice.server, notice.pid);
     if (backlog == nullptr) return;
-    if (ms > backlog->told.ms) backlog->told = {notice.server, notice.kind, notice.words, backlog->told.ms};
+    if (ms > backlog->told.ms || backlog->told.kind.empty())
+        backlog->told = {notice.server, notice.kind, notice.words, backlog->told.ms};
     backlog->told.ms += ms;
     backlog->longest_ms = std::max(backlog->longest_ms, to_ms(notice.duration));
 }

@@ -66,9 +66,9 @@ def limited_server(scene: Scene) -> None:
 
 
 @case("kernel.dirty_background_bytes", in_guest=True)
-def background_writeback(scene: Scene) -> None:
-    """Writeback at a threshold of 40 MiB, of a copy at 3 MiB/s"""
-    run("sysctl", f"vm.dirty_background_bytes={40 << 20}")
+def periodic_writeback(scene: Scene) -> None:
+    """A copy at 3 MiB/s expires after 12 s"""
+    run("sysctl", "vm.dirty_expire_centisecs=1200", "vm.dirty_writeback_centisecs=100")
     if scene.line:
         run(*scene.line.split())
     copy = "python3 -c 'import sys, time\nfor _ in range(56): sys.stdout.buffer.write(bytes(1 << 20)); time.sleep(0.3)' >copy"

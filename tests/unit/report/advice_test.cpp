@@ -110,7 +110,7 @@ TEST(Advice, AddsUpBackendsAndIgnoresSmallOrOwnShares) {
 }
 
 TEST(Advice, SizesTheBackgroundThresholdToTheDisk) {
-    Report report = stalled_by(share(Origin{Cause::kernel_writeback, Detail::background}),
+    Report report = stalled_by(share(Origin{Cause::kernel_writeback, Detail::periodic}),
                                {{"vm.dirty_background_bytes", "0"}, {"vm.dirty_background_ratio", "10"}});
     report.stalls.clear();
     report.intervals = {

@@ -109,7 +109,7 @@ TEST_F(OnAServer, ASteadyWriterThatPausesForAnothersTransactionWasPollingItsLock
     for (double time = 100; time < 6000; time += 20) work(writer, time, 2);
     work(site("app", 52, "app", CallName::fdatasync, "/a.db-wal"), 6000, 1500);
     EXPECT_EQ(report().outcome, RunOutcome::healthy);
-    for (double time = 7550; time < 9000; time += 20) work(writer, time, 2);
+    for (double time = 7620; time < 9000; time += 20) work(writer, time, 2);
     const Report result = report();
     ASSERT_EQ(result.outcome, RunOutcome::stalled);
     EXPECT_EQ(result.incidents[0].held_up.at(0).behind->tid, 52U);
