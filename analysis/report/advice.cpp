@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_pieces = 3;
 constexpr double least_share_of_incident = 0.1;
-constexpr double least_share_of_stall = 0.3;
+constexpr double main_share = 0.3;  // of a stall, or of an incident
 // Below this in all, there is nothing worth changing a setting for.
 constexpr double least_ms = 50;
 
@@ -84,8 +84,7 @@ class Lineup {
             if (!part.is_own_flush()) by_kind[kind_of(*part.origin)] += part.ms;
         }
         const auto top = std::ranges::max_element(by_kind, {}, [](const auto& one) { return one.second; });
-        if (top == by_kind.end() ||
-            top->second < std::max(least_ms, least_share_of_stall * stall.duration_ms) ||
+        if (top == by_kind.end() || top->second < std::max(least_ms, main_share * stall.duration_ms) ||
             !best_.contains(top->first))
             return {};
         return {best_.at(top->first)};
@@ -110,6 +109,9 @@ class Lineup {
         std::vector<Advice> pieces;
         if (role.profile != nullptr) pieces = role.profile->advise(*role.server, report_, suspect);
         if (pieces.empty()) pieces = general_advice(report_, suspect, role);
+        if (pieces.empty() && suspect.ms >= main_share * whole_ms_) {
+            if (const auto piece = advice_on_job(suspect, role)) pieces.push_back(*piece);
+        }
         return pieces;
     }
 

@@ -20,5 +20,7 @@ std::string overload_words(const Report& report);
 
 // For a suspect on which no profile has anything: how a program writes, the kernel, mounts, limits and disks.
 std::vector<Advice> general_advice(const Report& report, const Suspect& suspect, const Role& role);
+// Where nothing can be set: the job to move or slow down.
+std::optional<Advice> advice_on_job(const Suspect& suspect, const Role& role);
 
 }  // namespace wbt

@@ -136,8 +136,23 @@ std::optional<Advice> on_program(const Report& report, const Suspect& suspect) {
          "it takes about twice as long"});
 }
 
-// Where nothing can be set.
-std::optional<Advice> on_job(const Suspect& suspect, const Role& role) {
+}  // namespace
+
+std::vector<Advice> general_advice(const Report& report, const Suspect& suspect, const Role& role) {
+    std::vector<Advice> advice;
+    const auto add = [&](const std::optional<Advice>& piece) {
+        if (piece) advice.push_back(*piece);
+    };
+    // A mount option is cheaper to change than a program, and a program than the whole machine.
+    const auto of_system = on_system(report, suspect);
+    if (!suspect.is(Cause::kernel_writeback)) add(of_system);
+    if (role.job == Job::outsider && !suspect.comm().empty() && !suspect.own())
+        add(on_program(report, suspect));
+    if (suspect.is(Cause::kernel_writeback)) add(of_system);
+    return advice;
+}
+
+std::optional<Advice> advice_on_job(const Suspect& suspect, const Role& role) {
     const Origin& origin = *suspect.origin;
     if (suspect.is(Cause::lock, Detail::freeze))
         return suspect.advise({"job.move", "freeze the file system (fsfreeze, snapshots) in quiet hours", "",
@@ -154,23 +169,6 @@ std::optional<Advice> on_job(const Suspect& suspect, const Role& role) {
                            fmt::format("slow down {}{}, or move it to quiet hours",
                                        has_statement ? "the statement of " : "", job),
                            "", "it takes longer, or waits"});
-}
-
-}  // namespace
-
-std::vector<Advice> general_advice(const Report& report, const Suspect& suspect, const Role& role) {
-    std::vector<Advice> advice;
-    const auto add = [&](const std::optional<Advice>& piece) {
-        if (piece) advice.push_back(*piece);
-    };
-    // A mount option is cheaper to change than a program, and a program than the whole machine.
-    const auto of_system = on_system(report, suspect);
-    if (!suspect.is(Cause::kernel_writeback)) add(of_system);
-    if (role.job == Job::outsider && !suspect.comm().empty() && !suspect.own())
-        add(on_program(report, suspect));
-    if (suspect.is(Cause::kernel_writeback)) add(of_system);
-    if (advice.empty()) add(on_job(suspect, role));
-    return advice;
 }
 
 }  // namespace wbt

@@ -7,7 +7,7 @@ namespace wbt::mysql {
 namespace {
 
 bool is_redo_log(std::string_view file) {
-    return file.starts_with("ib_logfile") || file.starts_with("#ib_redo");
+    return file.starts_with("ib_logfile") || file.starts_with("#ib_redo") || file == "#innodb_redo";
 }
 
 // NAME.000017
@@ -53,7 +53,9 @@ class MySql : public Profile {
     Role role_of(const Server& server, const Doer& doer) const override {
         if (!lists(programs, doer.process.comm)) return {};
         const bool syncs = doer.how == Detail::fsync || doer.how == Detail::fdatasync;
-        if (is_redo_log(doer.file()) && !doer.thread.starts_with("ib_log_checkpt")) {
+        const bool makes_room =
+            doer.thread.starts_with("ib_log_checkpt") || doer.thread.starts_with("ib_log_files");
+        if (is_redo_log(doer.file()) && !makes_room) {
             const bool commits_wait = Setting(server, "innodb_flush_log_at_trx_commit", "1").text() != "2" &&
                                       Setting(server, "innodb_flush_log_at_trx_commit", "1").text() != "0";
             return {.job = syncs && !commits_wait ? Job::other : Job::clients,
@@ -70,8 +72,7 @@ class MySql : public Profile {
         const bool writes_pages =
             is_tablespace(doer.file()) && doer.thread != "connection" &&
             (syncs || lists("write direct_write io_submit io_uring", name_of(doer.how)));
-        if (writes_pages || doer.thread.starts_with("ib_pg_flush") ||
-            doer.thread.starts_with("ib_log_checkpt"))
+        if (writes_pages || doer.thread.starts_with("ib_pg_flush") || makes_room)
             return {Job::backlog, "page flushing"};
         return {.job = doer.thread.starts_with("ib_") ? Job::other : Job::clients,
                 .idles_on_socket = doer.thread == "connection"};
