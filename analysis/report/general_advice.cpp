@@ -36,11 +36,14 @@ std::optional<Advice> on_writeback_bursts(const Report& report, const Suspect& s
 struct MountCure {
     Cause cause;
     std::string_view details, option, instead, rule, price;
+    bool remounts = true;
 };
 
 constexpr auto mount_cures = std::to_array<MountCure>({
     {Cause::journal, "ordered_data", "nodelalloc", "delalloc", "mount.delalloc",
      "data that nobody syncs reaches the disk later"},
+    {Cause::journal, "journaled_data", "data=journal", "data=ordered", "mount.data_ordered",
+     "downtime, and a crash can then tear a write that nobody has synced", false},
     {Cause::other_io, "discard", "discard", "nodiscard", "mount.nodiscard",
      "freed blocks stay in use on the device until fstrim runs"},
 });
@@ -50,10 +53,14 @@ std::optional<Advice> on_mount(const Report& report, const Suspect& suspect) {
         if (!suspect.is(cure.cause) || !lists(cure.details, name_of(suspect.origin->detail))) continue;
         for (const FileSystem& system : report.metadata.file_systems) {
             if (std::ranges::count(split(system.options, ','), cure.option) == 0) continue;
+            const std::string point = shell_quoted(system.mount_point);
+            const std::string line = cure.remounts
+                                         ? fmt::format("mount -o remount,{} {}", cure.instead, point)
+                                         : fmt::format("umount {0} && mount -o {1} {2} {0}", point,
+                                                       cure.instead, shell_quoted(system.source));
             return suspect.advise(
                 {std::string(cure.rule), fmt::format("mount {} without {}", system.mount_point, cure.option),
-                 fmt::format("mount -o remount,{} {}", cure.instead, shell_quoted(system.mount_point)),
-                 std::string(cure.price) + "; change /etc/fstab too"},
+                 line, std::string(cure.price) + "; change /etc/fstab too"},
                 fmt::format("it is mounted with {}", cure.option));
         }
     }

@@ -83,13 +83,19 @@ def stopped_disk(scene: Scene) -> None:
 
 def remounted(scene: Scene, script: str) -> None:
     if scene.line:
-        run("sh", "-c", re.sub(r"\S+$", str(scene.path), scene.line))
+        run("sh", "-c", re.sub(r"/[^ ]+", lambda word: scene.disk.device if word[0].startswith("/dev/") else str(scene.path), scene.line))
     beside_redis(scene, script)
 
 
 @case("mount.delalloc", options="nodelalloc")
 def nodelalloc(scene: Scene) -> None:
     """40 MiB of scratch data under `nodelalloc`"""
+    remounted(scene, "dd if=/dev/zero of=scratch bs=8M count=5; sleep 1; rm scratch")
+
+
+@case("mount.data_ordered", options="data=journal")
+def data_journal(scene: Scene) -> None:
+    """40 MiB of scratch data under `data=journal`"""
     remounted(scene, "dd if=/dev/zero of=scratch bs=8M count=5; sleep 1; rm scratch")
 
 

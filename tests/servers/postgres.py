@@ -14,7 +14,7 @@ from .stage import Scene, cases_of
 case = cases_of("PostgreSQL 15", bindir_of(15) / "postgres")
 
 # The server starts no work of its own.
-QUIET = dict(autovacuum="off", bgwriter_lru_maxpages=0, full_page_writes="off", wal_init_zero="off", min_wal_size="32MB",
+QUIET: dict[str, Any] = dict(autovacuum="off", bgwriter_lru_maxpages=0, full_page_writes="off", wal_init_zero="off", min_wal_size="32MB",
              max_parallel_maintenance_workers=0, max_parallel_workers_per_gather=0)
 # A row fills a page, so the table is 39 MiB and rewriting it logs next to nothing.
 BIG = "CREATE TABLE big WITH (fillfactor = 10) AS SELECT 0 AS n, repeat('x', 700) FROM generate_series(1, 5000)"

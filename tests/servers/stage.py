@@ -73,7 +73,8 @@ def once_ready(connect: Callable[[], Any], refusal: type[Exception]) -> Any:
 
 def free_ports(count: int) -> list[int]:
     with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+        ports = [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    return ports
 
 
 @dataclass
@@ -121,7 +122,7 @@ def stage(name: str, line: str | None = None, keep: Path | None = None) -> Run:
     with ExitStack() as undo:
         scene = Scene(undo, line, keep, **case.disk)
         case.play(scene)
-        return Run(scene.report, scene.figures)
+    return Run(scene.report, scene.figures)
 
 
 def stage_in_guest(name: str, line: str | None) -> Run:
@@ -145,7 +146,7 @@ def faults_of_answer(case: Case, report: Any) -> list[str]:
         return [f"advice for a healthy run: {report['advice']}"] if report["advice"] else []
     faults = [] if advice_in(case, report) else [f"no {case.rule} among {[piece['rule'] for piece in report['advice']]}"]
     faults += [f"{piece['rule']} does harm here" for piece in report["advice"] if piece["rule"] == case.never]
-    culprits = max(report["incidents"], key=lambda incident: incident["worst_ms"])["culprits"]
+    culprits = max(report["incidents"], key=lambda incident: float(incident["worst_ms"]))["culprits"]
     if case.work and sum(part["ms"] * (1 if part["work"] == case.work else -1) for part in culprits) <= 0:
         faults.append(f"not the {case.work}: {culprits[:1]}")
     return faults
