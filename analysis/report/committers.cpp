@@ -17,6 +17,14 @@ Wakeup wait_of(const Site& site, const SiteRef& holder, Span span) {
 
 }  // namespace
 
+void Committers::hold(const SiteRef& site, const Role& role, Span call) {
+    if (call.length() < shortest_hold) return;
+    Holder& holder = holders_[role.server];
+    const bool goes_on =
+        holder.site && holder.site->tid == site->tid && call.from - holder.span.to < longest_retry;
+    holder = {site, {goes_on ? holder.span.from : call.from, call.to}};
+}
+
 std::optional<Wakeup> Committers::add(const SiteRef& site, const Role& role, Span call) {
     if (rhythms_.size() >= most_rhythms) rhythms_.clear();
     Rhythm& rhythm = rhythms_[site->tid];
@@ -29,17 +37,12 @@ std::optional<Wakeup> Committers::add(const SiteRef& site, const Role& role, Spa
     }
 
     std::optional<Wakeup> wait;
-    Holder& holder = holders_[role.server];
+    const Holder& holder = holders_[role.server];
     const Span held = holder.span.within(gap);
     if (is_steady && holder.site && holder.site->tid != site->tid && held.length() >= shortest_hold &&
         call.from - held.to <= longest_retry &&
         static_cast<double>(gap.length()) > gap_factor * rhythm.usual_gap)
         wait = wait_of(*site, holder.site, held);
-    if (call.length() >= shortest_hold) {
-        const bool goes_on =
-            holder.site && holder.site->tid == site->tid && call.from - holder.span.to < longest_retry;
-        holder = {site, {goes_on ? holder.span.from : call.from, call.to}};
-    }
     if (!is_commit(site->call)) return wait;
     if (!wait) {
         // A thread that only checkpoints syncs the log too, but not time after time.

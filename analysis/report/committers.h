@@ -11,6 +11,8 @@ namespace wbt {
 
 class Committers {
   public:
+    // Takes each call under a polled lock, as far as it has come.
+    void hold(const SiteRef& site, const Role& role, Span call);
     // Takes each call on a file whose role has a polled lock or a chore. Gives the wait that it shows, if
     // any.
     std::optional<Wakeup> add(const SiteRef& site, const Role& role, Span call);

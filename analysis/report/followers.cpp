@@ -54,7 +54,9 @@ void Followers::add_wait(const SiteRef& site, Span span, const Blame& blame, Mic
     if (!metadata_.follows_wakeups) return;
     Thread& thread = thread_of(*site, span.to);
     thread.ledger.add_wait(site, span, blame, call_age > Attributor::slow_call);
-    if (crews_.role_of(*site).job == Job::backlog) thread.in_background_until = span.to + remembered;
+    const Role& role = crews_.role_of(*site);
+    if (role.holds_polled_lock) committers_.hold(site, role, {span.to - call_age, span.to});
+    if (role.job == Job::backlog) thread.in_background_until = span.to + remembered;
 }
 
 void Followers::add_call(const SiteRef& site, Span span) {
@@ -111,7 +113,8 @@ void Followers::pass_on(const Wakeup& wakeup) {
     const auto length = static_cast<double>(span.length());
     Thread& sleeper = thread_of(site, wakeup.time);
     const bool has_clients = wakeup.time > sleeper.in_background_until && is_victim(site, metadata_.victims);
-    if (has_clients && note_throttle(wakeup, pieces)) return;
+    const SiteRef backlog = backlog_in(pieces, site);
+    if (has_clients && backlog && note_throttle(wakeup, backlog)) return;
     const auto last_round = static_cast<double>(span.from - sleeper.last_sleep.from);
     const bool awaits_work = wakeup.for_lock && sleeper.last_idle > idle_round * last_round;
     const bool is_idle = wakeup.wait.empty() &&
@@ -126,27 +129,33 @@ void Followers::pass_on(const Wakeup& wakeup) {
     const bool commits =
         sleeper.commits_in_a_row >= steady_commits && span.from - sleeper.committed_at <= longest_commit_gap;
     const bool has_own_work = wakeup.blocks || serves_clients(wakeup) || (wakeup.for_lock && commits);
-    if (has_clients) charge(wakeup, !has_own_work, pieces);
+    if (has_clients) charge(wakeup, backlog || !has_own_work, pieces);
     for (Ledger::Piece& piece : pieces) {
         piece.slow = piece.blame.total();
         sleeper.ledger.add(std::move(piece));
     }
 }
 
-// A thread that serves clients, and that its server's background writing wakes from a lock, was held back
-// for that, whatever else the writing waited for.
-bool Followers::note_throttle(const Wakeup& wakeup, const std::vector<Ledger::Piece>& pieces) {
+// The server's background writing, if that is what the sleeper last waited behind.
+SiteRef Followers::backlog_in(const std::vector<Ledger::Piece>& pieces, const Site& sleeper) {
     const auto last =
         std::find_if(pieces.rbegin(), pieces.rend(), [](const auto& one) { return one.root != nullptr; });
-    if (last == pieces.rend() || !serves_clients(wakeup) ||
-        !is_same_process(last->root->process, *wakeup.site->process) || !servers_.is_felt(*wakeup.site))
+    const bool is_backlog = last != pieces.rend() && is_same_process(last->root->process, *sleeper.process) &&
+                            crews_.role_of(*last->root).job == Job::backlog;
+    return is_backlog ? last->root : nullptr;
+}
+
+// A thread that serves clients was held back for that writing, whatever else the writing waited for. Where
+// the server logs all its throttling, the thread may instead have asked for the work.
+bool Followers::note_throttle(const Wakeup& wakeup, const SiteRef& backlog) {
+    const Profile& profile = *crews_.role_of(*backlog).profile;
+    if (!serves_clients(wakeup) || !servers_.is_felt(*wakeup.site) ||
+        (profile.logs_throttling && !servers_.lacks_log(profile.name, backlog->process->pid)))
         return false;
-    const Role role = crews_.role_of(*last->root);
-    if (role.job != Job::backlog) return false;
     intervals_.for_each_part(
         {wakeup.time - wakeup.duration, wakeup.time}, [&](OpenInterval& interval, Span part) {
-            interval.crews.throttles.add(role.profile->name, {wakeup.site, to_ms(part.length()), last->root,
-                                                              "", to_ms(wakeup.duration)});
+            interval.crews.throttles.add(
+                profile.name, {wakeup.site, to_ms(part.length()), backlog, "", to_ms(wakeup.duration)});
         });
     return true;
 }

@@ -37,7 +37,8 @@ class Followers {
     void end_sighting(std::uint32_t tid, Micros before);
     bool serves_clients(const Wakeup& wakeup);
     void pass_on(const Wakeup& wakeup);
-    bool note_throttle(const Wakeup& wakeup, const std::vector<Ledger::Piece>& pieces);
+    SiteRef backlog_in(const std::vector<Ledger::Piece>& pieces, const Site& sleeper);
+    bool note_throttle(const Wakeup& wakeup, const SiteRef& backlog);
     void charge(const Wakeup& wakeup, bool follows, const std::vector<Ledger::Piece>& pieces);
 
     const Metadata& metadata_;

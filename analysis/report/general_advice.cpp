@@ -119,14 +119,17 @@ std::optional<Advice> on_program(const Report& report, const Suspect& suspect) {
                               "that call writes out everyone's dirty data at once");
     }
     if (suspect.is_writeout() && suspect.origin->detail != Detail::o_sync) {
+        // sync(1) only flushes what another program wrote.
+        const std::string_view writer = program == "sync" ? "the file's writer" : program;
         return suspect.advise(
             {"program.write_as_it_goes",
              fmt::format(
                  "have {} write out as it goes, with O_DIRECT or by waiting for each MiB, and keep its fsync",
-                 program),
-             program == "dd" ? "dd ... bs=1M oflag=direct conv=fsync"
-                             : "sync_file_range(fd, offset, 1 << 20, SYNC_FILE_RANGE_WRITE | "
-                               "SYNC_FILE_RANGE_WAIT_AFTER);",
+                 writer),
+             lists("dd cp cat sync", program)
+                 ? "dd ... bs=1M oflag=direct conv=fsync"
+                 : "sync_file_range(fd, offset, 1 << 20, SYNC_FILE_RANGE_WRITE | "
+                   "SYNC_FILE_RANGE_WAIT_AFTER);",
              "it runs at the disk's speed; neither makes data durable, so its fsync must stay"});
     }
     const bool reads = suspect.is(Cause::other_io, Detail::read);
@@ -164,7 +167,7 @@ std::optional<Advice> advice_on_job(const Suspect& suspect, const Role& role) {
     if (suspect.is(Cause::lock, Detail::freeze))
         return suspect.advise({"job.move", "freeze the file system (fsfreeze, snapshots) in quiet hours", "",
                                "the snapshot waits"});
-    if (!suspect.is_traffic() || !origin.process || suspect.own() || role.job == Job::unknown) return {};
+    if (!suspect.is_traffic() || !origin.process || suspect.own()) return {};
     const std::string job = worker_words(origin, role.work);
     if (role.job == Job::checkpoints || role.job == Job::backlog || role.follows_the_load) {
         return suspect.advise(

@@ -19,6 +19,8 @@ constexpr double mean_factor = 3, longest_factor = 5, dearer_factor = 1.5;
 // Of other work, no more than this for each call is ever usual. Else a stall that began before the trace, and
 // outlasts it, would be its own baseline.
 constexpr double most_usual_foreign_ms = 10;
+// A log that grows for a while pays a journal commit in each call, and that holds nobody up.
+constexpr double least_shared_ms = 5;
 // With nothing usual, a call must be held up this long; less where its program's calls never waited before.
 constexpr double blind_hold_ms = 1000, first_hold_ms = 250;
 
@@ -73,8 +75,10 @@ Holdup holdup_of(const Crew& crew, double length_s, const std::optional<Usual::F
         burden.held() > 0 ? std::max(on_storage - usual_held, 0.0) / burden.held() : 0;
     double longest_thread = 0;
     for (const auto& [tid, thread] : crew.threads) longest_thread = std::max(longest_thread, thread.ms);
-    holdup.by_every_call = burden.own + on_storage > mean_factor * (burden.own + usual_held) &&
-                           share_beyond * longest_thread >= noticeable_ms * std::max(length_s, 1.0);
+    holdup.by_every_call =
+        burden.own + on_storage > mean_factor * (burden.own + usual_held) &&
+        share_beyond * longest_thread >= noticeable_ms * std::max(length_s, 1.0) &&
+        (burden.foreign > burden.shared || holdup.per_call(on_storage - usual_held) >= least_shared_ms);
 
     holdup.excess_ms = share_beyond * burden.held() + (holdup.by_one_call ? burden.queued : 0);
     if (holdup.excess_ms > 0) holdup.thread_ms = longest_thread * holdup.excess_ms / burden.held();

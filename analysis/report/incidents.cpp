@@ -67,7 +67,9 @@ void IncidentTracker::Stretch::add(Span more, const Judgement& judgement) {
     harm_ms += judgement.harm_ms;
     longest_hold_ms = std::max(longest_hold_ms, judgement.longest_hold_ms);
     // While nothing completes, something is taking at least that long.
-    silent_ms = judgement.is_silent ? silent_ms + judgement.harm_ms : 0;
+    const double stood_ms =
+        judgement.is_silent ? judgement.harm_ms : std::min(judgement.blocked_ms, to_ms(more.length()));
+    silent_ms = stood_ms > 0 ? silent_ms + stood_ms : 0;
     worst_ms = std::max({worst_ms, judgement.worst_ms, silent_ms});
     culprits.add(judgement.culprits);
     files.add(judgement.files);

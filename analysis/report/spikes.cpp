@@ -40,7 +40,10 @@ void add_threads(const Crew& crew, Judgement& judgement, double more_ms = 0) {
     const auto threads = static_cast<double>(crew.threads.size());
     for (const auto& [tid, thread] : crew.threads)
         judgement.held_up.emplace_back(thread).ms += more_ms / threads;
-    judgement.worst_ms = std::max(judgement.worst_ms, crew.longest_ms);
+    // Short calls are not timed one by one.
+    const double mean_ms = crew.calls >= 2 * threads ? crew.burden.total() / crew.calls : 0;
+    judgement.worst_ms = std::max(judgement.worst_ms, crew.longest_ms > 0 ? crew.longest_ms : mean_ms);
+    if (crew.name.audience == Audience::blocked) judgement.blocked_ms += crew.burden.total();
     judgement.charged.push_back(crew.name);
 }
 

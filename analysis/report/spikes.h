@@ -18,6 +18,7 @@ struct Judgement {
     double harm_ms = 0;          // how long a client was held up in this interval
     double longest_hold_ms = 0;  // and in one call that touches it
     double worst_ms = 0;
+    double blocked_ms = 0;  // by work that stops all clients
     Blame culprits;
     std::vector<Crew::Name> charged;
     std::vector<HeldUp> held_up;

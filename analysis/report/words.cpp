@@ -57,6 +57,7 @@ std::string source_words(const Metadata& metadata, const Part& part) {
         if (!more.empty()) words += (words.empty() ? "" : std::string(joint)) + more;
     };
     const Servers servers(metadata);
+    const Role role = servers.role_of(Doer::of(origin));
     add(" of ", servers.file_label(origin.path));
     const bool by_dirtier = origin.dirtier && is_same_process(origin.process, *origin.dirtier);
     const bool by_producer = by_dirtier && origin.has_producer();
@@ -65,9 +66,9 @@ std::string source_words(const Metadata& metadata, const Part& part) {
                                       : origin.cause == Cause::kernel_writeback ? "dirtied by"
                                       : origin.cause == Cause::lock             ? "held by"
                                                                                 : "by";
-        add(", ", fmt::format("{} {}", verb, worker_words(origin, servers.role_of(Doer::of(origin)).work)));
+        add(", ", fmt::format("{} {}", verb, worker_words(origin, role.work)));
     }
-    if (part.own)
+    if (part.own && !(part.sibling && (role.job == Job::blocking || role.is_chore)))
         add(" ", part.sibling ? "(another of its threads)" : origin.process ? "itself" : "(its own)");
     if (origin.dirtier && !by_dirtier) {
         add(", ", (origin.has_producer() ? "produced by " : "dirtied by ") +

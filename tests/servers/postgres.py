@@ -174,7 +174,7 @@ def backup_reads(scene: Scene) -> None:
     shop = Shop(scene, ORDERS)
     shop.with_small_segments()
     run("dd", f"if={shop.server.data / shop.server.sql('SELECT pg_relation_filepath($$orders$$)')}", "iflag=nocache", "count=0")
-    scene.measure(shop.clients(), lambda: shop.backup(scene.elsewhere / "backup", "-N", *(scene.line or "").split()[1:]), seconds=10)
+    scene.measure(shop.clients(), lambda: shop.backup(scene.elsewhere / "backup", "-N", *(scene.line or "").split()[2:]), seconds=10)
 
 
 @case()

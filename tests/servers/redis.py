@@ -36,21 +36,21 @@ def in_background(server: Any, command: str) -> None:
 
 
 def save_at_once(scene: Scene, command: str, program: object = "redis-server") -> None:
-    server = start(scene, 60, program, **AT_ONCE)
+    server = start(scene, 100, program, **AT_ONCE)
     if scene.line:
         server.execute_command(*scene.line.split())
-    scene.measure(writers(server), lambda: in_background(server, command))
+    scene.measure(writers(server), lambda: in_background(server, command), seconds=8)
 
 
 @case("redis.incremental_fsync", "AOF rewrite", in_ci=True)
 def rewrite(scene: Scene) -> None:
-    """An AOF rewrite of 60 MiB"""
+    """An AOF rewrite of 100 MiB"""
     save_at_once(scene, "BGREWRITEAOF")
 
 
 @valkey_case("redis.incremental_fsync", "background save", in_ci=True)
 def background_save(scene: Scene) -> None:
-    """`BGSAVE` of 60 MiB"""
+    """`BGSAVE` of 100 MiB"""
     save_at_once(scene, "BGSAVE", VALKEY)
 
 

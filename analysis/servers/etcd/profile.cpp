@@ -1,4 +1,4 @@
-// etcd, also inside k3s and the like. Go moves work between threads, so only files tell it apart.
+// etcd, also inside k3s. Go moves work between threads, so only files tell it apart.
 #include "analysis/base/scanner.h"
 #include "analysis/servers/etcd/log.h"
 #include "analysis/servers/setting.h"
@@ -11,12 +11,13 @@ class Etcd : public Profile {
     Etcd()
         : Profile({.name = "etcd",
                    .title = "etcd",
-                   .programs = "etcd",
+                   .programs = "etcd k3s k3s-server",
                    .public_programs = "etcd etcdctl",
                    .public_files = "etcd member snap wal db"}) {}
 
     Role role_of(const Server&, const Doer& doer) const override {
         if (doer.process.comm == "etcdctl" && doer.file().ends_with(".part")) return {Job::other, "snapshot"};
+        if (!lists(programs, doer.process.comm)) return {};
         if (contains(doer.path, "/member/wal/")) return {.job = Job::clients, .follows_the_load = true};
         if (!contains(doer.path, "/member/snap/")) return {};
         // It holds the locks that every read and write of a key needs.

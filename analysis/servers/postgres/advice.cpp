@@ -81,10 +81,10 @@ class Rules {
     // A setting that is for one job goes into that job's session.
     void change(const char* rule, const Setting& one, std::string_view value, const char* price,
                 const std::string& grounds = "", bool for_job = false) {
-        const std::string line =
-            for_job            ? fmt::format("SET {} = '{}';", one.name(), value)
-            : is_of_login(one) ? fmt::format("ALTER ROLE CURRENT_USER SET {} = '{}';", one.name(), value)
-                               : alter_system(one.name(), value);
+        const std::string line = for_job ? fmt::format("SET {} = '{}';", one.name(), value)
+                                 : is_of_login(one)
+                                     ? fmt::format("ALTER ROLE THAT_ROLE SET {} = '{}';", one.name(), value)
+                                     : alter_system(one.name(), value);
         advice_.push_back(
             suspect_.advise({rule,
                              fmt::format("{}={}{}", one.name(), value,
@@ -100,12 +100,12 @@ class Rules {
         if (suspect_.role().empty()) {
             return advice_.push_back(
                 suspect_.advise({"postgres.backup_elsewhere", "write the base backup to another disk",
-                                 "pg_basebackup -D /OTHER_DISK/backup", "the space there"}));
+                                 "pg_basebackup ... -D /OTHER_DISK/backup", "the space there"}));
         }
         const std::uint64_t rate = job_mib_per_s(report_);
         advice_.push_back(suspect_.advise(
             {"postgres.backup_rate", fmt::format("limit the base backup to {} MiB/s", rate),
-             fmt::format("pg_basebackup --max-rate={}M", rate), "it takes about twice as long"}));
+             fmt::format("pg_basebackup ... --max-rate={}M", rate), "it takes about twice as long"}));
     }
 
     void on_vacuum() {
@@ -169,11 +169,11 @@ class Rules {
         if (const std::size_t count =
                 count_started_by(report_, "immediate") + count_started_by(report_, "fast")) {
             if (!advice_.empty()) return;
-            advice_.push_back(
-                suspect_.advise({"postgres.spread_checkpoint",
-                                 "avoid immediate checkpoints (CHECKPOINT, fast backups) under load",
-                                 "pg_basebackup --checkpoint=spread", "the job waits for a whole checkpoint"},
-                                fmt::format("{} of {} checkpoints wrote flat out", count, all)));
+            advice_.push_back(suspect_.advise(
+                {"postgres.spread_checkpoint",
+                 "avoid immediate checkpoints under load: no CHECKPOINT, and --checkpoint=spread for backups",
+                 "", "the job waits for a whole checkpoint"},
+                fmt::format("{} of {} checkpoints wrote flat out", count, all)));
             if (count == all) return;
         }
         const Setting max_size = setting("max_wal_size", "1GB");

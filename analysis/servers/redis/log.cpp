@@ -98,7 +98,8 @@ std::vector<Advice> advise_from_log(const Report& report) {
     if (beside_child == 0) return {};
     return {{"redis.incremental_fsync",
              "aof-rewrite-incremental-fsync yes, and rdb-save-incremental-fsync yes",
-             "CONFIG SET aof-rewrite-incremental-fsync yes rdb-save-incremental-fsync yes",
+             "redis-cli CONFIG SET aof-rewrite-incremental-fsync yes && redis-cli CONFIG SET "
+             "rdb-save-incremental-fsync yes",
              "a save takes a little longer; CONFIG REWRITE keeps it",
              "the AOF's fsync was late while a child saved; the log does not show whether these are off"}};
 }

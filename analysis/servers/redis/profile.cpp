@@ -46,11 +46,13 @@ class Redis : public Profile {
         const std::uint64_t step =
             (leading_number<int>(server.version) / 7 > 0 || server.version.empty() ? 4 : 32) * mib;
         if (suspect.burst < 3 * step) return {};
-        return {suspect.advise({"redis.incremental_fsync",
-                                "aof-rewrite-incremental-fsync yes, and rdb-save-incremental-fsync yes",
-                                "CONFIG SET aof-rewrite-incremental-fsync yes rdb-save-incremental-fsync yes",
-                                "a save takes a little longer; CONFIG REWRITE keeps it"},
-                               fmt::format("one call waited for {} of it", format_bytes(suspect.burst)))};
+        const std::string change = suspect.work == "AOF rewrite" ? "aof-rewrite-incremental-fsync yes"
+                                                                 : "rdb-save-incremental-fsync yes";
+        return {suspect.advise(
+            {"redis.incremental_fsync",
+             server.pid ? fmt::format("{}, on {}[{}]", change, suspect.comm(), *server.pid) : change,
+             "CONFIG SET " + change, "a save takes a little longer; CONFIG REWRITE keeps it"},
+            fmt::format("one call waited for {} of it", format_bytes(suspect.burst)))};
     }
 
     std::unique_ptr<NoticeReader> notice_reader() const override { return read_notices(); }

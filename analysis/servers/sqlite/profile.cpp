@@ -33,10 +33,9 @@ class Sqlite : public Profile {
     std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {
         if (!suspect.is_writeout()) return {};
         if (suspect.work == "transaction") {
-            return {suspect.advise(
-                {"sqlite.batches", "split the large transaction into short ones, with pauses between", "",
-                 "it takes longer, and is no longer atomic"},
-                "a database has one writer at a time")};
+            return {suspect.advise({"sqlite.batches",
+                                    "split the large transaction into short ones, with pauses between", "",
+                                    "it takes longer, and is no longer atomic"})};
         }
         // The setting belongs to a connection, and is in no file. It is 1,000 pages unless the program sets
         // it.

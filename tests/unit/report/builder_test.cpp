@@ -12,7 +12,7 @@ class Builder : public WholeRun {
         metadata.dirty.background_bytes = 0;
         warm_up();
         events.emplace_back(DirtyMemory{at(150), 2 * gib, 0, gib, 4 * gib});
-        burst(10200, 200, share(Origin{Cause::kernel_writeback, Detail::background, culprit, "/big"}));
+        burst(10200, 200, share(Origin{Cause::kernel_writeback, Detail::periodic, culprit, "/big"}));
     }
 
     void add_load() {

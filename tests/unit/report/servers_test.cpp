@@ -86,6 +86,25 @@ TEST_F(OnAServer, ADefragBlocksClientsButTheSameSyncOfAnUnknownProgramIsWork) {
     EXPECT_EQ(report().advice.at(0).rule, "etcd.defrag");
 }
 
+TEST_F(OnAServer, ACopyOfEtcdsFilesIsNoDefrag) {
+    work(site("cp", 51, "cp", CallName::fdatasync, "/data/member/snap/db.tmp.1"), 6000, 1500);
+    EXPECT_EQ(report().outcome, RunOutcome::healthy);
+}
+
+TEST_F(OnAServer, ABlockLastsAsLongAsAllItsCalls) {
+    for (const double from : {6000, 6302, 6604, 6906})
+        work(site("etcd", 51, "etcd", CallName::fdatasync, "/data/member/snap/db.tmp.1"), from, 300);
+    EXPECT_NEAR(report().incidents.at(0).worst_ms, 1200, 20);
+}
+
+TEST_F(OnAServer, WaitingForACompactionThatOneAskedForIsNoIncident) {
+    found(followed);
+    work(flusher, 6000, 2000);
+    events.emplace_back(
+        Wakeup{at(8001), at(8001) - at(6000), site("app", 52, "app"), flusher, "", false, true, true});
+    EXPECT_EQ(report().outcome, RunOutcome::healthy);
+}
+
 TEST_F(OnAServer, ASaveBlocksClientsOnlyInTheMainProcess) {
     work(site("redis-server", 50, "redis-server", CallName::fsync, "/data/temp-50.rdb"), 6000, 1500);
     found({{"redis.data_directory", "/data"}, {"redis.pid", "49"}});
