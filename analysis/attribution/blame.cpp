@@ -119,6 +119,7 @@ void ShareList::fold_after(std::size_t kept, Keep keep) {
         if (keep == Keep::work)
             folded.task = first.task, folded.dirtier = first.dirtier,
             folded.dirtier_task = first.dirtier_task;
+        if (keep == Keep::work) folded.main_file = first.main_file.empty() ? first.path : first.main_file;
         insert(share(std::move(folded)), sum.amount, sum.bytes, sum.kin());
     }
 }

@@ -10,6 +10,7 @@
 
 #include "analysis/base/log_line.h"
 #include "analysis/base/scanner.h"
+#include "analysis/base/text.h"
 #include "analysis/import/chronology.h"
 #include "analysis/import/envelope.h"
 #include "analysis/import/gunzip.h"
@@ -99,7 +100,8 @@ class Importer {
         std::string partial_line;
         std::string folded;  // a line whose rest should follow
         int folds = 0;
-        std::size_t lines = 0, rows = 0, known_lines = 0, strange_rows = 0, first_strange_row = 0;
+        std::size_t lines = 0, rows = 0, known_lines = 0, strange_rows = 0, first_strange_row = 0,
+                    failures = 0, first_failure = 0;
     };
 
     bool any_server(auto holds) {
@@ -215,6 +217,9 @@ void Importer::dispatch(std::string_view line, bool indented, std::size_t number
     if (any_server([&](LogReader& log) { return log.read(line, indented, file_.name); }) ||
         file_.notices.read(line) || read_output(unquote(without_prefix(line)))) {
         ++file_.known_lines;
+        const bool has_failed =
+            contains(line, "Input/output error") || contains(line, "No space left on device");
+        if (has_failed && file_.failures++ == 0) file_.first_failure = number;
     } else if (starts_progress_line(line) && file_.strange_rows++ == 0) {
         file_.first_strange_row = number;
     }
@@ -229,6 +234,12 @@ Result<void> Importer::end_file() {
     for (const auto& server : servers_) server->end_file(file_.name, logs_);
     file_.notices.finish(file_.name, logs_);
     if (file_.rows + file_.known_lines == 0) return refusal_of(file_.start, file_.name);
+    if (file_.failures > 0) {
+        logs_.warnings.push_back(fmt::format(
+            "{}: an I/O error or a full disk is mentioned in {}, first near line {}. Data may be lost: "
+            "check the disk and the kernel log first",
+            file_.name, counted(file_.failures, "line"), file_.first_failure));
+    }
     if (file_.strange_rows > 0) {
         logs_.warnings.push_back(fmt::format("{}: damaged lines left out: {}, the first near line {}",
                                              file_.name, file_.strange_rows, file_.first_strange_row));

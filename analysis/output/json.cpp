@@ -85,7 +85,7 @@ Json part_json(const Metadata& metadata, const Part& part) {
     object.update(task_json(origin.process, origin.task));
     object.update(path_json(metadata, origin.path));
     object.update({{"own", part.own}, {"inferred", part.inferred}, {"ms", rounded(part.ms)}});
-    object["work"] = or_null(std::string(Servers(metadata).role_of(Doer::of(origin)).work));
+    object["work"] = or_null(std::string(Servers(metadata).work_of(origin)));
     object["dirtied_by"] = origin.dirtier ? task_json(origin.dirtier, origin.dirtier_task) : Json(nullptr);
     if (origin.user_stack) object["user_stack"] = frames_json(origin.user_stack);
     return object;

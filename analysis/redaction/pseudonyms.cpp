@@ -25,7 +25,8 @@ constexpr std::string_view work_queue_words =
     "dm flush events writeback kblockd kcryptd xfs btrfs ext4 buf cil conv log sync";
 
 constexpr std::string_view common_components =
-    ". .. ... dev mapper var lib log run srv mnt opt tmp usr local home data main sys fs cgroup block queue "
+    ". .. ... OTHER_DISK snapshot.db dev mapper var lib log run srv mnt opt tmp usr local home data main sys "
+    "fs cgroup block queue "
     "proc mysql etcd docker overlay2 containerd journal wal snap member db system.slice user.slice "
     "kubepods.slice ibdata1 ib_logfile0 ib_logfile1 ext2 ext3 ext4 xfs btrfs f2fs bcachefs zfs tmpfs overlay "
     "nfs nfs4 ceph cifs 9p virtiofs fuse fuseblk vfat exfat ntfs3 gfs2 ocfs2 lustre jfs nilfs2 ramfs linear "

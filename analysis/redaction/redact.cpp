@@ -4,6 +4,7 @@
 
 #include "analysis/redaction/members.h"
 #include "analysis/redaction/pseudonyms.h"
+#include "analysis/servers/profile.h"
 
 namespace wbt {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 // Goes through all that a value holds. The type of each string says what becomes of it.
 class Redactor {
   public:
+    explicit Redactor(Metadata metadata) : metadata_(std::move(metadata)) {}
+
     Pseudonyms names;
     std::vector<SentenceText*> sentences;  // left for last, when every name is known
 
@@ -34,6 +37,8 @@ class Redactor {
             T copy = *shared;
             if constexpr (std::same_as<T, Origin>) {
                 if (!copy.process || !has_public_code(copy.process->comm)) copy.user_stack = nullptr;
+                copy.work = std::string(Servers(metadata_).work_of(copy));
+                copy.main_file.clear();
             }
             hide(copy);
             hidden = share(std::move(copy));
@@ -66,13 +71,14 @@ class Redactor {
     }
 
   private:
+    const Metadata metadata_;
     std::map<std::pair<std::type_index, std::uint64_t>, std::shared_ptr<const void>> entities_;
 };
 
 }  // namespace
 
 Report redact(Report report, const std::vector<std::string>& input_files) {
-    Redactor redactor;
+    Redactor redactor(report.metadata);
     redactor.hide(report);
     for (const std::string& file : input_files) {
         redactor.names.path(file);

@@ -10,6 +10,7 @@
 #include "analysis/report/log_producers.h"
 #include "analysis/report/notices.h"
 #include "analysis/report/parts.h"
+#include "analysis/report/stale_settings.h"
 #include "analysis/report/stalls.h"
 #include "analysis/report/totals.h"
 
@@ -214,13 +215,7 @@ class ReportBuilder::State : public WaitListener {
     }
 
     void note(const ServerFound& found) {
-        constexpr std::size_t most_servers = 256;
-        Metadata described;
-        take_settings(found.facts, described);
-        auto& servers = report_.metadata.servers;
-        for (auto& [name, server] : described.servers) {
-            if (servers.size() < most_servers || servers.contains(name)) servers[name] = std::move(server);
-        }
+        take_servers(found.facts, report_.metadata);
         crews_.forget_roles();
     }
 
@@ -291,6 +286,8 @@ class ReportBuilder::State : public WaitListener {
             if (const Role& role = crews_.role_of(*call.site); role.is_helper && role.job == Job::other)
                 note(Blindness{call.span.to, BlindKind::open_wait});
         }
+        if (stale_settings_.refute(crews_.role_of(*call.site), call.span.to, report_.metadata))
+            crews_.forget_roles();
         checkpoints_.add(call);
         followers_.add_call(call.site, call.span);
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
@@ -424,6 +421,7 @@ class ReportBuilder::State : public WaitListener {
     WaitingTotals totals_;
     LoadSum load_;
     StallKeeper stalls_;
+    StaleSettings stale_settings_;
     NoticeKeeper notices_;
     Micros clock_, announced_until_;
     std::uint64_t last_written_back_ = 0;

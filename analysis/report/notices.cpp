@@ -86,10 +86,11 @@ void warn_of_unmatched(const std::vector<LogNotice>& notices, Report& report) {
         if (notice.sense == NoticeSense::slow_storage || notice.longest_ms >= 1000) sum_up(notice, kinds);
     }
     for (const LogNotice& kind : kinds) {
-        report.warnings.push_back(fmt::format(
-            "no incident matches what the server's log says from {:.1f} s on ({}); check that its "
-            "files are under --path, and the log's time zone",
-            kind.start_s, notice_words(kind)));
+        report.warnings.push_back(
+            fmt::format("no incident matches what the server's log says from {:.1f} s on ({}); if clients "
+                        "felt it, check that its "
+                        "files are under --path, and the log's time zone",
+                        kind.start_s, notice_words(kind)));
     }
 }
 

@@ -52,6 +52,8 @@ std::vector<Part> culprits_of(const ShareList& micros) {
             if (files.bytes > 0 ? 2 * amounts.first > files.bytes : 2 * amounts.second > files.part.ms)
                 path = each;
         }
+        if (origin.main_file.empty() && path == common_directory(path, origin.path) && path != origin.path)
+            origin.main_file = origin.path;
         origin.path = std::string(path);
         origin.inferred = 2 * files.inferred_ms > files.part.ms;
         parts.push_back({share(origin), 2 * files.own_ms > files.part.ms, origin.inferred, files.part.ms, 0,

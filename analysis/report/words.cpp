@@ -66,7 +66,7 @@ std::string source_words(const Metadata& metadata, const Part& part) {
                                       : origin.cause == Cause::kernel_writeback ? "dirtied by"
                                       : origin.cause == Cause::lock             ? "held by"
                                                                                 : "by";
-        add(", ", fmt::format("{} {}", verb, worker_words(origin, role.work)));
+        add(", ", fmt::format("{} {}", verb, worker_words(origin, servers.work_of(origin))));
     }
     if (part.own && !(part.sibling && (role.job == Job::blocking || role.is_chore)))
         add(" ", part.sibling ? "(another of its threads)" : origin.process ? "itself" : "(its own)");

@@ -39,7 +39,9 @@ Doer Doer::of(const Site& site) {
 
 Doer Doer::of(const Origin& origin) {
     static const Process nobody;
-    return {origin.process ? *origin.process : nobody, origin.path, thread_name(origin.task), origin.detail};
+    return {origin.process ? *origin.process : nobody,
+            origin.main_file.empty() ? origin.path : origin.main_file, thread_name(origin.task),
+            origin.detail};
 }
 
 Servers::Servers(const Metadata& metadata) : metadata_(metadata) {
@@ -80,7 +82,7 @@ Role Servers::role_of(const Doer& doer) const {
 
 Audience Servers::audience_of(const Site& site) const {
     // It reads the servers' files.
-    if (site.process->pid == metadata_.recorder_pid && metadata_.command == "record")
+    if (site.process->pid == metadata_.recorder_pid && lists("record watch", metadata_.command))
         return Audience::background;
     const Role role = role_of(Doer::of(site));
     if (role.job == Job::replay) return Audience::replay;
@@ -91,6 +93,10 @@ Audience Servers::audience_of(const Site& site) const {
     const bool of_subject = role.job > Job::unknown && role.server->is_subject;
     if (has_subject_ && !of_subject && std::ranges::none_of(sole_, is_the_load)) return Audience::neighbour;
     return role.job == Job::blocking ? Audience::blocked : Audience::load;
+}
+
+std::string_view Servers::work_of(const Origin& origin) const {
+    return origin.work ? *origin.work : role_of(Doer::of(origin)).work;
 }
 
 bool Servers::lacks_log(std::string_view profile, std::uint32_t pid) const {

@@ -54,6 +54,7 @@ struct Role {
     bool is_chore = false;           // a client does it between two of its commits
     bool idles_on_socket = false;    // so that asleep on a lock, it keeps a client waiting
     bool follows_the_load = false;   // nobody starts it, and it is as much as the clients write
+    std::string_view rare_under;  // the setting on which this role rests, and under which such calls are few
     // Servers fills in these two, which are null for an outsider.
     const Profile* profile = nullptr;
     const Server* server = nullptr;
@@ -143,6 +144,7 @@ class Servers {
     explicit Servers(const Metadata& metadata);
 
     Role role_of(const Doer& doer) const;
+    std::string_view work_of(const Origin& origin) const;
     bool has_subject() const { return has_subject_; }
     // A load feels its own waits and its servers', not those of background work or of neighbours. Without a
     // subject, nobody is known to be a neighbour.

@@ -82,6 +82,9 @@ struct Origin {
     // Whose bytes it flushed, where a flush is of everybody's: a file system's, or a shared log's.
     ProcessRef dirtier;
     TaskRef dirtier_task;
+    // These two are not stored. Where `path` stands for many files, the largest of them.
+    PathText main_file;
+    std::optional<PublicText> work;  // as in Role; it is kept here only once the names are hidden
     std::uint64_t key = 0;
 
     const TaskRef& bytes_task() const { return dirtier ? dirtier_task : task; }

@@ -100,4 +100,14 @@ void take_settings(const Settings& settings, Metadata& metadata) {
     }
 }
 
+void take_servers(const Settings& settings, Metadata& metadata) {
+    constexpr std::size_t most_servers = 256;
+    Metadata described;
+    take_settings(settings, described);
+    for (auto& [name, server] : described.servers) {
+        if (metadata.servers.size() < most_servers || metadata.servers.contains(name))
+            metadata.servers[name] = std::move(server);
+    }
+}
+
 }  // namespace wbt

@@ -108,5 +108,7 @@ struct Metadata {
 Settings stored_settings(const Metadata& metadata);
 Settings shown_settings(const Metadata& metadata);
 void take_settings(const Settings& settings, Metadata& metadata);
+// Only the servers, each in place of what was known of it.
+void take_servers(const Settings& settings, Metadata& metadata);
 
 }  // namespace wbt

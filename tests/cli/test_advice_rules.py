@@ -9,7 +9,7 @@ FAMILIES = "|".join({case.rule.split(".")[0] for case in CASES.values() if case.
 
 
 def rules_in_source():
-    source = "".join(path.read_text() for path in (ROOT / "analysis").rglob("*.cpp"))
+    source = "".join(path.read_text() for part in ("servers", "report") for path in (ROOT / "analysis" / part).rglob("*.cpp"))
     return set(re.findall(rf'"((?:{FAMILIES})\.[a-z_0-9]+)"', source))
 
 

@@ -227,3 +227,14 @@ def test_pg_test_fsyncs_table_is_for_compare(tmp_path):
     metric, = json.loads(wbtrace("compare", "--before", before, "--after", after, "--format", "json").stdout)["metrics"]
     assert (metric["name"], metric["before"], metric["after"]) == ("fdatasync 1x8kB buffered.ops_per_s", pytest.approx(400), pytest.approx(800))
     assert "wbtrace compare" in wbtrace("report", "--with", before, status=1).stderr
+
+
+def test_a_write_error_in_a_log_is_not_passed_over(tmp_path):
+    (tmp_path / "log").write_text("71:M 04 Mar 2025 10:15:42.118 # Error writing to the AOF file: Input/output error\n")
+    assert "Data may be lost" in " ".join(wbtrace("report", "--with", tmp_path / "log").stdout.split())
+
+
+def test_a_page_cleaner_that_wrote_nothing_does_not_blame_storage(tmp_path):
+    (tmp_path / "log").write_text("2025-03-04T10:15:42.118203Z 0 [Note] InnoDB: page_cleaner: 1000ms intended loop took 900000ms. "
+                                  "The settings might not be optimal. (flushed=0 and evicted=0, during the time.)\n")
+    assert report_of("--with", tmp_path / "log")["outcome"] == "unknown"

@@ -6,6 +6,7 @@
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/record/recorder.h"
+#include "userspace/servers/discovery.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/signals.h"
@@ -62,7 +63,10 @@ Result<Ending> keep_watch(const WatchArguments& arguments, const std::optional<C
     std::optional<Saver> saver;
     std::optional<FlightRecorder> flight;
 
-    WBT_TRY(recorder, Recorder::open(arguments.recorder));
+    RecorderOptions options = arguments.recorder;
+    const std::unique_ptr<Discovery> servers = finder();
+    WBT_CHECK(servers->prepare(options));
+    WBT_TRY(recorder, Recorder::open(std::move(options)));
     WBT_TRY(archive, Archive::open(arguments.save_dir, arguments.keep));
     print_subject(recorder->metadata());
     if (arguments.listen) {
@@ -85,7 +89,10 @@ Result<Ending> keep_watch(const WatchArguments& arguments, const std::optional<C
         if (save_asked.exchange(false)) flight->save_at(trace_now());
         return recorder->broken();
     };
-    WBT_TRY(status, live_out(arguments.lifetime, child, poll));
+    servers->start([&](const Event& event) { recorder->submit(event); });
+    const Result<int> lived = live_out(arguments.lifetime, child, poll);
+    servers->stop();
+    WBT_TRY(status, lived);
     poll();
     WBT_CHECK(recorder->stop());
     return Ending{status, flight->finish()};

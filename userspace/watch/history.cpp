@@ -45,6 +45,8 @@ void History::add(const Event& event) {
         close_chunk(cut);
         next_cut_ = cut + second;
     }
+    // It holds after its chunk has gone.
+    if (const auto* found = std::get_if<ServerFound>(&event)) take_servers(found->facts, metadata_);
     encoder_.add(event);
     if (encoder_.full()) close_chunk(now_);
 }

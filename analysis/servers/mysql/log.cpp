@@ -80,6 +80,11 @@ class ErrorLogReader : public NoticeReader {
         if (std::ranges::any_of(full_log_marks, says)) return full_log(0);
         if (std::ranges::any_of(full_pool_marks, says))
             return Notice{.kind = "free_pages", .words = "InnoDB found no free page in its buffer pool"};
+        // With no page to write, the machine was suspended or the clock was set.
+        if (says("flushed=0 and evicted=0") || says("flushed=0,") || says("flush 0 and evict 0") ||
+            says("flush 0 pages"))
+            return Notice{.kind = "idle_cleaner",
+                          .words = "InnoDB's page cleaner was late, with no page to write"};
         for (const TimedWait& wait : timed_waits) {
             const auto count = number_after(message, wait.mark);
             if (!count) continue;

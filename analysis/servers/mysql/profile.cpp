@@ -56,22 +56,26 @@ class MySql : public Profile {
         const bool makes_room =
             doer.thread.starts_with("ib_log_checkpt") || doer.thread.starts_with("ib_log_files");
         if (is_redo_log(doer.file()) && !makes_room) {
-            const bool commits_wait = Setting(server, "innodb_flush_log_at_trx_commit", "1").text() != "2" &&
-                                      Setting(server, "innodb_flush_log_at_trx_commit", "1").text() != "0";
-            return {.job = syncs && !commits_wait ? Job::other : Job::clients,
+            constexpr std::string_view durability = "innodb_flush_log_at_trx_commit";
+            const bool by_timer = syncs && lists("0 2", Setting(server, std::string(durability), "1").text());
+            return {.job = by_timer ? Job::other : Job::clients,
                     .work = "redo log write",
-                    .is_helper = doer.thread.starts_with("ib_log_"),
-                    .follows_the_load = true};
+                    .is_helper = !by_timer && doer.thread.starts_with("ib_log_"),
+                    .follows_the_load = true,
+                    .rare_under = by_timer ? durability : ""};
         }
         if (is_binary_log(doer.file())) {
             const bool rotates = syncs && Setting(server, "sync_binlog", "1").is_off();
             return {.job = Job::clients,
                     .work = rotates ? "binary log rotation" : "binary log write",
-                    .follows_the_load = true};
+                    .follows_the_load = true,
+                    .rare_under = rotates ? "sync_binlog" : ""};
         }
+        // Its path can be the directory of many tables.
         const bool writes_pages =
-            is_tablespace(doer.file()) && doer.thread != "connection" &&
-            (syncs || lists("write direct_write io_submit io_uring", name_of(doer.how)));
+            doer.thread != "connection" &&
+            (doer.how == Detail::direct_write ||
+             (is_tablespace(doer.file()) && (syncs || lists("write io_submit io_uring", name_of(doer.how)))));
         if (writes_pages || doer.thread.starts_with("ib_pg_flush") || makes_room)
             return {Job::backlog, "page flushing"};
         return {.job = doer.thread.starts_with("ib_") ? Job::other : Job::clients,

@@ -100,7 +100,7 @@ class Rules {
         if (suspect_.role().empty()) {
             return advice_.push_back(
                 suspect_.advise({"postgres.backup_elsewhere", "write the base backup to another disk",
-                                 "pg_basebackup ... -D /OTHER_DISK/backup", "the space there"}));
+                                 "pg_basebackup ... -D /OTHER_DISK/pgdata", "the space there"}));
         }
         const std::uint64_t rate = job_mib_per_s(report_);
         advice_.push_back(suspect_.advise(

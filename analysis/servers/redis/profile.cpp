@@ -42,10 +42,10 @@ class Redis : public Profile {
         }
         if (suspect.work != "AOF rewrite" && suspect.work != "background save") return {};
         // CONFIG SET and the command line leave no mark in a file, so the size of the bursts decides. The
-        // steps are of 4 MiB, and of 32 MiB before version 7.
+        // steps are of 4 MiB, and of 32 MiB before version 7. Only they use sync_file_range.
         const std::uint64_t step =
             (leading_number<int>(server.version) / 7 > 0 || server.version.empty() ? 4 : 32) * mib;
-        if (suspect.burst < 3 * step) return {};
+        if (suspect.is(Cause::app_flush, Detail::sync_file_range) || suspect.burst < 3 * step) return {};
         const std::string change = suspect.work == "AOF rewrite" ? "aof-rewrite-incremental-fsync yes"
                                                                  : "rdb-save-incremental-fsync yes";
         return {suspect.advise(

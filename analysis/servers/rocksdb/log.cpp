@@ -26,21 +26,38 @@ constexpr Micros finest_zone = 900 * second;
 constexpr std::size_t most_families = 1024;
 constexpr std::size_t stamp_length = sizeof "2025/03/04-10:15:42.118203";
 
-// "2025/03/04-10:15:42.118203 140234 ..."
+// At the start of "2025/03/04-10:15:42.118203 140234 ...", or of TiKV's "2025/03/04 10:15:42.118 +08:00]".
 std::optional<LogStamp> stamp_of(std::string_view line) {
-    if (line.size() < stamp_length || line[4] != '/' || line[7] != '/' || line[10] != '-' || line[19] != '.')
-        return {};
-    std::string date(line.substr(0, stamp_length - 1));
+    if (line.size() < stamp_length || line[4] != '/' || line[7] != '/' || line[19] != '.') return {};
+    std::string date(
+        line.substr(0, line[10] == '-' ? stamp_length - 1 : std::min(line.find(']'), 2 * stamp_length)));
     date[4] = date[7] = '-';
     date[10] = ' ';
     return find_stamp(date);
 }
 
+// Less what grep puts in front.
+std::string_view from_stamp(std::string_view line) {
+    constexpr std::size_t longest_lead = 512;
+    for (std::size_t at = 0; at + stamp_length <= line.size() && at < longest_lead; ++at) {
+        if (line[at + 4] == '/' && line[at + 7] == '/' && line[at + 13] == ':') return line.substr(at);
+    }
+    return {};
+}
+
 class StallReader : public NoticeReader {
   public:
     bool read(std::string_view line, const Sink& sink) override {
+        line = from_stamp(line);
         const auto written = stamp_of(line);
-        if (!written) return false;
+        const bool stalls =
+            contains(line, "] Stalling writes because") || contains(line, "] Stopping writes because");
+        const bool ends_job = contains(line, "] Level summary: ") || contains(line, "] compacted to: ") ||
+                              contains(line, "] Moved #");
+        // Many programs write dates in TiKV's way.
+        if (!written || (line[10] != '-' && !stalls && !ends_job)) return false;
+        is_whole_ |= !stalls;
+        if (written->offset) offset_ = written->offset;
         // A job's lines are kept back, and have the time of their writing in front of their own.
         Scanner original(line);
         const auto own = original.find("(Original Log Time ") ? stamp_of(original.rest()) : std::nullopt;
@@ -48,10 +65,9 @@ class StallReader : public NoticeReader {
         note_zone(line, own.value_or(*written));
         const std::string_view thread =
             line.substr(stamp_length, line.find(' ', stamp_length) - stamp_length);
-        if (contains(line, "] Stalling writes because") || contains(line, "] Stopping writes because")) {
+        if (stalls) {
             begin(line, thread, sink);
-        } else if (contains(line, "] Level summary: ") || contains(line, "] compacted to: ") ||
-                   contains(line, "] Moved #")) {
+        } else if (ends_job) {
             end_of_job(family_in(line), thread, sink);
         } else if (contains(line, "Shutdown: canceling") || contains(line, "RocksDB version:")) {
             finish(0, sink);
@@ -108,15 +124,17 @@ class StallReader : public NoticeReader {
     }
 
     void pass_on(const Stall& stall, const Sink& sink) const {
-        if (stall.reason == nullptr || now_ <= stall.since) return;
-        sink({.local = now_, .has_fraction = true, .offset = offset_},
-             {.duration = now_ - stall.since,
+        if (stall.reason == nullptr || (is_whole_ && now_ <= stall.since)) return;
+        const Micros end = is_whole_ ? now_ : stall.since;
+        sink({.local = end, .has_fraction = true, .offset = offset_},
+             {.duration = end - stall.since,
               .sense = NoticeSense::throttle,
               .server = "rocksdb",
               .kind = std::string(stall.reason->kind),
               .words = std::string(stall.reason->words)});
     }
 
+    bool is_whole_ = false;  // else only the stalls were picked from it, and nothing shows when they ended
     Micros now_ = 0;
     std::optional<Micros> offset_;
     std::map<std::string, Stall> stalls_;  // by column family

@@ -86,6 +86,30 @@ TEST_F(OnAServer, ADefragBlocksClientsButTheSameSyncOfAnUnknownProgramIsWork) {
     EXPECT_EQ(report().advice.at(0).rule, "etcd.defrag");
 }
 
+TEST_F(OnAServer, FrequentSyncsRefuteASettingThatNoClientWaitsForThem) {
+    found({{"mysql.pid", "50"}, {"mysql.innodb_flush_log_at_trx_commit", "2"}});
+    const SiteRef log = site("mariadbd", 51, "mariadbd", CallName::fdatasync, "/db/ib_logfile0");
+    burst(6000, 150, bulk);
+    sleep(6000, 7500, log, {"folio_wait_writeback"});
+    EXPECT_EQ(report().outcome, RunOutcome::healthy);
+    for (double time = 100; time < 5900; time += 20) work(log, time, 2);
+    EXPECT_EQ(report().outcome, RunOutcome::stalled);
+}
+
+TEST_F(OnAServer, WorkOnManyFilesKeepsItsName) {
+    for (int file = 0; file < 4; ++file) {
+        burst(6000 + 250 * file, 25,
+              share(Origin{Cause::other_io, Detail::direct_write, share(Process{60, "mariadbd"}),
+                           "/db/" + std::to_string(file) + ".ibd"}));
+    }
+    commits(0, 6000);
+    stall(6000, 7000);
+    const Report result = report();
+    const Origin& origin = *result.incidents.at(0).culprits.at(0).origin;
+    EXPECT_EQ(origin.path, "/db");
+    EXPECT_EQ(Servers(result.metadata).work_of(origin), "page flushing");
+}
+
 TEST_F(OnAServer, ACopyOfEtcdsFilesIsNoDefrag) {
     work(site("cp", 51, "cp", CallName::fdatasync, "/data/member/snap/db.tmp.1"), 6000, 1500);
     EXPECT_EQ(report().outcome, RunOutcome::healthy);

@@ -30,15 +30,23 @@ constexpr std::string_view flushed = "[db/flush.cc:299] [default] Level summary:
 
 TEST(RocksDbLog, AStallLastsUntilAJobEndsWithoutRenewingIt) {
     using testing::Pair;
-    EXPECT_THAT(kinds_and_ms({log_line(1, 7, stop), log_line(2, 8, slow), log_line(2.001, 8, flushed),
-                              log_line(3, 9, "[other] Level summary: files[1]"),
+    EXPECT_THAT(kinds_and_ms({log_line(0, 8, flushed), log_line(1, 7, stop), log_line(2, 8, slow),
+                              log_line(2.001, 8, flushed), log_line(3, 9, "[other] Level summary: files[1]"),
                               log_line(5, 9, "[default] compacted to: files[0 1]"), log_line(9, 8, flushed)}),
                 testing::ElementsAre(Pair("memtables", 1000), Pair("level0", 3000)));
 }
 
 TEST(RocksDbLog, AStallThatIsUnderWayCountsUpToNow) {
-    EXPECT_THAT(kinds_and_ms({log_line(1, 7, stop)}, 4 * second),
+    EXPECT_THAT(kinds_and_ms({log_line(0, 8, flushed), log_line(1, 7, stop)}, 4 * second),
                 testing::ElementsAre(testing::Pair("memtables", 4000)));
+}
+
+TEST(RocksDbLog, StallsThatGrepPickedHaveNoLength) {
+    using testing::Pair;
+    EXPECT_THAT(kinds_and_ms({"db/LOG:12:" + log_line(1, 7, stop), "db/LOG:90:" + log_line(50, 7, stop),
+                              fmt::format("[2025/03/04 10:15:55.118 +00:00][3]{}", slow)},
+                             1),
+                testing::ElementsAre(Pair("memtables", 0), Pair("memtables", 0), Pair("level0", 0)));
 }
 
 }  // namespace
