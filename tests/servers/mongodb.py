@@ -34,8 +34,8 @@ def writers(shop: Any, size: int, journaled: bool = True) -> list[Request]:
 
 @case("mongodb.syncdelay", "checkpoint", in_ci=True)
 def checkpoint(scene: Scene) -> None:
-    """A checkpoint of 8 s of inserts"""
-    scene.measure(writers(start(scene, 8), 40000), seconds=11)
+    """A checkpoint of 11 s of inserts"""
+    scene.measure(writers(start(scene, 11), 40000), seconds=14)
 
 
 @case("program.write_as_it_goes")
@@ -48,4 +48,4 @@ def dump_beside(scene: Scene) -> None:
 @case()
 def harmless_checkpoint(scene: Scene) -> None:
     """The same checkpoint, with clients that do not wait for the journal"""
-    scene.measure(writers(start(scene, 8), 40000, journaled=False), seconds=11)
+    scene.measure(writers(start(scene, 11), 40000, journaled=False), seconds=14)
