@@ -61,7 +61,7 @@ def small_redo_log(scene: Scene) -> None:
     scene.measure(server.writers(4), per_s=200, seconds=8)
 
 
-@mysql_case("mysql.redo_log", "page flushing")
+@mysql_case("mysql.redo_log", "page flushing", in_ci=True)
 def small_redo_capacity(scene: Scene) -> None:
     """A redo log of 8 MiB fills up"""
     server = Server(scene, MYSQLD, innodb_redo_log_capacity="8M", innodb_flush_log_at_trx_commit=2, disable_log_bin=1)

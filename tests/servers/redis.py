@@ -17,8 +17,9 @@ AT_ONCE = {"aof-rewrite-incremental-fsync": "no", "rdb-save-incremental-fsync": 
 def start(scene: Scene, mib: int = 60, program: object = "redis-server", **settings: str) -> Any:
     socket = scene.elsewhere / "redis.sock"
     settings = {"appendonly": "yes", "appendfsync": "always", "auto-aof-rewrite-percentage": "0", **settings}
-    scene.spawn(program, "--port", 0, "--unixsocket", socket, "--dir", scene.path, "--save", "", "--rdbcompression", "no",
-                "--enable-debug-command", "yes", *(word for name, value in settings.items() for word in (f"--{name}", value)))
+    file = scene.path / "redis.conf"
+    file.write_text("".join(f"{name} {value}\n" for name, value in {"dir": scene.path, "masterauth": "hunter2", **settings}.items()))
+    scene.spawn(program, file, "--port", 0, "--unixsocket", socket, "--save", "", "--rdbcompression", "no", "--enable-debug-command", "yes")
     server = redis.Redis(unix_socket_path=str(socket))
     once_ready(server.ping, redis.ConnectionError)
     server.execute_command("DEBUG", "POPULATE", mib << 10, "key", 1000)
