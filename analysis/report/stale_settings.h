@@ -7,7 +7,7 @@ namespace wbt {
 
 class StaleSettings {
   public:
-    // Takes each call. True once it has removed the setting on which the call's role rests.
+    // Takes each call. True once it has put in doubt the setting on which the call's role rests.
     bool refute(const Role& role, Micros time, Metadata& metadata) {
         constexpr std::size_t most_in_a_second = 20;
         if (role.rare_under.empty()) return false;
@@ -15,7 +15,7 @@ class StaleSettings {
         if (time - since > second) since = time, calls = 0;
         if (++calls <= most_in_a_second) return false;
         for (auto& [name, server] : metadata.servers) {
-            if (&server == role.server) server.settings.erase(std::string(role.rare_under));
+            if (&server == role.server) server.doubted.emplace_back(std::string(role.rare_under));
         }
         return true;
     }

@@ -66,6 +66,7 @@ struct Server {
     bool follows_log = false;                 // and the Notice events of its log
     bool is_subject = true;                   // it was named, or the load is its own tool; else merely found
     Tunable pid;
+    std::vector<PublicText> doubted;  // settings that the trace speaks against; not stored
 };
 
 // Something that the recorder knew it would not see.

@@ -35,7 +35,7 @@ def writers(shop: Any, size: int, journaled: bool = True) -> list[Request]:
 @case("mongodb.syncdelay", "checkpoint", in_ci=True)
 def checkpoint(scene: Scene) -> None:
     """A checkpoint of 11 s of inserts"""
-    scene.measure(writers(start(scene, 11), 40000), seconds=14)
+    scene.measure(writers(start(scene, 11), 40000), seconds=18)
 
 
 @case("program.write_as_it_goes")
@@ -47,5 +47,5 @@ def dump_beside(scene: Scene) -> None:
 
 @case()
 def harmless_checkpoint(scene: Scene) -> None:
-    """The same checkpoint, with clients that do not wait for the journal"""
-    scene.measure(writers(start(scene, 11), 40000, journaled=False), seconds=14)
+    """That checkpoint, with clients that do not wait for the journal"""
+    scene.measure(writers(start(scene, 11), 40000, journaled=False), seconds=18)

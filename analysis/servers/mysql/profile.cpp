@@ -6,6 +6,11 @@
 namespace wbt::mysql {
 namespace {
 
+bool is_surely(const Server& server, std::string_view name, std::string_view values) {
+    return std::ranges::count(server.doubted, name) == 0 &&
+           lists(values, Setting(server, std::string(name), "").text());
+}
+
 bool is_redo_log(std::string_view file) {
     return file.starts_with("ib_logfile") || file.starts_with("#ib_redo") || file == "#innodb_redo";
 }
@@ -57,7 +62,7 @@ class MySql : public Profile {
             doer.thread.starts_with("ib_log_checkpt") || doer.thread.starts_with("ib_log_files");
         if (is_redo_log(doer.file()) && !makes_room) {
             constexpr std::string_view durability = "innodb_flush_log_at_trx_commit";
-            const bool by_timer = syncs && lists("0 2", Setting(server, std::string(durability), "1").text());
+            const bool by_timer = syncs && is_surely(server, durability, "0 2");
             return {.job = by_timer ? Job::other : Job::clients,
                     .work = "redo log write",
                     .is_helper = !by_timer && doer.thread.starts_with("ib_log_"),
@@ -65,7 +70,7 @@ class MySql : public Profile {
                     .rare_under = by_timer ? durability : ""};
         }
         if (is_binary_log(doer.file())) {
-            const bool rotates = syncs && Setting(server, "sync_binlog", "1").is_off();
+            const bool rotates = syncs && is_surely(server, "sync_binlog", "0");
             return {.job = Job::clients,
                     .work = rotates ? "binary log rotation" : "binary log write",
                     .follows_the_load = true,
