@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ctime>
 
 #include "analysis/base/scanner.h"
@@ -144,6 +145,11 @@ Result<Micros> local_to_unix(Micros local, const std::string& zone) {
                           "give --log-timezone a name like America/Chicago, or an offset like +05:30");
     }
     return cctz::convert(epoch + local / second, rules).time_since_epoch().count() * second + local % second;
+}
+
+Micros nearest_zone_offset(Micros ahead) {
+    constexpr Micros finest_zone = 900 * second;
+    return std::llround(static_cast<double>(ahead) / finest_zone) * finest_zone;
 }
 
 Micros in_year_near(Micros local, Micros near) {

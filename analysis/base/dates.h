@@ -26,6 +26,9 @@ std::optional<LogStamp> find_stamp(std::string_view text);
 // `zone` is a name like Europe/Berlin, an offset like +05:30, or an abbreviation with one meaning.
 Result<Micros> local_to_unix(Micros local, const std::string& zone);
 
+// The offset of the zone whose clock is about so far ahead of UTC.
+Micros nearest_zone_offset(Micros ahead);
+
 // The same day and time in the year that brings it closest to `near`.
 Micros in_year_near(Micros local, Micros near);
 

@@ -45,7 +45,7 @@ std::string_view without_prefix(std::string_view line) {
 }
 
 std::optional<LogStamp> stamp_of_line(std::string_view line) {
-    constexpr Micros finest_zone = 900 * second, widest_zone = 15 * 3600 * second;
+    constexpr Micros widest_zone = 15 * 3600 * second;
     line = line.substr(0, longest_prefix);
     const std::string_view message = without_prefix(line);
     auto own = find_stamp(message);
@@ -55,8 +55,7 @@ std::optional<LogStamp> stamp_of_line(std::string_view line) {
     if (!own->has_year && outer->has_year) return outer;
     if (!outer->offset) return own;
     const Micros ahead = own->local - (outer->local - *outer->offset);
-    if (std::abs(ahead) < widest_zone)
-        own->offset = std::llround(static_cast<double>(ahead) / finest_zone) * finest_zone;
+    if (std::abs(ahead) < widest_zone) own->offset = nearest_zone_offset(ahead);
     return own;
 }
 

@@ -73,8 +73,7 @@ Holdup holdup_of(const Crew& crew, double length_s, const std::optional<Usual::F
     const double on_storage = burden.shared + burden.foreign;
     const double share_beyond =
         burden.held() > 0 ? std::max(on_storage - usual_held, 0.0) / burden.held() : 0;
-    double longest_thread = 0;
-    for (const auto& [tid, thread] : crew.threads) longest_thread = std::max(longest_thread, thread.ms);
+    const double longest_thread = crew.threads.most_ms();
     holdup.by_every_call =
         burden.own + on_storage > mean_factor * (burden.own + usual_held) &&
         share_beyond * longest_thread >= noticeable_ms * std::max(length_s, 1.0) &&

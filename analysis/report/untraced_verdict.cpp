@@ -14,11 +14,8 @@ constexpr double long_phase_s = 1;
 // "the etcd log"
 std::string log_name(const Report& report) {
     const auto& servers = report.logs.figures;
-    const auto profiles = all_profiles();
-    const auto profile = servers.size() == 1
-                             ? std::ranges::find(profiles, servers.begin()->first, &Profile::name)
-                             : profiles.end();
-    return profile == profiles.end() ? "the server's log" : fmt::format("the {} log", (*profile)->title);
+    const Profile* profile = servers.size() == 1 ? profile_named(servers.begin()->first) : nullptr;
+    return profile ? fmt::format("the {} log", profile->title) : "the server's log";
 }
 
 std::string reported_words(const Report& report) {

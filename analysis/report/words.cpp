@@ -79,11 +79,10 @@ std::string source_words(const Metadata& metadata, const Part& part) {
 }
 
 std::string throttle_words(const Throttle& throttle) {
-    const auto profiles = all_profiles();
-    const auto profile = std::ranges::find(profiles, throttle.server, &Profile::name);
+    const Profile* profile = profile_named(throttle.server);
     const std::string what = throttle.words.empty()
                                  ? fmt::format("{} held its clients back until its own writes were done",
-                                               profile == profiles.end() ? "The server" : (*profile)->title)
+                                               profile ? profile->title : "The server")
                                  : std::string(throttle.words);
     return fmt::format("{}, for {} in all", what, format_ms(throttle.ms));
 }

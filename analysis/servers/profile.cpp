@@ -29,6 +29,12 @@ std::span<const Profile* const> all_profiles() {
     return profiles;
 }
 
+const Profile* profile_named(std::string_view name) {
+    const auto profiles = all_profiles();
+    const auto found = std::ranges::find(profiles, name, &Profile::name);
+    return found == profiles.end() ? nullptr : *found;
+}
+
 bool Profile::holds(const Server& server, std::string_view path) const {
     return is_within(path, server.data_directory);
 }
@@ -100,9 +106,8 @@ std::string_view Servers::work_of(const Origin& origin) const {
 }
 
 bool Servers::lacks_log(std::string_view profile, std::uint32_t pid) const {
-    const auto needs_it = [&](const Profile* one) { return one->name == profile && one->logs_throttling; };
-    return std::ranges::any_of(all_profiles(), needs_it) &&
-           std::ranges::none_of(metadata_.servers, [&](const auto& one) {
+    const Profile* named = profile_named(profile);
+    return named && named->logs_throttling && std::ranges::none_of(metadata_.servers, [&](const auto& one) {
                return one.first.starts_with(profile) && one.second.follows_log &&
                       one.second.pid.value_or(pid) == pid;
            });

@@ -136,6 +136,7 @@ class Profile : public ProfileWords {
 };
 
 std::span<const Profile* const> all_profiles();
+const Profile* profile_named(std::string_view name);  // or null
 
 // The servers of one trace, whose metadata must outlive this. A profile goes by names where the trace does
 // not describe its server.

@@ -6,11 +6,12 @@
 #include "analysis/servers/setting.h"
 
 namespace wbt::postgres {
-namespace {
 
 std::string alter_system(std::string_view name, std::string_view value) {
     return fmt::format("ALTER SYSTEM SET {} = '{}'; SELECT pg_reload_conf();", name, value);
 }
+
+namespace {
 
 // The server as one session has it.
 Server for_session(const Server& server, const TaskRef& task) {

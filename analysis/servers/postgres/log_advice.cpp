@@ -23,7 +23,7 @@ Advice more_wal(const Report& report, double apart_ms, const std::string& ground
     const std::uint64_t size =
         std::bit_ceil(static_cast<std::uint64_t>(std::ceil(std::max(wanted / gib, 1.0))));
     return {"postgres.max_wal_size", fmt::format("max_wal_size={}GB", size),
-            fmt::format("ALTER SYSTEM SET max_wal_size = '{}GB'; SELECT pg_reload_conf();", size),
+            alter_system("max_wal_size", fmt::format("{}GB", size)),
             "disk space, and a longer recovery after a crash",
             grounds + (distance ? ", with up to " + format_bytes(static_cast<std::uint64_t>(*distance)) +
                                       " of WAL between two"
@@ -40,7 +40,7 @@ std::vector<Advice> Postgres::advise_without_trace(const Report& report) const {
     std::vector<Advice> advice;
     if (2 * syncing > spikes) {
         advice.push_back({"postgres.checkpoint_flush_after", "checkpoint_flush_after=256kB, if it is 0",
-                          "ALTER SYSTEM SET checkpoint_flush_after = '256kB'; SELECT pg_reload_conf();",
+                          alter_system("checkpoint_flush_after", "256kB"),
                           "pages that change often are written more often",
                           fmt::format("{} of {} spikes fell in a checkpoint's sync phase", syncing, spikes)});
     }

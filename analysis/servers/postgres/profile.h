@@ -25,4 +25,6 @@ const Profile& profile();
 // From a title like "postgres: 15/main: checkpointer". Empty when it is not such a title.
 std::string role_in_title(std::string_view title);
 
+std::string alter_system(std::string_view name, std::string_view value);
+
 }  // namespace wbt::postgres

@@ -22,7 +22,6 @@ constexpr auto reasons = std::to_array<Reason>({
 });
 // A job says that it has ended this soon after it has changed the files, and in the same thread.
 constexpr Micros same_change = 20 * millisecond;
-constexpr Micros finest_zone = 900 * second;
 constexpr std::size_t most_families = 1024;
 constexpr std::size_t stamp_length = sizeof "2025/03/04-10:15:42.118203";
 
@@ -102,7 +101,7 @@ class StallReader : public NoticeReader {
         if (!event.find("\"time_micros\": ")) return;
         const auto unix_time = leading_number<Micros>(event.rest());
         if (unix_time > 0 && std::abs(stamp.local - unix_time) < 86400 * second)
-            offset_ = std::llround(static_cast<double>(stamp.local - unix_time) / finest_zone) * finest_zone;
+            offset_ = nearest_zone_offset(stamp.local - unix_time);
     }
 
     void begin(std::string_view line, std::string_view thread, const Sink& sink) {

@@ -8,22 +8,14 @@ namespace {
 
 // More room only takes in a burst. A disk that is too slow for the load stays so.
 std::vector<Advice> on_write_stall(const Server& server, const Suspect& suspect) {
-    const auto times = [](const Setting& setting, double factor) {
-        return fmt::format("{}={:.0f}", setting.name(), factor * setting.number().value_or(1));
-    };
     if (suspect.throttle->kind == "memtables") {
         const Setting count(server, "max_write_buffer_number", "2");
-        return {
-            suspect.advise({"rocksdb.memtables", times(count, 4), times(count, 4),
-                            "four times the memory for memtables; it takes in a burst, not a lasting load"},
-                           count.cited())};
+        return {suspect.advise(more_memtables(count.number().value_or(1)), count.cited())};
     }
     if (suspect.throttle->kind != "level0") return {};
     const Setting slowdown(server, "level0_slowdown_writes_trigger", "20");
     const Setting stop(server, "level0_stop_writes_trigger", "36");
-    return {suspect.advise({"rocksdb.level0", times(slowdown, 4) + " and " + times(stop, 4),
-                            times(slowdown, 4) + ";" + times(stop, 4),
-                            "reads look into more files; it takes in a burst, not a lasting load"},
+    return {suspect.advise(more_level0_files(slowdown.number().value_or(1), stop.number().value_or(1)),
                            slowdown.cited() + ", and " + stop.cited())};
 }
 
