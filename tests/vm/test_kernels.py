@@ -3,6 +3,7 @@
 import pytest
 from accuracy.guests import EACH_CAUSE, KERNELS, kernel_path, plant_in_guest
 from accuracy.plant import cells, sample
+from rig import BUILD, WBTRACE, report_of, run
 
 pytestmark = pytest.mark.skipif(not all(kernel_path(name).exists() for name in KERNELS), reason="needs scripts/fetch-kernels")
 
@@ -19,3 +20,12 @@ def test_the_blame_is_right(turn, kernel):
     planted = plant_in_guest(kernel, chosen, tries=3)
     assert len(planted) == len(chosen)
     assert [(cell, cell.faults()) for cell in planted if cell.faults()] == []
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_it_records_without_cap_sys_admin_where_file_systems_are_modules(kernel, tmp_path):
+    script = """modprobe loop; truncate -s 64M /dev/shm/image; mkfs.ext4 -q /dev/shm/image; mount /dev/shm/image /mnt
+        setpriv --bounding-set=-sys_admin "$0" record --path /mnt --slower-than 1us -o "$OUT/trace.wbt" -- \
+            dd if=/dev/zero of=/mnt/file bs=8k count=1 conv=fsync"""
+    run(BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", tmp_path, "--", "bash", "-ec", script, WBTRACE)
+    assert ("dd", "fsync") in {(stall["comm"], stall["call"]) for stall in report_of(tmp_path / "trace.wbt")["stalls"]}

@@ -16,6 +16,7 @@
 
 #include "analysis/base/text.h"
 #include "tracer.skel.h"
+#include "userspace/probe/btf.h"
 #include "userspace/probe/hooks.h"
 #include "userspace/sys/pid_namespace.h"
 
@@ -137,7 +138,7 @@ Result<void> check_privileges() {
 }
 
 Result<void> check_btf() {
-    if (access("/sys/kernel/btf/vmlinux", R_OK) == 0) return {};
+    if (access(kernel_btf, R_OK) == 0) return {};
     return fail("this kernel has no BTF type information (/sys/kernel/btf/vmlinux is missing)",
                 "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as distributions' are; in a container, "
                 "mount the host's /sys");
@@ -170,7 +171,7 @@ Session::~Session() {
 
 Result<void> Session::load(const Storage& storage, const SessionOptions& options, bool with_queries) {
     tracer_bpf__destroy(programs_);
-    programs_ = tracer_bpf__open();
+    programs_ = tracer_bpf__open_opts(&without_module_types);
     if (programs_ == nullptr) return fail_errno(errno, "cannot open the built-in BPF programs");
     WBT_CHECK(configure(programs_->rodata->config, storage, options));
     programs_->rodata->reader_namespace = pid_namespace();

@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "analysis/base/text.h"
+#include "userspace/probe/btf.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/pid_namespace.h"
@@ -51,7 +52,7 @@ class AttachedProbes : public PostgresProbes {
         const auto done_offsets = probe_offsets(program_, "checkpoint__done");
         if (done_offsets.empty()) return fail("the server was built without --enable-dtrace");
         libbpf_set_print(nullptr);
-        object_.reset(postgres_bpf__open());
+        object_.reset(postgres_bpf__open_opts(&without_module_types));
         if (object_) object_->rodata->reader_namespace = pid_namespace();
         if (!object_ || postgres_bpf__load(object_.get()) != 0)
             return fail_errno(errno, "cannot load the programs for the server's probes");
