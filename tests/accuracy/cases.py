@@ -53,7 +53,7 @@ NO_EARLY_WRITEBACK = {"dirty_background_ratio": 90, "dirty_ratio": 95}
 
 CASES = {
     # The kernel's writeback.
-    "background": beside_committer(f"{LOG} -c 'pwrite -q -b 1m 1g '$((N * 3 / 2))m; nap 0.5", writeback("background"), dirty_limit=4,
+    "background": beside_committer(f"{LOG} -c 'pwrite -q -b 1m 1g '$((N * 3 / 2))m; nap 0.5", writeback("background"), dirty_limit=3.1,
                                    # The flusher's timer can fire meanwhile, and it then goes on for that reason.
                                    also_true=writeback("periodic")),
     "periodic": beside_committer(f"{LOG}; nap 3", writeback("periodic"), guest_only=True, file_systems=("ext4", "xfs"),

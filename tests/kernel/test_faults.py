@@ -133,7 +133,7 @@ SAME_PID = """if True:
 
 
 def test_a_reused_pid_does_not_own_its_earlier_users_writes():
-    with SlowDisk(mib_per_s=40) as slow, dirty_limit(slow.path, 80), recording(slow.path) as trace:
+    with SlowDisk(mib_per_s=40) as slow, dirty_limit(slow.path, 72), recording(slow.path) as trace:
         run("/usr/bin/python3", "-c", SAME_PID, cwd=slow.path)
     (stall,) = [stall for stall in trace.report["stalls"] if (stall["comm"], stall["call"]) == ("dd", "fsync")]
     theirs = blamed_ms(stall["blame"], comm="xfs_io", pid=stall["pid"], file="first", own=False)

@@ -29,8 +29,7 @@ def test_awkward_file_names_stay_text_in_every_format(tmp_path):
     assert b"\x1b" not in b"".join(output[form] for form in ["text", "json", "csv", "html"])
     assert shown in " ".join(output["text"].decode().split())
     assert any(stall["path"].endswith(name.decode(errors="replace")) for stall in json.loads(output["json"])["stalls"] if stall["comm"] == "=1+1")
-    spike = next(row for row in csv.DictReader(io.StringIO(output["csv"].decode())) if row["culprit_path"])
-    assert spike["culprit_path"].endswith(shown)
+    spike = next(row for row in csv.DictReader(io.StringIO(output["csv"].decode())) if row["culprit_path"].endswith(shown))
     assert spike["culprit_comm"] == "'=1+1"
     assert shown.encode() in output["perfetto"] and decode_perfetto(output["perfetto"])
     page.write_bytes(output["html"])

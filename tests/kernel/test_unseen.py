@@ -240,8 +240,11 @@ def test_asynchronous_io_that_a_cgroups_limit_holds_back_is_a_blind_spot():
 
 
 def test_a_kernel_that_cannot_time_asynchronous_io_clears_nobody():
-    with SlowDisk("btrfs") as disk, async_victim(disk, ASYNC["libaio"]):
-        report = record(disk, env=os.environ | {"WBTRACE_WITHOUT": "iomap_iter"})
+    with SlowDisk("btrfs") as disk:
+        # Some kernels send a direct write through the page cache, within the call, if it needs a checksum.
+        run("chattr", "+C", disk.path)
+        with async_victim(disk, ASYNC["libaio"]):
+            report = record(disk, env=os.environ | {"WBTRACE_WITHOUT": "iomap_iter"})
     assert [spot["kind"] for spot in report["blind_spots"]] == ["async_io"]
     assert report["outcome"] != "healthy"
 

@@ -64,7 +64,9 @@ def loop_device(image: Path, direct: bool = True) -> Iterator[str]:
 
 @contextmanager
 def dirty_limit(point: Path, mib: int) -> Iterator[None]:
-    """Makes the kernel write back and throttle early on the file system mounted at `point`."""
+    """Makes the kernel write back and throttle early on the file system mounted at `point`.
+
+    Writeback is sure to begin at three quarters of the limit. Only some kernels begin at half of it."""
     source, fs = run("findmnt", "-nro", "SOURCE,FSTYPE", point).stdout.split()
     if fs == "btrfs":
         bdi = Path("/sys/fs/btrfs", run("blkid", "-p", "-s", "UUID", "-o", "value", source).stdout.strip(), "bdi")
