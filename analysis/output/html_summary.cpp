@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/base/dates.h"
+#include "analysis/output/forecast.h"
 #include "analysis/output/html_parts.h"
 #include "analysis/output/log_words.h"
 #include "analysis/output/page.h"
@@ -155,7 +156,11 @@ std::string incident_html(const Report& report, const Incident& incident) {
         html += blame_item(part.ms, whole_ms, part.origin->cause, cause_words(*part.origin),
                            source_words(report.metadata, part) + (session.empty() ? "" : "; " + session));
     }
-    return html + "</ul>\n";
+    html += "</ul>\n";
+    if (const std::string disk = headroom_words(report, incident); !disk.empty())
+        html += "<p>Disk: " + html_text(disk) + ".</p>\n";
+    if (incident.without_culprit) html += "<p>Estimate: " + html_text(estimate_words(incident)) + ".</p>\n";
+    return html;
 }
 
 std::string incidents_section(const Report& report) {

@@ -1,6 +1,7 @@
 
 #include <cmath>
 
+#include "analysis/output/forecast.h"
 #include "analysis/output/log_words.h"
 #include "analysis/output/phrases.h"
 #include "analysis/report/parts.h"
@@ -243,26 +244,28 @@ Json episode_json(const Report& report, const Episode& episode) {
 Json incident_json(const Report& report, const Incident& incident) {
     const Metadata& metadata = report.metadata;
     const auto task = [&](const HeldUp& thread) {
-        Json object = site_json(metadata, thread.site);
-        object.update({{"ms", rounded(thread.ms)},
-                       {"inferred", thread.behind != nullptr},
-                       {"behind", thread.behind ? site_json(metadata, thread.behind) : Json(nullptr)},
-                       {"lock", or_null(thread.lock)}});
-        return object;
+        Json row = site_json(metadata, thread.site);
+        row.update({{"ms", rounded(thread.ms)},
+                    {"inferred", thread.behind != nullptr},
+                    {"behind", thread.behind ? site_json(metadata, thread.behind) : Json(nullptr)},
+                    {"lock", or_null(thread.lock)}});
+        return row;
     };
-    return {{"start_s", seconds(incident.start_s)},
-            {"end_s", seconds(incident.end_s)},
-            {"started_at", or_null(iso_start_of(report, incident))},
-            {"worst_ms", incident.worst_ms > 0 ? Json(rounded(incident.worst_ms)) : Json(nullptr)},
-            {"storage", or_null(incident.storage)},
-            {"culprits", blame_json(metadata, incident.culprits)},
-            {"held_up", list_of(incident.held_up, task)},
-            {"advice", advice_json(incident.advice)},
-            {"notices", notices_json(incident.notices)},
-            {"throttle", incident.throttle ? Json{{"server", incident.throttle->server},
-                                                  {"kind", or_null(incident.throttle->kind)},
-                                                  {"ms", rounded(incident.throttle->ms)}}
-                                           : Json(nullptr)}};
+    Json object{{"start_s", seconds(incident.start_s)},
+                {"end_s", seconds(incident.end_s)},
+                {"started_at", or_null(iso_start_of(report, incident))},
+                {"worst_ms", incident.worst_ms > 0 ? Json(rounded(incident.worst_ms)) : Json(nullptr)},
+                {"storage", or_null(incident.storage)},
+                {"culprits", blame_json(metadata, incident.culprits)},
+                {"held_up", list_of(incident.held_up, task)},
+                {"advice", advice_json(incident.advice)},
+                {"notices", notices_json(incident.notices)},
+                {"throttle", incident.throttle ? Json{{"server", incident.throttle->server},
+                                                      {"kind", or_null(incident.throttle->kind)},
+                                                      {"ms", rounded(incident.throttle->ms)}}
+                                               : Json(nullptr)}};
+    object.update(forecast_json(report, incident));
+    return object;
 }
 
 Json traffic_json(const DiskTotals& disk) {
@@ -276,6 +279,8 @@ Json traffic_json(const DiskTotals& disk) {
             {"read_bytes", disk.read_bytes},
             {"written_bytes", disk.written_bytes},
             {"write_errors", disk.write_errors},
+            {"busy_s", rounded(disk.busy_s)},
+            {"most_bytes_per_s", std::round(disk.most_bytes_per_s)},
             {"cap_bytes_per_s", figure(disk.cap_bytes_per_s)},
             {"cap_requests_per_s", figure(disk.cap_requests_per_s)}};
 }
@@ -343,6 +348,7 @@ Json all_but_intervals(const Report& report) {
     document["notices"] = notices_json(report.logs.notices);
     document["load"] = load_json(report);
     if (report.driver) document["load"].update(driver_json(*report.driver));
+    if (report.likeness) document["like"] = likeness_json(*report.likeness);
     document["checkpoints"] = checkpoints_json(report);
     document["calls"] =
         list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/base/text.h"
+#include "analysis/output/forecast.h"
 #include "analysis/output/log_words.h"
 #include "analysis/output/phrases.h"
 #include "analysis/output/text_table.h"
@@ -78,6 +79,7 @@ class TextWriter {
         write_processes();
         write_run();
         write_next_steps();
+        if (report_.likeness) write_likeness(*report_.likeness);
         return std::move(text_);
     }
 
@@ -101,7 +103,10 @@ class TextWriter {
             if (incident->culprits.empty() && report_.metadata.traced)
                 line("  because of  ", no_culprit_words(*incident));
             write_blame("because of", incident->culprits, total_ms(incident->culprits), 4, false);
+            if (const std::string disk = headroom_words(report_, *incident); !disk.empty())
+                line("  disk        ", disk);
             write_new_advice(incident->advice);
+            if (incident->without_culprit) line("  estimate    ", estimate_words(*incident));
         }
         if (!shown.empty() && report_.incident_count > shown.size()) {
             text_ += "\n";
@@ -313,6 +318,14 @@ class TextWriter {
             line("  ", step);
             if (!command.empty()) text_ += "    " + command + "\n";
         }
+    }
+
+    void write_likeness(const Likeness& likeness) {
+        heading("The twin");
+        for (const std::string& words : likeness.fitted) line("  fitted      ", words);
+        for (const std::string& words : likeness.not_fitted) line("  not fitted  ", words);
+        text_ += "\n" + likeness_table(likeness) + "\n" +
+                 in_bold(wrap("", printable(likeness.verdict), style_.width), style_);
     }
 
     void write_processes() {

@@ -4,6 +4,7 @@
 
 #include "analysis/report/checkpoints.h"
 #include "analysis/report/conclusions.h"
+#include "analysis/report/disk_meter.h"
 #include "analysis/report/findings.h"
 #include "analysis/report/followers.h"
 #include "analysis/report/incidents.h"
@@ -30,7 +31,8 @@ Metadata with_overrides(Metadata metadata, const ReportOptions& options) {
     return metadata;
 }
 
-void count_request(DiskTotals& totals, const Request& request) {
+void count_request(DiskTotals& totals, const Request& request, Micros busy) {
+    totals.busy_s += to_seconds(busy);
     if (request.operation == Operation::write) totals.written_bytes += request.bytes;
     if (request.operation == Operation::read) totals.read_bytes += request.bytes;
     if (request.more || request.operation == Operation::other) return;
@@ -66,11 +68,15 @@ class ReportBuilder::State : public WaitListener {
           notices_(metadata),
           clock_(start_),
           announced_until_(start_) {
-        for (const Disk& disk : metadata.disks) report_.disks.push_back({disk.name});
+        for (const Disk& disk : metadata.disks) {
+            report_.disks.push_back({disk.name});
+            meters_.emplace_back(start_, disk.write_cache);
+        }
     }
 
     void add(const Event& event) {
         ++report_.events;
+        if (options_.on_event) options_.on_event(event);
         clock_ = std::max(clock_, time_of(event));
         intervals_.advance(clock_);
         visit_fact(event, [this](const auto& fact) { note(fact); });
@@ -110,6 +116,8 @@ class ReportBuilder::State : public WaitListener {
         report_.findings = findings_.finish();
         for (std::size_t disk = 0; disk < report_.disks.size(); ++disk) {
             const Cap cap = attributor_.disks().timeline(disk).cap().value_or(Cap());
+            report_.disks[disk].most_bytes_per_s = meters_[disk].most_bytes_per_s();
+            report_.disks[disk].had_long_queue = meters_[disk].had_long_queue();
             if (cap.bytes_per_s > 0) report_.disks[disk].cap_bytes_per_s = cap.bytes_per_s;
             if (cap.requests_per_s > 0) report_.disks[disk].cap_requests_per_s = cap.requests_per_s;
         }
@@ -131,9 +139,11 @@ class ReportBuilder::State : public WaitListener {
         if (request.unfinished || request.disk >= report_.disks.size()) return;
         findings_.add(request);
         checkpoints_.add(request);
-        if (in_range(request.time)) count_request(report_.disks[request.disk], request);
+        const Micros busy = meters_[request.disk].add(request);
+        if (in_range(request.time)) count_request(report_.disks[request.disk], request, busy);
         report_.saw_direct_io |= request.origin->detail == Detail::direct_write;
         OpenInterval* interval = intervals_.at(request.time);
+        if (interval != nullptr) interval->strain.add(request, report_.metadata.disks[request.disk], busy);
         if (interval == nullptr || request.operation >= Operation::discard) return;
         interval->facts.disk_bytes[request.origin->cause] += request.bytes;
         // The flusher writes one file after another.
@@ -293,7 +303,7 @@ class ReportBuilder::State : public WaitListener {
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);
-        if (options_.on_call) options_.on_call(*call.site, call.span.length());
+        if (options_.on_call) options_.on_call(*call.site, call.span.to, call.span.length());
         if (!call.is_stall) return;
         ++report_.stall_count;
         const bool kept = options_.keep_stalls && stalls_.wants(to_ms(call.span.length()));
@@ -325,8 +335,11 @@ class ReportBuilder::State : public WaitListener {
             if (interval == nullptr) continue;
             const bool goes_on = interval->span.to < call.span.to || call.unfinished;
             Crew* crew = crews_.crew_of(*call.site, interval->crews);
-            if (crew != nullptr && call.span.length() > Attributor::slow_call)
+            if (crew != nullptr && call.span.length() > Attributor::slow_call) {
                 crew->touch(length_ms, burden, goes_on);
+                // Whoever flushes a large file expects to wait.
+                if (burden.held() > burden.own) interval->strain.add(call);
+            }
             if (!call.is_stall) continue;
             Interval& facts = interval->facts;
             facts.longest_stall_ms = std::max(facts.longest_stall_ms, length_ms);
@@ -423,6 +436,7 @@ class ReportBuilder::State : public WaitListener {
     StallKeeper stalls_;
     StaleSettings stale_settings_;
     NoticeKeeper notices_;
+    std::vector<DiskMeter> meters_;
     Micros clock_, announced_until_;
     std::uint64_t last_written_back_ = 0;
 };

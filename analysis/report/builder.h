@@ -23,7 +23,9 @@ struct ReportOptions {
     // Called shortly after each interval ends, with waits still in progress counted provisionally.
     std::function<void(const Interval&)> on_interval;
     std::function<void(const Stall&)> on_stall;
-    std::function<void(const Site&, Micros duration)> on_call;  // each call that Report::calls counts
+    std::function<void(const Site&, Micros end, Micros duration)>
+        on_call;  // each call that Report::calls counts
+    EventSink on_event;
 };
 
 // What the load's source knows beyond the events that it gave.

@@ -4,6 +4,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/report/notices.h"
+#include "analysis/report/strain.h"
 
 namespace wbt {
 namespace {
@@ -122,6 +123,7 @@ void conclude(Report& report, const LoadAccount& account) {
     add_verdict(report);
     add_advice(report);
     add_advice_on_notices(report);
+    add_estimates(report);
     if (account.source == LoadKind::fio_windows) forget_throughput(report);
     add_episodes(report);
     add_stall_groups(report);

@@ -101,22 +101,23 @@ std::optional<Advice> on_system(const Report& report, const Suspect& suspect) {
     if (suspect.is(Cause::kernel_writeback, Detail::periodic)) return on_writeback_bursts(report, suspect);
     if (suspect.is(Cause::io_limit)) return on_limit(suspect);
     if (!suspect.is(Cause::device)) return on_mount(report, suspect);
-    return suspect.advise({"device.check",
-                           fmt::format("check {} itself: volume limits, burst credits, the host, dmesg",
-                                       suspect.origin->path.empty() ? "the disk" : suspect.origin->path),
-                           "", "no setting of the server helps"},
-                          "it was slower than its load explains");
+    return removing(
+        suspect.advise({"device.check",
+                        fmt::format("check {} itself: volume limits, burst credits, the host, dmesg",
+                                    suspect.origin->path.empty() ? "the disk" : suspect.origin->path),
+                        "", "no setting of the server helps"},
+                       "it was slower than its load explains"));
 }
 
 // Of one that is no server's.
 std::optional<Advice> on_program(const Report& report, const Suspect& suspect) {
     const std::string_view program = suspect.comm();
     if (suspect.is(Cause::app_flush, Detail::sync) || suspect.is(Cause::app_flush, Detail::syncfs)) {
-        return suspect.advise({"program.own_files",
-                               fmt::format("have {} fsync its own files instead of calling {}", program,
-                                           name_of(suspect.origin->detail)),
-                               "sync FILE... DIRECTORY", "only what it names is durable afterwards"},
-                              "that call writes out everyone's dirty data at once");
+        return removing(suspect.advise({"program.own_files",
+                                        fmt::format("have {} fsync its own files instead of calling {}",
+                                                    program, name_of(suspect.origin->detail)),
+                                        "sync FILE... DIRECTORY", "only what it names is durable afterwards"},
+                                       "that call writes out everyone's dirty data at once"));
     }
     if (suspect.is_writeout() && suspect.origin->detail != Detail::o_sync) {
         // sync(1) only flushes what another program wrote.

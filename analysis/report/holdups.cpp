@@ -1,5 +1,7 @@
 #include "analysis/report/holdups.h"
 
+#include "analysis/attribution/attributor.h"
+
 namespace wbt {
 namespace {
 
@@ -64,6 +66,10 @@ Holdup holdup_of(const Crew& crew, double length_s, const std::optional<Usual::F
         if (const double price = crew.calls * before[crew_own]; burden.own > dearer_factor * price)
             holdup.dearer_ms = burden.own - price;
         holdup.usual_longest_ms = before[crew_longest];
+        // What is usual for a call that is seldom made may come from this very stall.
+        holdup.usual_worst_ms =
+            std::max(2 * before[crew_longest] < crew.longest_ms ? before[crew_longest] : 0,
+                     std::min(3 * before[crew_level] * before[crew_threads], to_ms(Attributor::slow_call)));
         holdup.usual_ms = before[crew_ms_per_s] * length_s;
     }
     holdup.by_one_call = crew.longest_hold_ms >= long_hold || crew.longest_foreign_ms >= beyond_doubt_ms;

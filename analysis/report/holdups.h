@@ -17,8 +17,9 @@ struct Holdup {
     double excess_ms = 0;        // of all its threads, beyond the usual
     double thread_ms = 0;        // the most of that on any one thread
     double usual_longest_ms = 0;
-    double dearer_ms = 0;  // what its own bytes took beyond their usual price, if that is far more
-    double usual_ms = 0;   // of all its waiting, in an interval of this length
+    double usual_worst_ms = 0;  // the same, with a guess for the short calls that are not timed one by one
+    double dearer_ms = 0;       // what its own bytes took beyond their usual price, if that is far more
+    double usual_ms = 0;        // of all its waiting, in an interval of this length
 
     bool stands_out() const { return by_one_call || by_every_call; }
     double longest_ms() const { return by_one_call ? crew->longest_hold_ms : 0; }

@@ -73,6 +73,7 @@ void IncidentTracker::Stretch::add(Span more, const Judgement& judgement) {
     worst_ms = std::max({worst_ms, judgement.worst_ms, silent_ms});
     culprits.add(judgement.culprits);
     files.add(judgement.files);
+    strain.merge(judgement.strain);
     add_throttle(throttle, judgement.throttle);
     for (const HeldUp& thread : judgement.held_up) held_up.add(thread);
     for (const HeldUp& thread : judgement.waited) waited.add(thread);
@@ -85,6 +86,7 @@ void IncidentTracker::Stretch::absorb(const Stretch& other) {
     longest_hold_ms = std::max(longest_hold_ms, other.longest_hold_ms);
     worst_ms = std::max(worst_ms, other.worst_ms);
     add_throttle(throttle, other.throttle);
+    strain.merge(other.strain);
     if (storage == false && other.storage != false) return;
     culprits.add(other.culprits);
     files.add(other.files);
@@ -188,6 +190,7 @@ void IncidentTracker::keep(const Stretch& stretch) {
                       culprits_of(with_journal_shared(stretch.culprits, stretch.files)),
                       stretch.rows()};
     incident.throttle = stretch.throttle;
+    stretch.strain.describe(incident);
     mark(stretch.span, &incident);
 
     ++count_;

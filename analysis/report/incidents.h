@@ -29,6 +29,7 @@ class IncidentTracker {
         FileCounts files{16};
         HeldUpRows held_up, waited;
         std::optional<Throttle> throttle;
+        Strain strain;
 
         void add(Span more, const Judgement& judgement);
         std::vector<HeldUp> rows() const;

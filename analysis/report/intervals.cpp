@@ -24,6 +24,7 @@ void merge(OpenInterval& into, const OpenInterval& later) {
     into.files.add(later.files);
     into.crews.merge(later.crews);
     into.syncs.merge(later.syncs);
+    into.strain.merge(later.strain);
     Interval& facts = into.facts;
     facts.syncs += later.facts.syncs;
     facts.flushes += later.facts.flushes;

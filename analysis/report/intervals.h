@@ -5,6 +5,7 @@
 
 #include "analysis/attribution/blame.h"
 #include "analysis/report/crews.h"
+#include "analysis/report/strain.h"
 
 namespace wbt {
 
@@ -18,6 +19,7 @@ struct OpenInterval {
     Crews crews;
     FileCounts files{32};  // that the kernel wrote back
     Histogram syncs;
+    Strain strain;
 };
 
 class Intervals {

@@ -74,6 +74,13 @@ Usual::Figures figures_of(const LoadSample& load) {
     return figures;
 }
 
+double usual_worst_ms(const Usual::Figures& usual) {
+    constexpr double deviations = 6;
+    if (!std::isnan(usual[load_max])) return usual[load_max];
+    return std::fmax(std::fmax(usual[load_mean] + deviations * usual[load_stddev], 0),
+                     2 * std::fmax(usual[load_p95], usual[load_p99]));
+}
+
 double worst_latency(const LoadSample& load) {
     const Latency& latency = load.latency;
     return std::max({latency.max.value_or(size_biased(latency.mean.value_or(0), latency.stddev.value_or(0))),

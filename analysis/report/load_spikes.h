@@ -17,6 +17,9 @@ Usual::Figures figures_of(const LoadSample& load);
 
 std::optional<LoadSpike> spike_in(const LoadSample& load, const std::optional<Usual::Figures>& usual);
 
+// About the longest latency of a calm interval; 0 when the load does not tell.
+double usual_worst_ms(const Usual::Figures& usual);
+
 // The longest that a transaction is known to have taken or waited.
 double worst_latency(const LoadSample& load);
 

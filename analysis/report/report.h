@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <numbers>
 #include <optional>
 #include <vector>
 
@@ -31,13 +32,20 @@ struct WaitShare {
     double ms = 0;
 };
 
+// What is left of some work once advice on it is taken. All 0 when it is out of the commits' way.
+struct Pace {
+    double bytes_per_s = 0;
+    double burst_bytes = 0;  // the most that it is likely to send at once
+};
+
 struct Advice {
-    PublicText rule;        // its row in docs/advice.md
-    SentenceText action;    // "checkpoint_flush_after=256kB"
-    SentenceText line;      // to paste; empty where nothing can be set
-    PublicText price;       // what it costs
-    SentenceText evidence;  // "the checkpointer left 412 MiB for its final fsync"
-    double harm_ms = 0;     // the most that it can take off the hold-up
+    PublicText rule;           // its row in docs/advice.md
+    SentenceText action;       // "checkpoint_flush_after=256kB"
+    SentenceText line;         // to paste; empty where nothing can be set
+    PublicText price;          // what it costs
+    SentenceText evidence;     // "the checkpointer left 412 MiB for its final fsync"
+    double harm_ms = 0;        // the most that it can take off the hold-up
+    std::optional<Pace> pace;  // empty where that cannot be told
 };
 
 struct Stall {
@@ -133,6 +141,23 @@ struct LogFacts {
     bool has_local_dates = false;  // Metadata::start is a date in a zone that is not known
 };
 
+// What the busiest disk did in an incident. Speeds are over the time in which it had work.
+struct Headroom {
+    std::size_t disk = 0;  // in Report::disks
+    double bytes = 0, busy_s = 0;
+    std::optional<bool> faster_helps;
+
+    double bytes_per_s() const { return bytes / busy_s; }
+};
+
+// Of a worst commit that was not measured. The range is a factor of 3 or 50 ms wide.
+struct Estimate {
+    double likely_ms = 0;
+
+    double low_ms() const { return std::clamp(2 * (likely_ms - 30), 0.0, likely_ms / std::numbers::sqrt3); }
+    double high_ms() const { return std::max(3 * low_ms(), low_ms() + 50); }
+};
+
 // A span in which clients were held up well beyond what is usual for them.
 struct Incident {
     double start_s = 0;
@@ -144,6 +169,8 @@ struct Incident {
     std::vector<Advice> advice;
     std::optional<Throttle> throttle;
     std::vector<LogNotice> notices;  // sums, ordered as LogFacts::kinds
+    std::optional<Headroom> headroom;
+    std::optional<Estimate> without_culprit, with_advice;  // the first of each
 
     // Null unless a server's lock explains a real share of the worst wait, and storage does not.
     const HeldUp* longest_in_lock_queue() const {
@@ -209,6 +236,9 @@ struct DiskTotals {
     std::uint64_t write_errors = 0;                             // those of the errors that can lose data
     std::optional<double> cap_bytes_per_s, cap_requests_per_s;  // the allowance that it was seen to keep to
     std::uint64_t read_bytes = 0, written_bytes = 0;
+    double busy_s = 0;
+    double most_bytes_per_s = 0;  // while it had work
+    bool had_long_queue = false;  // or else it may be much faster than that
 };
 
 WBT_NAMED_ENUM(FindingKind, error_consumed, growing_log, range_sync_no_io, sync_after_failure, sync_failed,
@@ -269,6 +299,22 @@ struct DriverOutcome {
     std::uint64_t window_bytes = 0;
 };
 
+// The figures by which a twin is held against its original.
+struct CommitFigures {
+    std::optional<double> worst_ms, p99_ms;
+    std::optional<double> sync_p99_ms;  // of the log's syncs, for an original whose load has no percentiles
+    PerCause<double> shares{};          // of the worst incident's culprits; all 0 without one
+};
+
+// How a run under --like compares with the trace that it was fitted to.
+struct Likeness {
+    CommitFigures original, twin;
+    std::vector<PublicText> fitted, not_fitted;  // sentences
+    std::vector<PublicText> changed;             // the options that were given over the fit
+    std::optional<bool> reproduced;              // empty when the run was changed, or there was no stall
+    PublicText verdict;
+};
+
 // How to learn more than other tools' logs can tell.
 struct NextStep {
     PublicText step, command;
@@ -318,6 +364,7 @@ struct Report {
     std::optional<LoadTotals> load;
     PublicText load_source;  // "pgbench progress lines", when it is from a log
     std::optional<DriverOutcome> driver;
+    std::optional<Likeness> likeness;
     std::vector<Advice> advice;
     std::vector<NextStep> next_steps;
     LogFacts logs;

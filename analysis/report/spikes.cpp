@@ -246,7 +246,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         std::ranges::any_of(upcoming, [](const OpenInterval& each) { return each.facts.load.has_value(); });
     const std::vector<Holdup> holdups = holdups_of(interval, upcoming, beside_load);
 
-    Judgement judgement{.has_load = load.has_value(), .files = interval.files};
+    Judgement judgement{.has_load = load.has_value(), .files = interval.files, .strain = interval.strain};
     const auto throttled = interval.crews.throttles.worst(to_ms(interval.span.length()));
     load_.age_to(now_s);
     const auto later_loads = [&] {
@@ -257,7 +257,8 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         }
         return later;
     };
-    if (const auto spike = load ? spike_in(*load, load_.typical(later_loads)) : std::nullopt) {
+    const auto usual_load = load ? load_.typical(later_loads) : std::nullopt;
+    if (const auto spike = load ? spike_in(*load, usual_load) : std::nullopt) {
         explain(*load, *spike, holdups, throttled, judgement);
         judgement.stands_out = true;
         judgement.is_silent = load->transactions == 0;
@@ -292,6 +293,11 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         learn(interval);
     }
     if (judgement.stands_out || judgement.leads_in) add_uncharged(interval.crews, beside_load, judgement);
+    if (usual_load) judgement.strain.note_usual_worst(usual_worst_ms(*usual_load));
+    for (const Holdup& holdup : holdups) {
+        if (std::ranges::count(judgement.charged, holdup.crew->name) > 0)
+            judgement.strain.note_usual_worst(holdup.usual_worst_ms);
+    }
     if (load) judgement.worst_ms = std::max(judgement.worst_ms, worst_latency(*load));
     const bool explained =
         !judgement.culprits.shares().empty() || (previous_.explained && judgement.storage == true);

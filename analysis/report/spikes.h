@@ -25,6 +25,7 @@ struct Judgement {
     std::vector<HeldUp> waited;  // that counts only for the jobs which the incident holds up
     FileCounts files;
     std::optional<Throttle> throttle;
+    Strain strain;
 };
 
 class SpikeJudge {

@@ -67,6 +67,17 @@ struct ServerFile {
     std::string label;     // for people: "base/5/16397.1 (orders)"
 };
 
+// How a server checkpoints, as far as a trace's events do not show it.
+struct CheckpointHabits {
+    bool makes_new_files = false;
+    Micros timer = 0;              // 0 without one
+    double completion_target = 0;  // the share of that which the writes are spread over
+    bool counts_whole_seconds =
+        false;  // its schedule begins with the wall clock's second, so it starts behind
+    std::uint64_t flush_after = 0;
+    std::uint64_t log_limit = 0;  // which starts one early
+};
+
 // Takes the checkpoints from a server's log.
 class LogReader {
   public:
@@ -121,6 +132,7 @@ class Profile : public ProfileWords {
                                        const Suspect& suspect) const = 0;
 
     virtual bool holds(const Server& server, std::string_view path) const;
+    virtual CheckpointHabits checkpoint_habits(const Server&) const { return {}; }
     // For a log that many processes write.
     virtual bool is_log(const Server&, std::string_view /*path*/) const { return false; }
     virtual std::vector<Advice> advise_without_trace(const Report&) const { return {}; }

@@ -36,6 +36,16 @@ struct Suspect {
     }
 };
 
+inline Advice leaving(Advice piece, const std::optional<Pace>& pace) {
+    piece.pace = pace;
+    return piece;
+}
+
+// For advice that takes the suspect out of the commits' way.
+inline Advice removing(Advice piece) {
+    return leaving(std::move(piece), Pace());
+}
+
 // The MiB a second to allow a background job: half of the most that the disks have shown.
 inline std::uint64_t job_mib_per_s(const Report& report) {
     return std::max<std::uint64_t>(static_cast<std::uint64_t>(report.peaks.bytes_per_s / 2) / mib, 1);

@@ -22,7 +22,7 @@ ReportOptions FlightRecorder::hooks() {
     hooks.on_interval = [this](const Interval& interval) { on_interval(interval); };
     hooks.on_stall = [this](const Stall& stall) { on_stall(stall); };
     if (metrics_ != nullptr) {
-        hooks.on_call = [this](const Site& site, Micros duration) {
+        hooks.on_call = [this](const Site& site, Micros /*end*/, Micros duration) {
             metrics_->count_call(site.call, duration);
         };
     }

@@ -12,16 +12,18 @@ std::string option(const Server& server, const char* name) {
 class Driver : public Profile {
   public:
     Driver()
-        : Profile({.name = "load",
-                   .is_sole = true,
-                   .public_programs = "wbt-checkpoint wbt-clients",
-                   .public_values =
-                       "wbt-clients random sequential in-place new-files wal data all none recycled "
-                       "zeroed fallocated appended postgres rocksdb rocksdb-strict bounded adaptive "
-                       "auto default etcd bulk-load rewrite wait_before write wait_after"}) {}
+        : Profile(
+              {.name = "load",
+               .is_sole = true,
+               .public_programs = "wbt-checkpoint wbt-clients wbt-writer",
+               .public_values =
+                   "wbt-clients random sequential in-place new-files wal data all none recycled "
+                   "zeroed fallocated appended postgres rocksdb rocksdb-strict bounded adaptive dontcache "
+                   "auto default etcd bulk-load rewrite wait_before write wait_after"}) {}
 
     Role role_of(const Server& server, const Doer& doer) const override {
         if (server.settings.empty() || !doer.process.comm.starts_with("wbt-")) return {};
+        if (doer.process.comm == "wbt-writer") return {Job::other};
         return {doer.process.comm == option(server, "comm") ? Job::clients : Job::checkpoints};
     }
 
@@ -35,9 +37,13 @@ class Driver : public Profile {
         const std::string pacing = option(server, "pacing");
         if (job != Job::checkpoints || suspect.own() || pacing == "adaptive" || pacing == "bounded")
             return {};
-        return {suspect.advise(
+        return {removing(suspect.advise(
             {"driver.pacing", "--pacing bounded", "--pacing bounded", "checkpoints take longer"},
-            "the run had --pacing " + pacing)};
+            "the run had --pacing " + pacing))};
+    }
+
+    CheckpointHabits checkpoint_habits(const Server& server) const override {
+        return {.makes_new_files = option(server, "data-layout") == "new-files"};
     }
 };
 

@@ -29,17 +29,18 @@ class Etcd : public Profile {
     std::vector<Advice> advise(const Server& server, const Report&, const Suspect& suspect) const override {
         if (suspect.work == "defrag") {
             const Setting size(server, "db_size", "0");
-            return {suspect.advise(
+            return {removing(suspect.advise(
                 {"etcd.defrag", "defrag one member at a time, a follower that no client uses meanwhile",
                  "etcdctl --endpoints=FOLLOWER defrag",
                  "the cluster has one member less meanwhile; a lone member can only wait for quiet hours"},
                 size.is_off() ? ""
                               : "it rewrites a database of " +
-                                    format_bytes(static_cast<std::uint64_t>(size.bytes().value_or(0))))};
+                                    format_bytes(static_cast<std::uint64_t>(size.bytes().value_or(0)))))};
         }
         if (suspect.comm() != "etcdctl") return {};
-        return {suspect.advise({"etcd.snapshot", "save the snapshot to another disk",
-                                "etcdctl snapshot save /OTHER_DISK/snapshot.db", "the space there"})};
+        return {
+            removing(suspect.advise({"etcd.snapshot", "save the snapshot to another disk",
+                                     "etcdctl snapshot save /OTHER_DISK/snapshot.db", "the space there"}))};
     }
 
     std::unique_ptr<NoticeReader> notice_reader() const override { return read_notices(); }

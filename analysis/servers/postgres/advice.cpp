@@ -99,9 +99,9 @@ class Rules {
     void on_base_backup() {
         if (!suspect_.is_traffic()) return;
         if (suspect_.role().empty()) {
-            return advice_.push_back(
+            return advice_.push_back(removing(
                 suspect_.advise({"postgres.backup_elsewhere", "write the base backup to another disk",
-                                 "pg_basebackup ... -D /OTHER_DISK/pgdata", "the space there"}));
+                                 "pg_basebackup ... -D /OTHER_DISK/pgdata", "the space there"})));
         }
         const std::uint64_t rate = job_mib_per_s(report_);
         advice_.push_back(suspect_.advise(
@@ -162,19 +162,24 @@ class Rules {
         if (suspect_.origin->detail != Detail::sync_file_range) {
             flush_as_it_writes("postgres.checkpoint_flush_after", "256kB",
                                "pages that change often are written more often");
+            if (!advice_.empty()) advice_.back().pace = pace_over(std::nullopt);
             // The final fsync also writes what backends left dirty.
             if (advice_.empty() && suspect_.is(Cause::app_flush))
                 flush_as_it_writes("postgres.backend_flush_after", "0", "a backend waits for its own writes");
         }
         const std::size_t all = report_.checkpoints.size();
+        const CheckpointHabits habits = profile().checkpoint_habits(server_);
+        const bool is_paced = habits.flush_after != 0;
         if (const std::size_t count =
                 count_started_by(report_, "immediate") + count_started_by(report_, "fast")) {
-            if (!advice_.empty()) return;
             advice_.push_back(suspect_.advise(
                 {"postgres.spread_checkpoint",
                  "avoid immediate checkpoints under load: no CHECKPOINT, and --checkpoint=spread for backups",
                  "", "the job waits for a whole checkpoint"},
-                fmt::format("{} of {} checkpoints wrote flat out", count, all)));
+                fmt::format("{} of {} checkpoints wrote flat out{}", count, all,
+                            is_paced ? "" : ", and pacing alone does little for those")));
+            if (is_paced)
+                advice_.back().pace = pace_over(habits.completion_target * to_seconds(habits.timer));
             if (count == all) return;
         }
         const Setting max_size = setting("max_wal_size", "1GB");
@@ -187,8 +192,22 @@ class Rules {
                    fmt::format("{} of {} checkpoints started early because ", early, all));
         }
         const Setting target = setting("checkpoint_completion_target", version_ < 14 ? "0.5" : "0.9");
-        if (target.number().value_or(1) < 0.8)
-            change("postgres.checkpoint_completion_target", target, "0.9", "more WAL is kept");
+        if (target.number().value_or(1) >= 0.8) return;
+        change("postgres.checkpoint_completion_target", target, "0.9", "more WAL is kept");
+        if (is_paced && early == 0) advice_.back().pace = pace_over(0.9 * to_seconds(habits.timer));
+    }
+
+    // Of the worst checkpoint, if it were paced and spread over that time, or else over its own. It starts up
+    // to a second behind its schedule, and catches up at once. What others left dirty stays for its fsync.
+    std::optional<Pace> pace_over(std::optional<double> seconds) const {
+        constexpr double likely_head_start_s = 0.55;
+        const auto worst = std::ranges::max_element(report_.checkpoints, {}, &Checkpoint::commit_stall_ms);
+        if (worst == report_.checkpoints.end() || !worst->bytes || !worst->knows_write) return {};
+        if (!seconds && worst->write_s < 1) return {};
+        const auto own = static_cast<double>(*worst->bytes);
+        const double rate = own / std::max(seconds.value_or(worst->write_s + 0.5), 0.001);
+        const auto sent = static_cast<double>(worst->fsync_bytes + worst->range_sync_bytes);
+        return Pace{rate, std::max({rate * likely_head_start_s, sent - own, 1.0})};
     }
 
     void on_log() {
@@ -211,13 +230,13 @@ class Rules {
             file_system_of(report_.metadata, server_.links.contains(folder) ? server_.links.at(folder)
                                                                             : PathText(data + '/' + folder));
         if (data.empty() || !of_data || !of_log || (of_data->disks & of_log->disks) == 0) return;
-        advice_.push_back(
+        advice_.push_back(removing(
             suspect_.advise({"postgres.move_wal", fmt::format("move {} to a disk of its own", folder),
                              fmt::format("mv {0} /OTHER_DISK/ && ln -s /OTHER_DISK/{1} {0}",
                                          shell_quoted(data + '/' + folder), folder),
                              "a disk, and the server must be stopped for it"},
                             fmt::format("commits waited at least {} for it, as the WAL is on {} too",
-                                        format_ms(suspect_.delayed_log_ms), of_log->source)));
+                                        format_ms(suspect_.delayed_log_ms), of_log->source))));
     }
 
     const Server& server_;

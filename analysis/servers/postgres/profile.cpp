@@ -3,6 +3,7 @@
 
 #include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
+#include "analysis/servers/setting.h"
 
 namespace wbt::postgres {
 namespace {
@@ -91,6 +92,20 @@ Role Postgres::role_of(const Server& server, const Doer& doer) const {
     if (server.data_directory.empty()) return {Job::unknown};
     // Only a backend ends so soon that the recorder cannot read its title.
     return {file_at(server, doer.path) ? Job::clients : Job::outsider};
+}
+
+// IsCheckpointOnSchedule takes the time now to the microsecond, and the start to the second.
+CheckpointHabits Postgres::checkpoint_habits(const Server& server) const {
+    const bool is_recent = number_in<double>(server.version).value_or(14) >= 14;
+    return {
+        .timer = parse_duration(Setting(server, "checkpoint_timeout", "5min").text()).value_or(0),
+        .completion_target =
+            Setting(server, "checkpoint_completion_target", is_recent ? "0.9" : "0.5").number().value_or(0),
+        .counts_whole_seconds = true,
+        .flush_after = static_cast<std::uint64_t>(std::clamp<double>(
+            Setting(server, "checkpoint_flush_after", "256kB").bytes(8 * kib).value_or(0), 0, gib)),
+        .log_limit = static_cast<std::uint64_t>(std::clamp<double>(
+            Setting(server, "max_wal_size", "1GB").bytes(mib).value_or(0), 0, 1024 * gib))};
 }
 
 bool Postgres::is_spare_log(std::string_view path) const {

@@ -9,6 +9,7 @@ class Postgres : public Profile {
     Postgres();
 
     Role role_of(const Server& server, const Doer& doer) const override;
+    CheckpointHabits checkpoint_habits(const Server& server) const override;
     bool is_spare_log(std::string_view path) const override;
     bool holds_log_lock(const Server& server, const Site& site) const override;
     bool is_log(const Server& server, std::string_view path) const override;

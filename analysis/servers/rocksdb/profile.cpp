@@ -42,12 +42,19 @@ class RocksDb : public Profile {
         constexpr std::uint64_t least_burst = 4 * mib;
         if (suspect.burst < least_burst) return {};
         const std::uint64_t rate = job_mib_per_s(report);
-        return {suspect.advise(
-            {"rocksdb.rate_limiter", fmt::format("rate_limiter of {} MiB/s, with bytes_per_sync", rate),
-             fmt::format("rate_limiter_bytes_per_sec={};bytes_per_sync=262144", rate * mib),
-             "flushes and compactions take longer, and writes stall if they need more than that for long"},
-            fmt::format("one call waited for {} of it", format_bytes(suspect.burst)))};
+        // The limiter refills every 100 ms, and the newest MiB is left for the final sync.
+        const auto bytes_per_s = static_cast<double>(rate * mib);
+        return {leaving(
+            suspect.advise(
+                {"rocksdb.rate_limiter", fmt::format("rate_limiter of {} MiB/s, with bytes_per_sync", rate),
+                 fmt::format("rate_limiter_bytes_per_sec={};bytes_per_sync=262144", rate * mib),
+                 "flushes and compactions take longer, and writes stall if they need more than that for "
+                 "long"},
+                fmt::format("one call waited for {} of it", format_bytes(suspect.burst))),
+            Pace{bytes_per_s, bytes_per_s / 10 + mib})};
     }
+
+    CheckpointHabits checkpoint_habits(const Server&) const override { return {.makes_new_files = true}; }
 
     std::unique_ptr<NoticeReader> notice_reader() const override { return read_notices(); }
     void note_figures(std::string_view line, LogFigures& into) const override { note_options(line, into); }

@@ -196,10 +196,10 @@ TEST(Redact, LeavesOnlyTheseStringsAsTheyAre) {
         if (leaf.value() == "overt")
             fields.insert(path.back() == "0" ? path.parent_pointer().back() : path.back());
     }
-    EXPECT_THAT(fields,
-                testing::UnorderedElementsAre("verdict", "kernel", "command", "version", "model", "scheduler",
-                                              "load.source", "role", "lock", "meaning", "stack", "step",
-                                              "kind", "server", "price", "rule", "work"));
+    EXPECT_THAT(fields, testing::UnorderedElementsAre("verdict", "kernel", "command", "version", "model",
+                                                      "scheduler", "load.source", "role", "lock", "meaning",
+                                                      "stack", "step", "kind", "server", "price", "rule",
+                                                      "work", "changed", "fitted", "not_fitted"));
 }
 
 }  // namespace
