@@ -49,7 +49,8 @@ def against_none(rounds: int, common: str, pacings: list[str]) -> None:
 
 def defaults(rounds: int) -> None:
     """Every pacing at default settings."""
-    against_none(rounds, "--duration 20s", ["postgres", "rocksdb", "rocksdb-strict", "bounded", "adaptive"])
+    against_none(rounds, "--duration 20s", ["postgres", "rocksdb", "rocksdb-strict", "dontcache", "bounded --yield off", "bounded", "adaptive",
+                                            "bounded --window 32kB"])
 
 
 def curve(rounds: int) -> None:

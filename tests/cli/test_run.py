@@ -26,10 +26,10 @@ def system_calls(path, options):
     """(name, file, other arguments) of each call on the driver's files, after they are filled."""
     log = path / "strace"
     run("strace", "-ff", "-y", "-s0", "--seccomp-bpf", "-o", log, "-e",
-        "trace=execve,openat,pwrite64,fsync,fdatasync,sync_file_range,fallocate",
+        "trace=execve,openat,pwrite64,pwritev2,fsync,fdatasync,sync_file_range,fallocate",
         WBTRACE, "run", "--path", path, *SMALL, *options.split())
     children = [text for text in map(Path.read_text, path.glob("strace.*")) if not text.startswith("execve")]
-    calls = re.findall(r"^(\w+)\((.*(data|table|wal)-\d{6}.*)", "".join(children), re.MULTILINE)
+    calls = re.findall(r"^(\w+)\((.*(data|table|wal|other)-\d{6}.*)", "".join(children), re.MULTILINE)
     return [(name, file, text.rpartition(") =")[0].split(", ")[1:]) for name, text, file in calls]
 
 
@@ -106,6 +106,28 @@ def test_each_pacing_makes_its_calls(tmp_path, options, file, flags, final):
     seen = {arguments[2].replace("SYNC_FILE_RANGE_", "") for arguments in arguments_of(calls, "sync_file_range", file)}
     assert {each.replace("WAIT_BEFORE|WRITE|WAIT_AFTER", "WRITE_AND_WAIT") for each in seen} == flags
     assert {name for name, kind, _ in calls if kind == file and name.endswith("sync")} == {final}
+
+
+def test_dontcache_flags_each_write_or_is_refused_before_the_load(tmp_path):
+    done = wbtrace("run", "--path", tmp_path, *SMALL, "--pacing", "dontcache", "--duration", "10ms", status=None)
+    if done.returncode != 0:
+        assert "RWF_DONTCACHE" in done.stderr and not list(tmp_path.iterdir())
+        return
+    calls = system_calls(tmp_path, f"{ONE_CHECKPOINT} --pacing dontcache")
+    assert {name for name, file, _ in calls if file == "data"} == {"openat", "pwritev2", "fsync"}
+
+
+@pytest.mark.parametrize("method, calls", [("dirty", set()), ("fsync", {"fsync"}), ("fdatasync", {"fdatasync"}), ("range", {"sync_file_range"})])
+def test_each_writer_makes_its_calls(tmp_path, method, calls):
+    seen = system_calls(tmp_path, f"--duration 10ms --finish on --checkpoint-interval 0 --writer {method},size=2MB,at=100ms,steps=2")
+    assert {name for name, file, _ in seen if file == "other" and "sync" in name} == calls
+    assert sum(int(size) for _, size, _ in arguments_of(seen, "pwrite64", "other")) == 2 << 20
+
+
+@pytest.mark.parametrize("blocking, is_held", [("", False), (",stops", True)])
+def test_a_writer_can_stop_the_clients(tmp_path, blocking, is_held):
+    load = drive(tmp_path, f"--duration 1500ms --wal-sync-method none --checkpoint-interval 0 --writer dirty,size=16kB,steps=2,over=2s,at=100ms{blocking}")["load"]
+    assert (load["latency_ms"]["max"] > 800) == is_held
 
 
 @pytest.mark.parametrize("sort", ["on", "off"])

@@ -9,6 +9,7 @@ from golden import COMMANDS, TRACES, trace
 from rig import ROOT, wbtrace
 
 SMALL_LOAD = "--no-trace --data-size 1MB --wal-segment-size 256kB --max-wal-size 2MB --wal-sync-method none"
+SMALL_FIT = ROOT / "tests/data/format/small.fit"
 
 
 def document(words: str, *more: object, **options: Any) -> Any:
@@ -22,6 +23,10 @@ def report(_: Path) -> list[Any]:
 
 def run(folder: Path) -> list[Any]:
     return [document(f"run {SMALL_LOAD} --duration 500ms --checkpoint-interval 200ms --pacing adaptive", cwd=folder)]
+
+
+def run_like(folder: Path) -> list[Any]:
+    return [document("run --no-trace --like", SMALL_FIT, cwd=folder)]
 
 
 def compare(_: Path) -> list[Any]:
@@ -41,6 +46,10 @@ def tune(folder: Path) -> list[Any]:
     return [document("tune --duration 3s --checkpoint-size 1MB", cwd=folder)]
 
 
+def tune_like(folder: Path) -> list[Any]:
+    return [document("tune --duration 2s --like", SMALL_FIT, cwd=folder)]
+
+
 def syncbench(folder: Path) -> list[Any]:
     return [document("syncbench --no-trace --duration 10ms --repeats 2 --group methods,sweep", cwd=folder)]
 
@@ -49,4 +58,4 @@ def doctor(folder: Path) -> list[Any]:
     return [document("doctor", cwd=folder, status=None), document("doctor --path /dev/shm", status=1)]
 
 
-SAMPLES: dict[str, Callable[[Path], list[Any]]] = {each.__name__: each for each in (report, run, compare, ab, tune, syncbench, doctor)}
+SAMPLES: dict[str, Callable[[Path], list[Any]]] = {each.__name__: each for each in (report, run, run_like, compare, ab, tune, tune_like, syncbench, doctor)}

@@ -75,3 +75,15 @@ def test_a_guest_has_a_slow_disk_no_network_and_cannot_write_to_the_host(tmp_pat
     *interfaces, write_ms = done.stdout.split()
     assert interfaces == ["lo"] and int(write_ms) > 1200
     assert "Read-only file system" in done.stderr and (out / "kept").exists()
+
+
+def test_the_guests_of_a_twin_get_a_disk_of_the_traced_speed(tmp_path):
+    fit = tmp_path / "stall.fit"
+    fit.write_text("wbtrace-fit 1\nduration = 2s\nfinish = on\nrate = 50\nclients = 2\nwal-segment-size = 1MB\nmax-wal-size = 4MB\n"
+                   "checkpoints = 1\nfirst-checkpoint = 1s\ncompletion-target = 0\ncheckpoint-files = 16MB\npacing = none\n"
+                   "traced-disk-speed = 6MB\ntraced-fs = xfs\nend\n")
+    wbtrace("ab", "--before-kernel", OLD, "--after-kernel", NEW, "--like", fit, "--rounds", 1, "--warm-up", 0, "-o", tmp_path / "ab")
+    traced = json.loads(wbtrace("report", tmp_path / "ab/after-01.wbt", "--format", "json").stdout)
+    assert traced["run"]["file_systems"][0]["type"] == "xfs"
+    (checkpoint,) = traced["checkpoints"]
+    assert checkpoint["bytes"] == 16 << 20 and checkpoint["total_s"] > 2

@@ -5,6 +5,7 @@
 #include "analysis/redaction/redact.h"
 #include "analysis/report/builder.h"
 #include "userspace/cli/console.h"
+#include "userspace/cli/like.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/sys/files.h"
 
@@ -35,11 +36,11 @@ Result<void> check_usage(const ReportArguments& arguments) {
     return {};
 }
 
-Result<Report> analyse(const ReportArguments& arguments) {
+Result<Report> analyse(const ReportArguments& arguments, const ReportOptions& options) {
     if (!arguments.logs.empty()) {
-        return report_with_logs(arguments.trace, arguments.logs, arguments.log_options, arguments.options);
+        return report_with_logs(arguments.trace, arguments.logs, arguments.log_options, options);
     }
-    auto report = report_of_trace(arguments.trace, arguments.options);
+    auto report = report_of_trace(arguments.trace, options);
     std::error_code error;
     if (!report && std::filesystem::is_regular_file(arguments.trace, error) && read_logs({arguments.trace})) {
         return fail(arguments.trace + " is another tool's output, not a trace",
@@ -48,9 +49,20 @@ Result<Report> analyse(const ReportArguments& arguments) {
     return report;
 }
 
+Result<int> save_fit(const ReportArguments& arguments) {
+    if (std::ranges::count(arguments.logs, "-") > 0)
+        return fail_usage("a fit reads its logs twice, so they must be files");
+    WBT_TRY(twin, twin::fit([&](const ReportOptions& options) { return analyse(arguments, options); },
+                            arguments.options));
+    const std::string text = fit_text(twin);
+    WBT_CHECK(arguments.output.empty() ? print_result(text) : write_new_file(arguments.output, text));
+    return 0;
+}
+
 Result<int> explain(const ReportArguments& arguments) {
     WBT_CHECK(check_usage(arguments));
-    WBT_TRY(report, analyse(arguments));
+    if (arguments.format == "fit") return save_fit(arguments);
+    WBT_TRY(report, analyse(arguments, arguments.options));
     if (arguments.options.from && report.intervals.empty() && report.checkpoints.empty() &&
         report.logs.notices.empty()) {
         return fail("nothing lies between --from and --to",
@@ -98,7 +110,9 @@ void declare_logs(Command& command, ReportArguments& arguments) {
 void declare_report(Command& command) {
     const auto arguments = std::make_shared<ReportArguments>();
     command.text("trace", "FILE", arguments->trace, "A trace from record, run or watch");
-    command.choice("--format", names_of(Format{}), arguments->format, "(default: text)");
+    std::vector<std::string> formats = names_of(Format{});
+    formats.emplace_back("fit");
+    command.choice("--format", formats, arguments->format, "fit is the load, for --like (default: text)");
     command.text("-o,--output", "FILE", arguments->output, "Write to this new file (default: stdout)");
     command.duration("--from", arguments->options.from, "Leave out what came before this time into the run");
     command.duration("--to", arguments->options.to, "Leave out what came after it");

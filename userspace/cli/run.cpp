@@ -3,6 +3,7 @@
 #include "analysis/report/builder.h"
 #include "userspace/cli/command.h"
 #include "userspace/cli/console.h"
+#include "userspace/cli/like.h"
 #include "userspace/cli/load_options.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/load/measurement.h"
@@ -21,7 +22,7 @@ struct RunArguments {
     std::string format = "text";
     bool no_trace = false;
     Micros slower_than = 10 * millisecond;
-    Timing timing;
+    std::string like;
     LoadArguments load;
 };
 
@@ -33,8 +34,6 @@ RecorderOptions recorder_options(const RunArguments& arguments, const LoadOption
                               .slower_than = arguments.slower_than};
     Settings& settings = recording.servers["load"].settings;
     for (const auto& [name, value] : arguments.load.describe(options)) settings[name] = value;
-    settings["duration"] = spell_duration(arguments.timing.duration);
-    settings["warm-up"] = spell_duration(arguments.timing.warm_up);
     settings["comm"] = clients_comm;
     return recording;
 }
@@ -47,8 +46,8 @@ Result<std::unique_ptr<Workspace>> prepare_files(const std::string& path, const 
     return std::move(workspace);
 }
 
-Result<Report> record_load(Recorder& recorder, Processes& processes, const LoadOptions& options,
-                           const Timing& timing) {
+Result<Report> record_load(Recorder& recorder, Processes& processes, const LoadOptions& options) {
+    const Timing& timing = options.timing;
     std::optional<ReportBuilder> builder;
     const auto make_sink = [&](const Metadata& metadata) -> EventSink {
         const auto print_progress = [](const Interval& interval) {
@@ -64,7 +63,7 @@ Result<Report> record_load(Recorder& recorder, Processes& processes, const LoadO
                             .submit = [&](const Event& event) { recorder.submit(event); },
                             .has_enough = [&] { return recorder.broken(); }};
     if (timing.warm_up > 0) print_note("warming up for " + spell_duration(timing.warm_up));
-    const Result<Outcome> outcome = measure(processes, timing, observer);
+    const Result<Outcome> outcome = measure(processes, observer);
     // Also after a failure: the trace shows what led up to it.
     const Result<void> recorded = builder ? recorder.stop() : Result<void>();
     WBT_CHECK(outcome);
@@ -74,17 +73,16 @@ Result<Report> record_load(Recorder& recorder, Processes& processes, const LoadO
 }
 
 Result<int> run_load(const RunArguments& arguments) {
-    WBT_TRY(options, arguments.load.resolve());
-    if (arguments.timing.duration < 10 * millisecond) {
-        return fail_usage("--duration must be at least 10ms", "--duration 20s");
-    }
+    WBT_TRY(twin, read_like(arguments.like));
+    WBT_TRY(options, arguments.load.resolve(twin ? &twin->load : nullptr));
     catch_stop_signals();
     WBT_TRY(recorder, Recorder::open(recorder_options(arguments, options)));
     print_subject(recorder->metadata());
-    for (const std::string& note : arguments.load.unused(options.checkpoint.pacing)) print_note(note);
+    for (const std::string& note : arguments.load.unused(options)) print_note(note);
     WBT_TRY(workspace, prepare_files(arguments.path, options));
     WBT_TRY(processes, Processes::prepare(options, *workspace));
-    WBT_TRY(report, record_load(*recorder, *processes, options, arguments.timing));
+    WBT_TRY(report, record_load(*recorder, *processes, options));
+    if (twin) report.likeness = twin::likeness_of(*twin, report, arguments.load.changes(twin->load, options));
     WBT_CHECK(print_report(report, arguments.format));
     if (!arguments.output.empty()) print_note("The trace is in " + arguments.output + ".");
     return 0;
@@ -95,9 +93,7 @@ Result<int> run_load(const RunArguments& arguments) {
 void declare_run(Command& command) {
     const auto arguments = std::make_shared<RunArguments>();
     command.text("--path", "DIR", arguments->path, "Work in a new directory under this one (default: .)");
-    command.duration("--duration", arguments->timing.duration, "How long to measure (default: 20s)");
-    command.duration("--warm-up", arguments->timing.warm_up,
-                     "Run the load this long first, counting nothing");
+    declare_like(command, arguments->like);
     command.text("-o,--output", "FILE", arguments->output, "Keep the trace in this new file");
     command.flag("--no-trace", arguments->no_trace, "Measure the load only, without blame. Needs no root");
     command.duration("--slower-than", arguments->slower_than, "A longer call is a stall (default: 10ms)");
@@ -107,6 +103,7 @@ void declare_run(Command& command) {
         "Examples:\n"
         "  sudo wbtrace run --path /data --pacing none        reproduce a checkpoint stall\n"
         "  sudo wbtrace run --path /data --pacing bounded     cure it\n"
+        "  sudo wbtrace run --path /scratch --like stall.wbt --pacing postgres      what if?\n"
         "  wbtrace run --no-trace --preset postgres --duration 1min");
     command.on_run([arguments] { return run_load(*arguments); });
 }

@@ -4,6 +4,7 @@
 
 #include "userspace/cli/command.h"
 #include "userspace/cli/console.h"
+#include "userspace/cli/like.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/sys/machine.h"
 #include "userspace/sys/signals.h"
@@ -17,6 +18,11 @@ using namespace tune;
 struct TuneArguments {
     TuneOptions options;
     std::string format = "text";
+    std::string like;
+    // These have other defaults for a twin.
+    std::optional<Micros> budget;
+    std::optional<int> clients;
+    std::optional<double> rate;
 };
 
 Result<void> check(const TuneOptions& options) {
@@ -28,9 +34,44 @@ Result<void> check(const TuneOptions& options) {
     return {};
 }
 
-Result<int> run_tune(const TuneArguments& arguments) {
-    const TuneOptions& options = arguments.options;
+void resize_checkpoint(load::DataOptions& data, std::uint64_t bytes) {
+    const double scale = static_cast<double>(bytes) / static_cast<double>(data.listed_bytes());
+    const auto scaled = [&](std::uint64_t size) {
+        return static_cast<std::uint64_t>(static_cast<double>(size) * scale);
+    };
+    for (load::FileShape& file : data.listed)
+        file.bytes = std::clamp(scaled(file.bytes), load::data_page_size, load::largest_listed_file);
+    data.left_dirty = std::min(scaled(data.left_dirty), data.listed_bytes());
+}
+
+Result<TuneOptions> options_of(const TuneArguments& arguments) {
+    TuneOptions options = arguments.options;
+    options.budget = arguments.budget.value_or(options.budget);
     WBT_CHECK(check(options));
+    WBT_TRY(twin, read_like(arguments.like));
+    options.clients = arguments.clients.value_or(twin ? twin->load.clients.count : options.clients);
+    options.rate = arguments.rate.value_or(twin ? twin->load.clients.rate : options.rate);
+    if (!twin) return options;
+    load::LoadOptions& load = twin->load;
+    if (load.checkpoint.interval == 0 || load.data.listed.empty()) {
+        return fail("the fit has no checkpoint, so there is no pacing to tune",
+                    "wbtrace report says what to do about the stall's culprit");
+    }
+    // Another load is not expected to stall as the original did.
+    if (options.clients != load.clients.count || options.rate != load.clients.rate || options.checkpoint_size)
+        twin->traced.figures = {};
+    load.clients.count = options.clients;
+    load.clients.rate = options.rate;
+    load.seed = options.seed;
+    if (options.checkpoint_size) resize_checkpoint(load.data, *options.checkpoint_size);
+    print_note(fmt::format("a round has {} such runs, some of them longer", candidates_for(*twin).size()));
+    options.like = twin;
+    options.has_budget = arguments.budget.has_value();
+    return options;
+}
+
+Result<int> run_tune(const TuneArguments& arguments) {
+    WBT_TRY(options, options_of(arguments));
     catch_stop_signals();
     WBT_TRY(storage, describe_storage({options.path}));
     const Metadata machine = describe_machine(storage);
@@ -51,19 +92,23 @@ void declare_tune(Command& command) {
     const auto arguments = std::make_shared<TuneArguments>();
     TuneOptions& options = arguments->options;
     command.text("--path", "DIR", options.path, "Work in a new directory under this one (default: .)");
-    command.duration("--duration", options.budget, "The time budget, filling included (default: 60s)");
+    declare_like(command, arguments->like);
+    command.duration("--duration", arguments->budget,
+                     "The time budget, filling included (default: 60s; with --like, three rounds)");
     command.duration("--target-latency", options.target_latency,
                      "The commit latency to aim for (default: 20ms)");
     command.size("--checkpoint-size", options.checkpoint_size,
                  "Written in each trial (default: what fits three rounds into the time)");
-    command.integer("--clients", options.clients, 1, load::max_clients, "Clients that commit (default: 16)");
-    command.real("--rate", options.rate, 1, 1e7, "Their commits a second (default: 400)");
+    command.integer("--clients", arguments->clients, 1, load::max_clients,
+                    "Clients that commit (default: 16)");
+    command.real("--rate", arguments->rate, 1, 1e7, "Their commits a second (default: 400)");
     command.integer("--seed", options.seed, 0, INT64_MAX,
                     "Decides the pages and the order of trials (default: 1)");
     command.choice("--format", {"text", "json"}, arguments->format, "Of the result (default: text)");
     command.footer(
         "It saturates the disk, and stalls whatever else uses it. It needs no root and changes no setting.\n"
-        "Example:\n"
+        "Examples:\n"
+        "  wbtrace tune --path /scratch --like stall.wbt\n"
         "  wbtrace tune --path /data --duration 3min --target-latency 10ms");
     command.on_run([arguments] { return run_tune(*arguments); });
 }

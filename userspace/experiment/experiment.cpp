@@ -21,6 +21,7 @@ ResultsDirectory::Identity identity_of(const Plan& plan, const Runner& runner) {
     std::error_code error;
     ResultsDirectory::Identity identity{
         {"driver options", vm::shell_line(plan.driver_options)},
+        {"fit", plan.fit},
         {"duration", format_ms(to_ms(plan.duration))},
         {"warm-up", format_ms(to_ms(plan.warm_up))},
         {"tracing", plan.traced ? "on" : "off"},
@@ -112,8 +113,9 @@ class Experiment {
         result.setup = "The rounds were interleaved in random order.";
         if (!plan_.runs_commands()) {
             result.setup +=
-                fmt::format(" Load: wbtrace run{}{} for {:g} s after {:g} s of warm-up.",
-                            plan_.driver_options.empty() ? "" : " ", vm::shell_line(plan_.driver_options),
+                fmt::format(" Load: wbtrace run{}{}{} for {}{:g} s after {:g} s of warm-up.",
+                            plan_.fit.empty() ? "" : " --like TRACE", plan_.driver_options.empty() ? "" : " ",
+                            vm::shell_line(plan_.driver_options), plan_.fit_sets_duration ? "at least " : "",
                             to_seconds(plan_.duration), to_seconds(plan_.warm_up));
         }
         if (plan_.in_guests()) result.setup += " " + runner_.setup();

@@ -35,6 +35,7 @@ struct GuestPlan {
 struct Plan {
     std::array<SidePlan, 2> sides;            // as in side_names
     std::vector<std::string> driver_options;  // for both sides
+    std::string fit;                          // the text of a twin, for both sides; may be empty
     std::string path = ".";                   // unused with guests
     std::string user;                         // who runs the commands; unused with guests
     GuestPlan guest;
@@ -43,6 +44,7 @@ struct Plan {
     std::optional<Micros> timeout;  // of one run
     unsigned rounds = 6;
     bool traced = true;
+    bool fit_sets_duration = false;  // so that `duration` is only the least
 
     bool in_guests() const { return !sides[0].kernel.empty(); }
     bool runs_commands() const { return !sides[0].command.empty(); }

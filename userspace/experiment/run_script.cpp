@@ -11,15 +11,17 @@ namespace {
 std::string driver_script(const Plan& plan, Slot slot, std::uint32_t seed, const RunPlaces& places) {
     // Both sides of a round get one seed, and so the same work.
     std::vector<std::string> words{places.program, "run",
-                                   "--duration",   fmt::format("{}us", plan.duration),
                                    "--warm-up",    fmt::format("{}us", plan.warm_up),
                                    "--seed",       std::to_string(seed + slot.round)};
+    if (!plan.fit_sets_duration)
+        words.insert(words.end(), {"--duration", fmt::format("{}us", plan.duration)});
+    if (!plan.fit.empty()) words.insert(words.end(), {"--like", "/proc/self/fd/0"});
     words.insert(words.end(), plan.driver_options.begin(), plan.driver_options.end());
     for (const std::string_view word : split(plan.sides[slot.side].options, ' ')) words.emplace_back(word);
     words.insert(words.end(),
                  {"--path", places.data, "-o", places.results + "/" + slot.name() + trace_ending});
     if (!plan.traced) words.emplace_back("--no-trace");
-    return "exec " + vm::shell_line(words) + "\n";
+    return "exec " + vm::shell_line(words) + (plan.fit.empty() ? "\n" : " <<'FIT'\n" + plan.fit + "FIT\n");
 }
 
 std::string command_script(const Plan& plan, Slot slot, const RunPlaces& places) {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "userspace/load/pacer.h"
+#include "userspace/load/shared_state.h"
 #include "userspace/load/workspace.h"
 
 namespace wbt::load {
@@ -12,10 +13,13 @@ namespace wbt::load {
 class CheckpointWriter {
   public:
     static Result<std::unique_ptr<CheckpointWriter>> open(const LoadOptions& options,
-                                                          const Workspace& workspace);
+                                                          const Workspace& workspace, SharedState& shared);
     virtual ~CheckpointWriter() = default;
 
     virtual Result<void> write_page(std::uint64_t page) = 0;
+
+    // As another process would write it: in place, and unknown to the pacer.
+    Result<void> leave_dirty(std::uint64_t page);
 
     // Ends the write phase.
     virtual Result<void> finish_writing() = 0;
@@ -26,7 +30,7 @@ class CheckpointWriter {
     Pacer& pacer() { return *pacer_; }
 
   protected:
-    explicit CheckpointWriter(const LoadOptions& options);
+    CheckpointWriter(const LoadOptions& options, SharedState& shared);
 
     virtual const LoadFile& file(std::uint64_t number) const = 0;
     Result<void> paced_write(const FileRange& range);

@@ -68,15 +68,19 @@ class Checkpointer {
     }
 
     Result<void> run() {
-        Micros due = shared_.start_ns / to_ns(1) + options_.first_after.value_or(options_.interval);
-        while (await_trigger(due)) {
+        Micros due =
+            shared_.start_ns / to_ns(1) +
+            (options_.first_after ? load_.timing.warm_up + *options_.first_after : options_.interval);
+        const auto wants_more = [&] {
+            return options_.count == 0 || shared_.checkpoints_completed < options_.count;
+        };
+        while (wants_more() && await_trigger(due)) {
             began_ = trace_now();
             const bool for_log_volume = began_ < due;
             // Keeping to the timetable when a little late lets two runs take the same checkpoints.
             const bool on_timetable = !for_log_volume && began_ - due < options_.interval / 10;
             due = (on_timetable ? due : began_) + options_.interval;
             WBT_CHECK(checkpoint(for_log_volume));
-            if (options_.only_one) break;
         }
         return {};
     }
@@ -95,29 +99,50 @@ class Checkpointer {
         return !over() && shared_.end_ns - read_clock_ns() > to_ns(poll);
     }
 
-    std::vector<std::uint32_t> list_pages() {
+    // The end of each file is what others have left dirty.
+    Result<std::vector<std::uint32_t>> listed_pages() {
+        const DataOptions& data = load_.data;
+        const double own_share =
+            1 - static_cast<double>(data.left_dirty) / static_cast<double>(data.listed_bytes());
+        std::vector<std::uint32_t> pages;
+        for (std::uint64_t number = 0; number < data.files(); ++number) {
+            const FileShape& file = data.listed[number];
+            for (std::uint64_t nth = 0; nth < file.pages() && !shared_.stopped.is_open(); ++nth) {
+                const std::uint64_t page = number * data.stride() / data_page_size + file.position(nth);
+                if (static_cast<double>(nth) < own_share * static_cast<double>(file.pages())) {
+                    pages.push_back(static_cast<std::uint32_t>(page));
+                } else {
+                    WBT_CHECK(writer_.leave_dirty(page));
+                }
+            }
+        }
+        return pages;
+    }
+
+    std::vector<std::uint32_t> dirty_pages() {
         if (options_.least_dirty_share > 0) {
             for (std::uint64_t page = 0; page < load_.data.pages(); ++page) {
                 if (random_.fraction() < options_.least_dirty_share) dirty_pages_.change(page);
             }
         }
-        std::vector<std::uint32_t> pages = dirty_pages_.begin_checkpoint();
-        // Without sorting, a database writes in the order of its buffers, which is no order on the disk.
-        if (!options_.sort) std::ranges::shuffle(pages, random_);
-        return pages;
+        return dirty_pages_.begin_checkpoint();
     }
 
     Result<void> checkpoint(bool for_log_volume) {
         log_at_start_ = shared_.log_bytes;
         written_ = 0;
         shared_.checkpoint_progress = 0;
-        const std::vector<std::uint32_t> pages = list_pages();
+        const bool is_listed = !load_.data.listed.empty();
+        WBT_TRY(pages, is_listed ? listed_pages() : dirty_pages());
+        // Without sorting, a database writes in the order of its buffers, which is no order on the disk.
+        if (!options_.sort) std::ranges::shuffle(pages, random_);
+        if (load_.data.left_dirty > 0) began_ = trace_now();
         shared_.notes.push({began_, PhaseKind::checkpoint_start, for_log_volume});
         if (steering_) steering_->begin_checkpoint();
         for (std::size_t done = 0; done < pages.size(); ++done) {
             if (done > 0) keep_to_schedule(static_cast<double>(done) / static_cast<double>(pages.size()));
             if (over()) return {};
-            if (!dirty_pages_.claim_for_checkpoint(pages[done])) continue;
+            if (!is_listed && !dirty_pages_.claim_for_checkpoint(pages[done])) continue;
             WBT_CHECK(writer_.write_page(pages[done]));
             written_ += data_page_size;
         }
@@ -160,7 +185,7 @@ class Checkpointer {
 
 Micros checkpoint_lead(const LoadOptions& options, double progress, Micros elapsed, std::uint64_t log_bytes) {
     const auto interval = static_cast<double>(options.checkpoint.interval);
-    const double used = std::max(static_cast<double>(elapsed) / interval,
+    const double used = std::max(static_cast<double>(elapsed + options.checkpoint.head_start) / interval,
                                  static_cast<double>(log_bytes) / static_cast<double>(options.wal_budget()));
     return static_cast<Micros>(std::max(progress * options.checkpoint.completion_target - used, -1.0) *
                                interval);
@@ -168,7 +193,7 @@ Micros checkpoint_lead(const LoadOptions& options, double progress, Micros elaps
 
 Result<void> run_checkpointer(const LoadOptions& options, const Workspace& workspace,
                               const SharedMemory& memory) {
-    WBT_TRY(writer, CheckpointWriter::open(options, workspace));
+    WBT_TRY(writer, CheckpointWriter::open(options, workspace, memory.state()));
     Checkpointer checkpointer(options, memory, *writer);
     return memory.state().await_start() ? checkpointer.run() : Result<void>();
 }

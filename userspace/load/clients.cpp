@@ -7,6 +7,7 @@
 #include "userspace/load/pacer.h"
 #include "userspace/load/wal.h"
 #include "userspace/load/workload.h"
+#include "userspace/load/writers.h"
 #include "userspace/sys/clock.h"
 
 namespace wbt::load {
@@ -34,6 +35,7 @@ struct Database {
     Wal wal;
     std::vector<LoadFile> data_files;  // open only if clients evict
     Payload payload{mib};
+    std::mutex turnstile;  // held by a writer that blocks the clients
 };
 
 class Client {
@@ -53,11 +55,12 @@ class Client {
         for (;;) {
             const Arrival arrival = database_.arrivals.next();
             const bool scheduled = options_.clients.rate > 0;
-            const std::int64_t due = scheduled ? shared_.start_ns + arrival.offset_ns : read_clock_ns();
+            const std::int64_t due = scheduled ? shared_.start_ns + arrival.offset_ns
+                                               : read_clock_ns() + to_ns(options_.clients.think_time);
             shared_.meter.expect(index_, due);
             if (due >= shared_.end_ns) return {};
             // The end may have moved during the sleep.
-            if (shared_.stopped.wait_until(scheduled ? due : 0) || due >= shared_.end_ns) return {};
+            if (shared_.stopped.wait_until(due) || due >= shared_.end_ns) return {};
             WBT_CHECK(serve(arrival.number, due, scheduled ? read_clock_ns() - due : 0));
         }
     }
@@ -79,7 +82,8 @@ class Client {
 
     Result<void> transact(std::uint64_t number) {
         std::uint64_t log_bytes = options_.wal.record_size;
-        database_.chooser.choose(number, pages_);
+        if (!options_.writers.empty()) const std::scoped_lock passed(database_.turnstile);
+        if (options_.data.pages() > 0) database_.chooser.choose(number, pages_);
         for (const std::uint64_t page : pages_) {
             if (options_.data.evicts()) WBT_CHECK(make_room_for(page));
             const bool first_change = database_.dirty_pages.change(page);
@@ -87,7 +91,11 @@ class Client {
         }
         WBT_TRY(position, database_.wal.insert(log_bytes));
         shared_.log_bytes += log_bytes;
-        return options_.wal.synchronous_commit ? database_.wal.flush(position) : Result<void>();
+        if (!options_.wal.synchronous_commit) return {};
+        ++shared_.commits_begun;
+        Result<void> flushed = database_.wal.flush(position);
+        ++shared_.commits_ended;
+        return flushed;
     }
 
     Result<void> make_room_for(std::uint64_t page) {
@@ -148,6 +156,8 @@ Result<void> run_clients(const LoadOptions& options, const Workspace& workspace,
     // Errors must stop the load here, or joining the threads would wait for its end.
     std::vector<std::jthread> threads;
     database.shared.stop_on(start_clients(database, threads));
+    database.shared.stop_on(
+        start_writers({options, workspace, database.shared, &database.wal, &database.turnstile}, threads));
     if (database.shared.await_start() && !options.wal.synchronous_commit) {
         database.shared.stop_on(run_wal_writer(database));
     }

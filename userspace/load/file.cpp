@@ -1,6 +1,7 @@
 #include "userspace/load/file.h"
 
 #include <fcntl.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 
@@ -44,19 +45,34 @@ const void* Payload::at(std::uint64_t offset) const {
     return reinterpret_cast<const char*>(blocks_.data()) + offset;
 }
 
-Result<void> LoadFile::write(const Payload& payload, std::uint64_t offset, std::uint64_t length) const {
+Result<void> LoadFile::write(const Payload& payload, std::uint64_t offset, std::uint64_t length,
+                             int flags) const {
     while (length > 0) {
         const std::uint64_t piece = std::min(length, payload.size());
         // Neighbouring pages should differ, or a file system that compresses would write next to nothing.
         const std::uint64_t source =
             offset % payload.size() + piece <= payload.size() ? offset % payload.size() : 0;
-        const ssize_t written = pwrite(fd_.get(), payload.at(source), piece, static_cast<off_t>(offset));
+        const iovec bytes{const_cast<void*>(payload.at(source)), piece};
+        const auto position = static_cast<off_t>(offset);
+        const ssize_t written = flags == 0 ? pwrite(fd_.get(), bytes.iov_base, piece, position)
+                                           : pwritev2(fd_.get(), &bytes, 1, position, flags);
+        if (written < 0 && errno == EOPNOTSUPP && flags == rwf_dontcache) {
+            return fail(
+                "this kernel or file system has no RWF_DONTCACHE, which came to the first with Linux 6.14",
+                "--pacing postgres, which also starts writeback as it writes");
+        }
         if (written < 0 && errno == EINTR) continue;
         if (written <= 0) return fail_io(written == 0 ? ENOSPC : errno, "write", path_);
         offset += written;
         length -= written;
     }
     return {};
+}
+
+Result<void> LoadFile::read(Payload& into, std::uint64_t offset, std::uint64_t length) const {
+    if (TEMP_FAILURE_RETRY(pread(fd_.get(), into.data(), length, static_cast<off_t>(offset))) >= 0) return {};
+    const int code = errno;
+    return fail_io(code, "read", path_);
 }
 
 Result<void> LoadFile::sync(SyncCall call) const {

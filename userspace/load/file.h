@@ -11,12 +11,16 @@
 
 namespace wbt::load {
 
+// RWF_DONTCACHE, which came with Linux 6.14 and is not in older headers.
+constexpr int rwf_dontcache = 0x80;
+
 // What the driver writes: bytes that do not compress, aligned for direct I/O.
 class Payload {
   public:
     explicit Payload(std::uint64_t bytes);
 
     const void* at(std::uint64_t offset) const;
+    void* data() { return blocks_.data(); }
     std::uint64_t size() const { return blocks_.size() * sizeof(Block); }
 
   private:
@@ -32,7 +36,9 @@ class LoadFile {
     LoadFile(UniqueFd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {}
 
     // One system call, unless it is longer than the payload.
-    Result<void> write(const Payload& payload, std::uint64_t offset, std::uint64_t length) const;
+    Result<void> write(const Payload& payload, std::uint64_t offset, std::uint64_t length,
+                       int flags = 0) const;
+    Result<void> read(Payload& into, std::uint64_t offset, std::uint64_t length) const;
     Result<void> sync(SyncCall call) const;
     Result<void> sync_range(std::uint64_t offset, std::uint64_t length, unsigned flags) const;
     Result<void> allocate(std::uint64_t length, int mode) const;

@@ -15,16 +15,20 @@ constexpr Micros punctual = 40 * millisecond;
 // How long after the end the transactions that were due before it may still begin.
 constexpr Micros grace = 250 * millisecond;
 
+constexpr Micros longest_overtime = 86400 * second;
+
 class Measurement {
   public:
     Measurement(Processes& processes, const Observer& observer)
         : processes_(processes), shared_(processes.shared()), observer_(observer) {}
 
-    Result<Outcome> run(const Timing& timing) {
+    Result<Outcome> run() {
+        const Timing& timing = processes_.options().timing;
         if (timing.warm_up > 0) WBT_CHECK(warm_up(timing.warm_up));
         WBT_TRY(start, observer_.start_clock());
         forget_warm_up(start);
-        set_end(start + timing.duration);
+        earliest_end_ = start + timing.duration;
+        set_end(earliest_end_ + (timing.finishes ? longest_overtime : 0));
         if (timing.warm_up == 0) processes_.begin(start);
         WBT_CHECK(sample_until_end());
         WBT_CHECK(sample_until_clients_finish());
@@ -68,6 +72,18 @@ class Measurement {
         return processes_.check();
     }
 
+    // The work is done, and the clients have worked off what it held up, or never will.
+    bool is_finished(Micros now) {
+        constexpr Micros settling = second / 2, longest_settling = 30 * second, caught_up = 100 * millisecond;
+        const LoadOptions& options = processes_.options();
+        const std::uint64_t checkpoints = options.checkpoint.interval > 0 ? options.checkpoint.count : 0;
+        if (shared_.checkpoints_completed < checkpoints || shared_.writers_completed < options.writers.size())
+            busy_at_ = now;
+        if (!options.timing.finishes || now < std::max(earliest_end_, busy_at_ + settling)) return false;
+        return now >= busy_at_ + longest_settling ||
+               shared_.meter.oldest_waiting_ns(options.clients.count, to_ns(now)) < to_ns(caught_up);
+    }
+
     Result<void> sample_until_end() {
         for (Micros now = trace_now(); now < outcome_.end; now = trace_now()) {
             const Micros next = sampled_to_ + second;
@@ -78,7 +94,8 @@ class Measurement {
             }
             outcome_.interrupted = !sleep_until(std::min({next, now + poll_period, outcome_.end}));
             WBT_CHECK(poll());
-            if (outcome_.interrupted || observer_.has_enough()) set_end(std::min(trace_now(), outcome_.end));
+            if (outcome_.interrupted || observer_.has_enough() || is_finished(now))
+                set_end(std::min(trace_now(), outcome_.end));
         }
         const auto age =
             shared_.meter.oldest_waiting_ns(processes_.options().clients.count, to_ns(outcome_.end));
@@ -119,13 +136,13 @@ class Measurement {
     const Observer& observer_;
     CheckpointLog log_;
     Outcome outcome_;
-    Micros sampled_to_ = 0;
+    Micros sampled_to_ = 0, earliest_end_ = 0, busy_at_ = 0;
 };
 
 }  // namespace
 
-Result<Outcome> measure(Processes& processes, const Timing& timing, const Observer& observer) {
-    return Measurement(processes, observer).run(timing);
+Result<Outcome> measure(Processes& processes, const Observer& observer) {
+    return Measurement(processes, observer).run();
 }
 
 }  // namespace wbt::load

@@ -28,11 +28,6 @@ struct Outcome {
 // For the report, with a warning for each way in which the disk fell short of what the options asked.
 LoadAccount account_of(const LoadOptions& options, const Outcome& outcome);
 
-struct Timing {
-    Micros duration = 20 * second;
-    Micros warm_up = 0;
-};
-
 struct Observer {
     std::function<Result<Micros>()> start_clock;  // after the warm-up; gives second 0
     EventSink submit;                             // a LoadSample each second, and the checkpoints' phases
@@ -40,6 +35,6 @@ struct Observer {
 };
 
 // Returns when the clients have finished, also on Ctrl-C. The checkpointer may still be in its fsync.
-Result<Outcome> measure(Processes& processes, const Timing& timing, const Observer& observer);
+Result<Outcome> measure(Processes& processes, const Observer& observer);
 
 }  // namespace wbt::load

@@ -8,8 +8,6 @@
 namespace wbt::load {
 namespace {
 
-// Every data file stays open, under the usual limit of 1024 descriptors.
-constexpr std::uint64_t max_data_files = 512;
 constexpr std::uint64_t max_segments = 65536;
 
 Result<void> check_pages(std::string_view option, std::uint64_t bytes, std::uint64_t least,
@@ -22,7 +20,9 @@ Result<void> check_pages(std::string_view option, std::uint64_t bytes, std::uint
 
 Result<void> check_data(const LoadOptions& options) {
     const DataOptions& data = options.data;
-    WBT_CHECK(check_pages("--data-size", data.size, data_page_size, 1024 * gib));
+    WBT_CHECK(check_pages("--data-size", data.size,
+                          options.checkpoint.interval == 0 && options.clients.pages == 0 ? 0 : data_page_size,
+                          1024 * gib));
     WBT_CHECK(check_pages("--file-size", data.file_size, data_page_size, 1024 * gib));
     WBT_CHECK(check_pages("--shared-buffers", data.shared_buffers, 0, 1024 * gib));
     WBT_CHECK(check_pages("--backend-flush-after", options.clients.backend_flush_after, 0, gib));
@@ -30,6 +30,11 @@ Result<void> check_data(const LoadOptions& options) {
         return fail_usage(
             fmt::format("the data would take {} files, and the limit is {}", data.files(), max_data_files),
             "a larger --file-size");
+    }
+    if (data.left_dirty > data.listed_bytes() ||
+        (data.left_dirty > 0 && data.layout != DataLayout::in_place)) {
+        return fail_usage("--left-dirty must be part of what --checkpoint-files writes in place",
+                          "--left-dirty 0");
     }
     if (data.evicts() && data.layout == DataLayout::new_files) {
         return fail_usage("clients cannot evict pages under --data-layout new-files",
@@ -81,6 +86,9 @@ Result<void> check_checkpoint(const LoadOptions& options) {
         return fail_usage("--sync-flags has no effect, because --pacing none never calls sync_file_range",
                           "--pacing postgres");
     }
+    if (checkpoint.pacing == Pacing::dontcache && options.direct_data()) {
+        return fail_usage("--pacing dontcache is for buffered writes", "--direct-io off");
+    }
     if (checkpoint.by_offset() && !checkpoint.sort && options.data.layout == DataLayout::in_place) {
         return fail_usage("RocksDB's pacing needs each file written in order", "--sort on");
     }
@@ -88,6 +96,31 @@ Result<void> check_checkpoint(const LoadOptions& options) {
 }
 
 }  // namespace
+
+std::uint64_t DataOptions::size_of_file(std::uint64_t number) const {
+    if (listed.empty()) return std::min(file_size, size - number * file_size);
+    return layout == DataLayout::in_place ? listed[number].file_size()
+                                          : listed[number].pages() * data_page_size;
+}
+
+std::uint64_t DataOptions::listed_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const FileShape& file : listed) bytes += file.bytes;
+    return bytes;
+}
+
+bool WriterOptions::needs_filled_file() const {
+    return method != WriterMethod::log && (is_direct() || run != 0);
+}
+
+FileShape WriterOptions::file() const {
+    if (method == WriterMethod::log) return {};
+    // A disk's own cache must not serve the reads.
+    if (is_direct()) return {std::min(step().pages() * steps * data_page_size, gib)};
+    return run != 0 && method != WriterMethod::dirty
+               ? step()
+               : FileShape{step().pages() * steps * data_page_size, run};
+}
 
 SyncCall CheckpointOptions::final_sync() const {
     const bool data_only =
@@ -97,18 +130,29 @@ SyncCall CheckpointOptions::final_sync() const {
 
 // As PostgreSQL's CalculateCheckpointSegments: the log must also hold what is written meanwhile.
 std::uint64_t LoadOptions::wal_budget() const {
+    // Listed files are as large whatever is logged, and so come by the clock.
+    if (!data.listed.empty()) return INT64_MAX;
     const double segments = static_cast<double>(wal.segments()) / (1 + checkpoint.completion_target);
     return std::max<std::uint64_t>(static_cast<std::uint64_t>(segments), 1) * wal.segment_size;
 }
 
 std::uint64_t LoadOptions::disk_bytes() const {
-    // New files replace the previous checkpoint's only once they are complete.
-    const std::uint64_t preallocated = data.files() * std::min(data.file_size, data.size);
-    const std::uint64_t data_bytes = data.layout == DataLayout::new_files ? 2 * preallocated : data.size;
-    return data_bytes + (clients.count > 0 ? wal.segments() * wal.segment_size : 0);
+    std::uint64_t bytes = clients.count > 0 ? wal.segments() * wal.segment_size : 0;
+    for (const WriterOptions& writer : writers) bytes += writer.file().file_size();
+    // New files are preallocated, and replace the previous checkpoint's only once they are complete.
+    const std::uint64_t sets = checkpoint.count == 1 ? 1 : 2;
+    for (std::uint64_t number = 0; number < data.files(); ++number) {
+        bytes += data.layout == DataLayout::in_place
+                     ? data.size_of_file(number)
+                     : sets * data.size_of_file(data.listed.empty() ? 0 : number);
+    }
+    return bytes;
 }
 
 Result<void> validate(const LoadOptions& options) {
+    if (options.timing.duration < 10 * millisecond) {
+        return fail_usage("--duration must be at least 10ms", "--duration 20s");
+    }
     WBT_CHECK(check_data(options));
     WBT_CHECK(check_wal(options));
     return check_checkpoint(options);

@@ -6,6 +6,8 @@
 #include <deque>
 #include <vector>
 
+#include "userspace/load/file.h"
+
 namespace wbt::load {
 namespace {
 
@@ -105,6 +107,12 @@ class RocksDbPacer final : public Pacer {
     FileRange synced_;
 };
 
+// The kernel starts writeback after each write, and drops the pages once they are on the disk.
+class DontCachePacer final : public Pacer {
+  public:
+    int write_flags() const override { return rwf_dontcache; }
+};
+
 // Keeps at most a window written and not yet on the disk. It submits half a window at a time, so
 // that the disk has work while the next half is being written.
 class BoundedPacer final : public Pacer {
@@ -173,6 +181,7 @@ std::unique_ptr<Pacer> make_pacer(const CheckpointOptions& options, RangeSync sy
     if (options.windowed()) return std::make_unique<BoundedPacer>(options, std::move(sync));
     if (options.by_offset()) return std::make_unique<RocksDbPacer>(options, std::move(sync));
     if (options.pacing == Pacing::postgres) return std::make_unique<PostgresPacer>(options, std::move(sync));
+    if (options.pacing == Pacing::dontcache) return std::make_unique<DontCachePacer>();
     return std::make_unique<Pacer>();
 }
 

@@ -20,7 +20,7 @@ struct FileRange {
 // Where a page lies in the data files.
 inline FileRange range_of_page(const DataOptions& data, std::uint64_t page) {
     const std::uint64_t position = page * data_page_size;
-    return {position / data.file_size, position % data.file_size, data_page_size};
+    return {position / data.stride(), position % data.stride(), data_page_size};
 }
 
 // Calls sync_file_range.
@@ -39,6 +39,9 @@ class Pacer {
 
     // The size of one write to a new file. The default is that of RocksDB's buffer.
     virtual std::uint64_t append_size() const { return mib; }
+
+    // For pwritev2.
+    virtual int write_flags() const { return 0; }
 
     // Whether this is a good moment for the checkpointer to nap.
     virtual bool may_nap() const { return true; }

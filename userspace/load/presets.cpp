@@ -8,7 +8,7 @@ LoadOptions postgres() {
     return {.clients = {.rate = 500, .pages = 2},
             .data = {.size = 256 * mib, .shared_buffers = 128 * mib},
             .wal = {.record_size = 512, .max_size = 256 * mib, .full_page_writes = true},
-            .checkpoint = {.interval = 10 * second, .completion_target = 0.9}};
+            .checkpoint = {.interval = 10 * second, .completion_target = 0.9, .head_start = second / 2}};
 }
 
 // Synced writes to a growing log, and memtables flushed flat out into new table files.

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -36,7 +37,9 @@ Result<std::unique_ptr<Processes>> Processes::prepare(const LoadOptions& options
     if (has_clients) WBT_CHECK(processes->fork_child(processes->clients_, run_clients, workspace));
     if (has_checkpointer)
         WBT_CHECK(processes->fork_child(processes->checkpointer_, run_checkpointer, workspace));
-    while (processes->shared().ready_children < int{has_clients} + int{has_checkpointer}) {
+    const bool has_writers = !std::ranges::all_of(options.writers, &WriterOptions::is_of_clients);
+    if (has_writers) WBT_CHECK(processes->fork_child(processes->writers_, run_writers, workspace));
+    while (processes->shared().ready_children < int{has_clients} + int{has_checkpointer} + int{has_writers}) {
         WBT_CHECK(processes->check());
         usleep(millisecond);
     }
@@ -85,7 +88,7 @@ void Processes::reap(Child& child, int wait_flags) {
 }
 
 Result<void> Processes::check() {
-    for (Child* child : {&clients_, &checkpointer_}) reap(*child, WNOHANG);
+    for (Child* child : {&clients_, &checkpointer_, &writers_}) reap(*child, WNOHANG);
     return shared().error.check();
 }
 
@@ -102,14 +105,14 @@ void Processes::abandon() {
 }
 
 void Processes::signal_children(int number) const {
-    for (const Child* child : {&clients_, &checkpointer_}) {
+    for (const Child* child : {&clients_, &checkpointer_, &writers_}) {
         if (child->pid != 0) kill(child->pid, number);
     }
 }
 
 Result<void> Processes::stop() {
     ask_to_stop();
-    for (Child* child : {&clients_, &checkpointer_}) reap(*child, 0);
+    for (Child* child : {&clients_, &checkpointer_, &writers_}) reap(*child, 0);
     return shared().error.check();
 }
 

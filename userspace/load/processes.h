@@ -1,5 +1,5 @@
-// The load's processes, as their parent sees them. Blame names processes, so the clients and the
-// checkpointer each have their own.
+// The load's processes, as their parent sees them. Blame names processes, so the clients, the
+// checkpointer and the other writers each have their own.
 #pragma once
 
 #include <sys/types.h>
@@ -14,6 +14,7 @@ namespace wbt::load {
 
 constexpr const char* clients_comm = "wbt-clients";
 constexpr const char* checkpointer_comm = "wbt-checkpoint";
+constexpr const char* writer_comm = "wbt-writer";
 
 class Processes {
   public:
@@ -58,7 +59,7 @@ class Processes {
 
     LoadOptions options_;
     std::unique_ptr<SharedMemory> memory_;
-    Child clients_{clients_comm}, checkpointer_{checkpointer_comm};
+    Child clients_{clients_comm}, checkpointer_{checkpointer_comm}, writers_{writer_comm};
     bool abandoned_ = false;
 };
 
@@ -73,5 +74,8 @@ Micros checkpoint_lead(const LoadOptions& options, double progress, Micros elaps
 // The work of the process wbt-checkpoint, until the load ends or is stopped.
 Result<void> run_checkpointer(const LoadOptions& options, const Workspace& workspace,
                               const SharedMemory& memory);
+
+// The work of the process wbt-writer.
+Result<void> run_writers(const LoadOptions& options, const Workspace& workspace, const SharedMemory& memory);
 
 }  // namespace wbt::load

@@ -56,6 +56,13 @@ bool SharedState::await_start() {
     return !stopped.is_open();
 }
 
+void SharedState::await_open_commits() {
+    constexpr Micros poll = 50;
+    const std::uint64_t begun = commits_begun;
+    while (commits_ended < begun && !stopped.wait_until(read_clock_ns() + to_ns(poll))) {
+    }
+}
+
 void SharedState::stop_on(const Result<void>& result) {
     if (result) return;
     error.set(result.error());

@@ -1,5 +1,5 @@
-// What the parent, the clients and the checkpointer share. All of it is lock-free, since any of the
-// three may be stopped or killed at any moment.
+// What the parent and its children share. All of it is lock-free, since any of
+// them may be stopped or killed at any moment.
 #pragma once
 
 #include <array>
@@ -74,6 +74,9 @@ struct SharedState {
     CommitMeter meter;
     std::atomic<std::uint64_t> log_bytes, evicted_bytes;
 
+    std::atomic<std::uint64_t> commits_begun, commits_ended;
+    std::atomic<std::uint64_t> writers_completed;
+
     NoteQueue notes;
     std::atomic<std::uint64_t> checkpoints_completed;
     std::atomic<double> checkpoint_progress;  // of the latest checkpoint, from 0 to 1
@@ -81,6 +84,10 @@ struct SharedState {
 
     // Called by a child once it is prepared. False when the load is called off instead.
     bool await_start();
+
+    // Returns once as many commits have ended as have begun by now. Later ones are not waited for, so that
+    // clients that never pause cannot starve the caller.
+    void await_open_commits();
 
     // Records the error, if any, and then stops the whole load.
     void stop_on(const Result<void>& result);

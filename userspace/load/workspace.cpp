@@ -13,7 +13,7 @@
 namespace wbt::load {
 namespace {
 
-constexpr std::array<std::string_view, 3> prefixes{"data-", "table-", "wal-"};
+constexpr std::array<std::string_view, 4> prefixes{"data-", "table-", "wal-", "other-"};
 
 std::string_view prefix_of(FileKind kind) {
     return prefixes[static_cast<std::size_t>(kind)];
@@ -60,7 +60,8 @@ Result<std::unique_ptr<Workspace>> Workspace::create(const std::string& parent, 
 }
 
 Workspace::~Workspace() {
-    for (const FileKind kind : {FileKind::data, FileKind::table, FileKind::wal}) remove_all(kind);
+    for (const FileKind kind : {FileKind::data, FileKind::table, FileKind::wal, FileKind::other})
+        remove_all(kind);
     rmdir(path_.c_str());
 }
 
@@ -68,7 +69,7 @@ Result<LoadFile> Workspace::open(FileKind kind, std::uint64_t number, int flags)
     const std::string name = file_name(kind, number);
     std::string path = path_ + "/" + name;
     if ((flags & O_CREAT) != 0) flags |= O_EXCL;
-    UniqueFd fd(openat(directory_.get(), name.c_str(), flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, 0600));
+    UniqueFd fd(openat(directory_.get(), name.c_str(), flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, 0600));
     if (fd) return LoadFile(std::move(fd), std::move(path));
     const int code = errno;
     return fail_io(code, "open", path);
@@ -122,27 +123,52 @@ Result<void> Workspace::fill_file(FileKind kind, std::uint64_t number, std::uint
     return {};
 }
 
+Result<void> Workspace::reset(const LoadOptions& options) const {
+    remove_all(FileKind::table);
+    if (options.wal.supply != SegmentSupply::recycled) remove_all(FileKind::wal);
+    for (std::uint64_t number = 0; number < options.writers.size(); ++number) {
+        if (!options.writers[number].needs_filled_file()) {
+            remove(FileKind::other, number);
+            continue;
+        }
+        WBT_TRY(file, open(FileKind::other, number, 0));
+        WBT_CHECK(file.sync(SyncCall::fsync));
+    }
+    return sync_directory();
+}
+
+Result<void> Workspace::try_dontcache(const Payload& payload) const {
+    WBT_TRY(file, open(FileKind::table, 0, O_CREAT));
+    remove(FileKind::table, 0);
+    return file.write(payload, 0, data_page_size, rwf_dontcache);
+}
+
 Result<void> Workspace::fill(const LoadOptions& options,
                              const std::function<void(double)>& on_progress) const {
-    const DataOptions& data = options.data;
-    const WalOptions& wal = options.wal;
-    const std::uint64_t data_bytes = data.layout == DataLayout::in_place ? data.size : 0;
-    const bool recycles = options.clients.count > 0 && wal.supply == SegmentSupply::recycled;
-    const std::uint64_t segments = recycles ? wal.segments() : 0;
-    const auto total = static_cast<double>(data_bytes + segments * wal.segment_size);
-    std::uint64_t done = 0;
-    const auto on_written = [&](std::uint64_t bytes) {
-        done += bytes;
-        if (on_progress) on_progress(static_cast<double>(done) / total);
-    };
     const Payload payload(mib);
-    for (std::uint64_t offset = 0; offset < data_bytes; offset += data.file_size) {
-        const std::uint64_t size = std::min(data.file_size, data_bytes - offset);
-        WBT_CHECK(fill_file(FileKind::data, offset / data.file_size, size, payload, on_written));
+    if (options.checkpoint.pacing == Pacing::dontcache) WBT_CHECK(try_dontcache(payload));
+
+    std::vector<std::tuple<FileKind, std::uint64_t, std::uint64_t>> files;
+    const DataOptions& data = options.data;
+    for (std::uint64_t number = 0; data.layout == DataLayout::in_place && number < data.files(); ++number)
+        files.emplace_back(FileKind::data, number, data.size_of_file(number));
+    const bool recycles = options.clients.count > 0 && options.wal.supply == SegmentSupply::recycled;
+    for (std::uint64_t number = 0; recycles && number < options.wal.segments(); ++number)
+        files.emplace_back(FileKind::wal, number, options.wal.segment_size);
+    for (std::uint64_t number = 0; number < options.writers.size(); ++number) {
+        const WriterOptions& writer = options.writers[number];
+        if (writer.needs_filled_file())
+            files.emplace_back(FileKind::other, number, writer.file().file_size());
     }
-    for (std::uint64_t number = 0; number < segments; ++number) {
-        WBT_CHECK(fill_file(FileKind::wal, number, wal.segment_size, payload, on_written));
-    }
+
+    double total = 0, done = 0;
+    for (const auto& [kind, number, size] : files) total += static_cast<double>(size);
+    const auto on_written = [&](std::uint64_t bytes) {
+        done += static_cast<double>(bytes);
+        if (on_progress) on_progress(done / total);
+    };
+    for (const auto& [kind, number, size] : files)
+        WBT_CHECK(fill_file(kind, number, size, payload, on_written));
     return sync_directory();
 }
 

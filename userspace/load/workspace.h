@@ -12,7 +12,7 @@
 
 namespace wbt::load {
 
-enum class FileKind { data, table, wal };
+enum class FileKind { data, table, wal, other };
 
 class Workspace {
   public:
@@ -22,14 +22,17 @@ class Workspace {
     // Removes the driver's files and the directory.
     ~Workspace();
 
-    // Writes the data files and log segments that exist before the load starts. Fails on Ctrl-C.
+    // Writes the data files, log segments and writers' files that exist before the load starts. Fails on
+    // Ctrl-C.
     Result<void> fill(const LoadOptions& options, const std::function<void(double)>& on_progress = {}) const;
+
+    // Back to the state after fill(), so that the next load pays for nothing that this one left.
+    Result<void> reset(const LoadOptions& options) const;
 
     // With O_CREAT the file must be new.
     Result<LoadFile> open(FileKind kind, std::uint64_t number, int flags) const;
     Result<std::vector<LoadFile>> open_data_files(const LoadOptions& options) const;
     void remove(FileKind kind, std::uint64_t number) const;
-    void remove_all(FileKind kind) const;
     Result<void> sync_directory() const;
 
     const std::string& path() const { return path_; }
@@ -39,6 +42,8 @@ class Workspace {
     Workspace(std::string path, UniqueFd directory)
         : path_(std::move(path)), directory_(std::move(directory)) {}
 
+    void remove_all(FileKind kind) const;
+    Result<void> try_dontcache(const Payload& payload) const;
     Result<void> fill_file(FileKind kind, std::uint64_t number, std::uint64_t size, const Payload& payload,
                            const std::function<void(std::uint64_t)>& on_written) const;
 

@@ -26,8 +26,8 @@ Result<Checkpointer> start_checkpointer(const std::string& path) {
                                     .checkpoint = {.interval = 10 * millisecond,
                                                    .completion_target = 0,
                                                    .pacing = load::Pacing::none,
-                                                   .least_dirty_share = 1,
-                                                   .first_after = 0}};
+                                                   .first_after = 0,
+                                                   .least_dirty_share = 1}};
     WBT_TRY(workspace, load::Workspace::create(path, options.disk_bytes()));
     WBT_CHECK(workspace->fill(options));
     WBT_TRY(processes, load::Processes::prepare(options, *workspace));

@@ -1,1 +1,1 @@
-wbtrace_library(tune wbt_load wbt_output)
+wbtrace_library(tune wbt_twin wbt_output)

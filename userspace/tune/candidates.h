@@ -8,7 +8,7 @@
 #include <functional>
 #include <optional>
 #include "analysis/stats/histogram.h"
-#include "userspace/load/options.h"
+#include "userspace/twin/twin.h"
 
 namespace wbt::tune {
 
@@ -20,6 +20,10 @@ struct Candidate {
     std::uint64_t size = 0;  // flush-after, bytes-per-sync or window; 0 where the pacing has none
     bool spread = false;     // otherwise written flat out
     load::DataLayout layout = load::DataLayout::in_place;
+    // These are for a twin.
+    std::string label;
+    Micros spread_over = 0;
+    bool is_setting = false;  // its server can be set to do this
 
     std::string name() const;
     bool operator==(const Candidate&) const = default;
@@ -34,6 +38,7 @@ struct Trial {
     double sync_s = 0;
     std::uint64_t bytes = 0;
     Histogram latency;
+    double backlog_ms = 0;  // of the clients, when it ended
 };
 
 struct Measured {
@@ -59,11 +64,17 @@ struct TuneOptions {
     int clients = 16;
     double rate = 400;
     std::uint64_t seed = 1;
+    std::optional<twin::Twin> like;  // takes the place of the four above
+    bool has_budget = true;          // without one, a twin gets three rounds or about ten minutes
 };
 
+// The first is the twin as it was traced, and the last its checkpoint flat out.
+std::vector<Candidate> candidates_for(const twin::Twin& twin);
+
 struct TuneResult {
-    std::vector<Measured> measured;  // in the order of all_candidates(), less those never reached
-    int rounds = 0;                  // complete ones
+    std::vector<Measured> measured;  // in the order of the candidates, less those never reached
+    std::size_t untried = 0;
+    int rounds = 0;  // complete ones
     bool interrupted = false;
     double duration_s = 0;
 };

@@ -148,7 +148,87 @@ void for_own_code(const std::vector<Measured>& measured, Micros target_latency, 
                       caveat + contrast(*best, measured.front(), "with no pacing"), best->candidate.name()});
 }
 
+// The best of those that the server can be set to.
+const Measured& best_setting(const std::vector<Measured>& measured) {
+    Group group;
+    for (const Measured& one : measured) {
+        if (one.candidate.is_setting) group.push_back(&one);
+    }
+    return best_of(group, measured.front());
+}
+
 }  // namespace
+
+std::vector<Recommendation> recommend_for(const twin::Twin& twin, const std::vector<Measured>& measured) {
+    const Measured& traced = measured.front();
+    const Measured& best = best_setting(measured);
+    if (&best == &traced) return {};
+    const Candidate& candidate = best.candidate;
+    const bool is_postgres = twin.traced.server == "postgres";
+    Recommendations advice;
+    const auto add = [&](std::string setting, std::string value, const std::string& remark = "") {
+        advice.push_back(
+            {is_postgres ? "postgresql.conf" : "rocksdb", std::move(setting), std::move(value),
+             (advice.empty() ? contrast(best, traced, "as traced") : "together with the above") + remark,
+             candidate.name()});
+    };
+    if (candidate.size != traced.candidate.size) {
+        add(is_postgres ? "checkpoint_flush_after" : "bytes_per_sync",
+            is_postgres ? spell_size(candidate.size) : std::to_string(candidate.size));
+    }
+    if (!is_postgres &&
+        (candidate.pacing == Pacing::rocksdb_strict) != (traced.candidate.pacing == Pacing::rocksdb_strict))
+        add("strict_bytes_per_sync", candidate.pacing == Pacing::rocksdb_strict ? "true" : "false");
+    if (candidate.spread_over == traced.candidate.spread_over) return advice;
+    const double seconds = to_seconds(candidate.spread_over);
+    const twin::Traced& server = twin.traced;
+    const std::string tried = "; tried was a spread over " + format_ms(1000 * seconds);
+    if (!is_postgres) {
+        add("rate_limiter_bytes_per_sec", std::to_string(std::llround(best.bytes() / seconds / kib) * kib));
+        return advice;
+    }
+    if (server.trigger == twin::Trigger::immediate) {
+        add("checkpoint", "spread",
+            tried + "; use no CHECKPOINT under load, and --checkpoint=spread for backups");
+        advice.back().system = "jobs and backups";
+    }
+    // The log may reach its limit / (1 + target) before the next checkpoint starts.
+    const double period_s = to_seconds(server.period), shortfall = seconds / 0.9 / std::max(period_s, 0.001);
+    if (server.trigger == twin::Trigger::log_volume && shortfall > 1) {
+        const double limit =
+            static_cast<double>(server.log_limit) * shortfall * 1.9 / (1 + server.completion_target);
+        add("max_wal_size", fmt::format("{:.0f}MB", std::ceil(limit / (64 * mib)) * 64),
+            tried +
+                "; checkpoints that come less often may be larger than the twin's, and recovery takes "
+                "longer");
+    }
+    if (server.completion_target < 0.9 &&
+        (server.trigger != twin::Trigger::immediate || server.completion_target * period_s < seconds)) {
+        add("checkpoint_completion_target", "0.9",
+            fmt::format(
+                "{}; with this a checkpoint takes about {}, and the log of that time must fit max_wal_size",
+                tried, format_ms(1000 * std::max(0.9 * period_s, seconds))));
+    }
+    return advice;
+}
+
+std::string why_too_small(const twin::Twin& twin, const std::vector<Measured>& measured,
+                          Micros target_latency) {
+    constexpr double most_use = 0.8;
+    const auto falls_behind = [](const Measured& one) {
+        return std::ranges::all_of(one.trials, [](const Trial& trial) { return trial.backlog_ms > 1000; });
+    };
+    if (std::ranges::all_of(measured, falls_behind))
+        return "the clients never caught up, even after the checkpoint";
+    const double fastest_s = std::ranges::min(measured, {}, &Measured::checkpoint_s).checkpoint_s();
+    const double period_s = to_seconds(twin.traced.period);
+    const bool tried_flat_out = measured.back().candidate == candidates_for(twin).back();
+    if (!tried_flat_out || period_s == 0 || fastest_s < most_use * period_s) return {};
+    const bool can_have_time = fastest_s < period_s || twin.traced.trigger == twin::Trigger::log_volume;
+    if (can_have_time && best_setting(measured).worst_ms() <= to_ms(target_latency)) return {};
+    return fmt::format("even flat out a checkpoint took {}, and one comes every {}",
+                       format_ms(1000 * fastest_s), format_ms(1000 * period_s));
+}
 
 std::vector<Recommendation> recommend(const std::vector<Measured>& measured, Micros target_latency,
                                       std::optional<std::uint64_t> background_threshold) {

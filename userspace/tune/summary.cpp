@@ -15,11 +15,11 @@ namespace {
 
 std::vector<std::string> warnings_about(const TuneResult& result) {
     std::vector<std::string> warnings;
-    if (const std::size_t missing = all_candidates().size() - result.measured.size(); missing > 0) {
+    if (result.untried > 0) {
         warnings.push_back(
             fmt::format("{} of the pacings were not tried, and the settings that depend on them are "
                         "left out. Try a longer --duration or a smaller --checkpoint-size.",
-                        missing));
+                        result.untried));
     } else if (result.rounds < 2) {
         warnings.emplace_back(
             "Only one round was complete, so a single disturbance may have decided a setting. "
@@ -32,6 +32,47 @@ std::vector<std::string> warnings_about(const TuneResult& result) {
                         format_ms(unpaced_s * 1000)));
     }
     return warnings;
+}
+
+std::optional<bool> reproduces(const twin::Twin& twin, const TuneResult& result) {
+    const auto& original = twin.traced.figures.worst_ms;
+    if (!original || twin.gaps.contains(twin::Gap::no_stall)) return {};
+    return twin::is_alike(*original, result.measured.front().worst_ms());
+}
+
+void conclude_for(const twin::Twin& twin, Summary& summary) {
+    const std::vector<Measured>& measured = summary.result.measured;
+    summary.recommendations = recommend_for(twin, measured);
+    summary.too_small = why_too_small(twin, measured, summary.options.target_latency);
+    if (reproduces(twin, summary.result) == false) {
+        summary.warnings.push_back(
+            fmt::format("The twin does not reproduce the stall: as traced its worst commit was {}, against "
+                        "the original's {}. "
+                        "The settings may not do the same for the server.",
+                        format_ms(measured.front().worst_ms()), format_ms(*twin.traced.figures.worst_ms)));
+    }
+    if (!lists("postgres rocksdb", twin.traced.server)) {
+        summary.warnings.emplace_back(
+            "No setting is known by which this program paces its writes. The row for bounded "
+            "shows what a change to its code could do.");
+    } else if (summary.recommendations.empty() && summary.result.untried == 0) {
+        summary.warnings.emplace_back("No setting was clearly better than the traced ones.");
+    }
+    if (twin.load.data.left_dirty > twin.load.data.listed_bytes() / 10) {
+        summary.warnings.push_back(
+            fmt::format("No pacing of the checkpoint reaches the {} that others had left dirty.",
+                        format_bytes(twin.load.data.left_dirty)));
+    }
+}
+
+Json like_json(const Summary& summary) {
+    if (!summary.options.like) return nullptr;
+    const twin::Twin& twin = *summary.options.like;
+    return {{"reproduced", or_null(reproduces(twin, summary.result))},
+            {"original_worst_ms", or_null(twin.traced.figures.worst_ms)},
+            {"disk_too_small", !summary.too_small.empty()},
+            {"fitted", twin::fitted_sentences(twin.load)},
+            {"not_fitted", twin::gap_sentences(twin)}};
 }
 
 // Worst commits differ by orders of magnitude, so the bar is logarithmic.
@@ -95,25 +136,43 @@ Json trial_json(const Measured& measured) {
 }  // namespace
 
 Summary summarize(Metadata machine, const TuneOptions& options, TuneResult result) {
-    const auto memory = read_dirty_memory();
-    auto recommendations = recommend(result.measured, options.target_latency,
-                                     memory ? std::optional(memory->background_threshold) : std::nullopt);
     auto warnings = warnings_about(result);
     if (machine.file_systems.front().disks == 0) {
         warnings.emplace_back(
             "This file system has no block device, so the figures may say nothing about a disk. "
             "Give --path a directory on the database's disk.");
     }
-    return {std::move(machine), options, std::move(result), std::move(recommendations), std::move(warnings)};
+    Summary summary{std::move(machine), options, std::move(result), {}, std::move(warnings)};
+    if (options.like) {
+        conclude_for(*options.like, summary);
+    } else {
+        const auto memory = read_dirty_memory();
+        summary.recommendations =
+            recommend(summary.result.measured, options.target_latency,
+                      memory ? std::optional(memory->background_threshold) : std::nullopt);
+    }
+    if (!summary.too_small.empty()) {
+        summary.warnings.insert(summary.warnings.begin(),
+                                fmt::format("This disk is too small for the load, whatever the pacing: {}. "
+                                            "It takes a faster disk, or fewer writes.",
+                                            summary.too_small));
+    }
+    return summary;
 }
 
 std::string summary_text(const Summary& summary, std::size_t width) {
     const TuneResult& result = summary.result;
+    const auto original_ms =
+        summary.options.like ? summary.options.like->traced.figures.worst_ms : std::nullopt;
     std::string text = wrap(
         "",
-        fmt::format("Checkpoints of {} beside {} commits a second, {}. Each figure is the median round's.",
-                    format_bytes(std::llround(result.measured.front().bytes())), summary.options.rate,
-                    counted(result.rounds, "round")),
+        fmt::format(
+            "Checkpoints of {} beside {}, {}. Each figure is the median round's.{}",
+            format_bytes(std::llround(result.measured.front().bytes())),
+            summary.options.rate > 0 ? fmt::format("{} commits a second", summary.options.rate)
+                                     : counted(summary.options.clients, "client"),
+            counted(result.rounds, "round"),
+            original_ms ? fmt::format(" The original's worst commit was {}.", format_ms(*original_ms)) : ""),
         width);
     text += "\n" + table(result.measured, width) + settings_text(summary.recommendations, width) + "\n";
     for (const std::string& warning : summary.warnings) text += wrap("warning: ", warning, width);
@@ -141,6 +200,7 @@ std::string summary_json(const Summary& summary) {
                       {"target_latency_ms", to_ms(summary.options.target_latency)},
                       {"trials", list_of(summary.result.measured, trial_json)},
                       {"recommendations", recommendations},
+                      {"like", like_json(summary)},
                       {"warnings", summary.warnings}}) +
            "\n";
 }

@@ -24,12 +24,20 @@ struct Recommendation {
 std::vector<Recommendation> recommend(const std::vector<Measured>& measured, Micros target_latency,
                                       std::optional<std::uint64_t> background_threshold);
 
+// The same for a twin, whose trials are in its own server's settings.
+std::vector<Recommendation> recommend_for(const twin::Twin& twin, const std::vector<Measured>& measured);
+
+// Why no pacing can do; empty unless the trials show that.
+std::string why_too_small(const twin::Twin& twin, const std::vector<Measured>& measured,
+                          Micros target_latency);
+
 struct Summary {
     Metadata machine;
     TuneOptions options;
     TuneResult result;
     std::vector<Recommendation> recommendations;
     std::vector<std::string> warnings;
+    std::string too_small;
 };
 
 // Adds the recommendations, and warnings about what limits them.

@@ -1,0 +1,1 @@
+wbtrace_library(twin wbt_load wbt_report)
