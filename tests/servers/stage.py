@@ -25,6 +25,7 @@ class Scene:
 
     report: Any
     figures: Figures
+    without_job = False
 
     def __init__(self, undo: ExitStack, line: str | None, keep: Path | None, **disk: Any) -> None:
         self.undo, self.keep = undo, keep
@@ -48,7 +49,7 @@ class Scene:
         self.disk.set(bytes_per_s=mib_per_s << 20)
         try:
             with recording(self.path, trace=self.elsewhere / "trace.wbt") as trace:
-                self.figures = serve(requests, per_s, seconds, job, job_at)
+                self.figures = serve(requests, per_s, seconds, (lambda: None) if self.without_job else job, job_at)
         finally:
             self.disk.set(bytes_per_s=FAST)
         self.report = trace.report
@@ -115,12 +116,13 @@ class Run:
     figures: Figures
 
 
-def stage(name: str, line: str | None = None, keep: Path | None = None) -> Run:
+def stage(name: str, line: str | None = None, keep: Path | None = None, without_job: bool = False) -> Run:
     case = CASES[name]
     if case.in_guest and not IN_GUEST:
         return stage_in_guest(name, line)
     with ExitStack() as undo:
         scene = Scene(undo, line, keep, **case.disk)
+        scene.without_job = without_job
         case.play(scene)
     return Run(scene.report, scene.figures)
 

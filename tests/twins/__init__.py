@@ -1,0 +1,1 @@
+"""Holds what wbtrace predicts from one trace against what the real server then does."""
