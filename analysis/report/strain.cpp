@@ -63,7 +63,7 @@ double Strain::Hold::without(std::uint64_t job) const {
 
 void Strain::add(const BlamedCall& call) {
     // A lesser part only got into the same queue.
-    const double least_ms = to_ms(call.span.length()) / 30;
+    const double lesser_ms = to_ms(call.span.length()) / 30;
     Hold hold{job_key(*call.site->owner(), call.site->task)};
     std::map<std::uint64_t, double> by_job;
     for (const Share& share : call.blame.shares()) {
@@ -71,7 +71,7 @@ void Strain::add(const BlamedCall& call) {
     }
     double most_ms = 0;
     for (const auto& [job, ms] : by_job) {
-        if (job == hold.waiter || ms < least_ms) continue;
+        if (job == hold.waiter || ms < lesser_ms) continue;
         hold.ms += ms;
         if (ms > most_ms) {
             hold.runner_up = std::exchange(hold.culprit, job);
