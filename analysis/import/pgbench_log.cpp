@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/stats/median.h"
+
 namespace wbt {
 namespace {
 
@@ -17,11 +19,10 @@ void shorten_first(std::vector<LoadSample>& samples) {
     };
     std::vector<double> others(samples.size() - 1);
     std::transform(samples.begin() + 1, samples.end(), others.begin(), busy);
-    const auto middle = others.begin() + std::ssize(others) / 2;
-    std::ranges::nth_element(others, middle);
+    const double usual = upper_median(std::move(others));
     LoadSample& first = samples.front();
-    if (busy(first) >= 0.75 * *middle) return;
-    const auto covered = std::llround(static_cast<double>(first.duration) * busy(first) / *middle);
+    if (busy(first) >= 0.75 * usual) return;
+    const auto covered = std::llround(static_cast<double>(first.duration) * busy(first) / usual);
     first.duration = std::max<Micros>(covered, first.duration - second);
     if (first.duration == 0) samples.erase(samples.begin());
 }

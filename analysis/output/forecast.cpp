@@ -30,7 +30,7 @@ std::pair<double, double> shown_range(const Estimate& estimate) {
         return std::pow(10, std::max(std::floor(std::log10(std::max(ms, 1.0))) - 1, 0.0));
     };
     const double low = std::round(estimate.low_ms() / step(estimate.low_ms())) * step(estimate.low_ms());
-    return {low, std::max(3 * low, low + 50)};
+    return {low, Estimate::high_from(low)};
 }
 
 std::string range_words(const Estimate& estimate) {

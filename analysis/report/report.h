@@ -155,7 +155,8 @@ struct Estimate {
     double likely_ms = 0;
 
     double low_ms() const { return std::clamp(2 * (likely_ms - 30), 0.0, likely_ms / std::numbers::sqrt3); }
-    double high_ms() const { return std::max(3 * low_ms(), low_ms() + 50); }
+    double high_ms() const { return high_from(low_ms()); }
+    static double high_from(double low) { return std::max(3 * low, low + 50); }
 };
 
 // A span in which clients were held up well beyond what is usual for them.

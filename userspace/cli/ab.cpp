@@ -4,6 +4,7 @@
 
 #include "analysis/compare/metrics.h"
 #include "analysis/output/formats.h"
+#include "analysis/stats/median.h"
 #include "userspace/cli/comparing.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/like.h"
@@ -94,8 +95,7 @@ std::string unlike_words(const twin::Twin& twin, const compare::Comparison& comp
         std::vector<double> worst;
         for (const compare::Run& run : *side)
             worst.push_back(compare::figure_or_zero(run.figures, "latency_max"));
-        std::ranges::sort(worst);
-        medians.push_back(worst[worst.size() / 2]);
+        medians.push_back(upper_median(worst));
         if (twin::is_alike(medians.back(), *original)) return {};
     }
     return fmt::format(

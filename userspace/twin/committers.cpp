@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analysis/report/load_spikes.h"
+#include "analysis/stats/median.h"
 #include "userspace/twin/fitting.h"
 
 namespace wbt::twin {
@@ -26,12 +27,6 @@ struct UsualSecond {
     std::optional<double> tps;          // by the load's own account
 };
 
-double median_of(std::vector<double> values) {
-    if (values.empty()) return 0;
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-}
-
 UsualSecond usual_second(const Fitting& fitting) {
     std::vector<const Interval*> calm, all;
     const Survey& survey = fitting.survey;
@@ -55,8 +50,8 @@ UsualSecond usual_second(const Fitting& fitting) {
         sync_ms.push_back(sum.syncs.mean_ms());
         if (interval->tps() > 0) tps.push_back(*interval->tps());
     }
-    return {median_of(commits), median_of(syncs), median_of(commit_ms), median_of(sync_ms),
-            tps.empty() ? std::nullopt : std::optional(median_of(tps))};
+    return {upper_median(commits), upper_median(syncs), upper_median(commit_ms), upper_median(sync_ms),
+            tps.empty() ? std::nullopt : std::optional(upper_median(tps))};
 }
 
 // Clients with a schedule make up for a stall afterwards. Those that wait for each answer never do.
@@ -89,11 +84,10 @@ double least_lag_ms(std::span<const CommitSlot> slots, const ClientOptions& clie
 }
 
 // Gives the transactions a second.
-double fit_clients(Fitting& fitting) {
+double fit_clients(Fitting& fitting, const UsualSecond& usual) {
     constexpr double busy_share = 0.8;
     const Survey& survey = fitting.survey;
     ClientOptions& clients = fitting.twin.load.clients;
-    const UsualSecond usual = usual_second(fitting);
     clients.count = static_cast<int>(std::clamp<std::size_t>(survey.most_committers, 1, max_clients));
 
     // Those who join another's sync may not be seen, and a load's transactions need not all write.
@@ -119,7 +113,7 @@ double fit_clients(Fitting& fitting) {
     return rate;
 }
 
-void fit_log(Fitting& fitting, double rate) {
+void fit_log(Fitting& fitting, double rate, double usual_commits) {
     const Survey& survey = fitting.survey;
     LoadOptions& load = fitting.twin.load;
     WalOptions& wal = load.wal;
@@ -134,7 +128,6 @@ void fit_log(Fitting& fitting, double rate) {
     // Each sync writes the last partly filled block again.
     const CommitSlot sum = sum_of(survey.slots_in(fitting.window));
     const double added = sum.log_bytes - static_cast<double>(block * sum.syncs.count);
-    const double usual_commits = usual_second(fitting).commits;
     const double transactions =
         static_cast<double>(sum.commits.count) * (usual_commits > 0 ? rate / usual_commits : 1);
     wal.record_size = static_cast<std::uint64_t>(
@@ -186,7 +179,8 @@ void fit_committers(Fitting& fitting) {
         twin.load.clients.rate = 0;
         twin.load.clients.think_time = 10 * millisecond;
     } else {
-        fit_log(fitting, fit_clients(fitting));
+        const UsualSecond usual = usual_second(fitting);
+        fit_log(fitting, fit_clients(fitting, usual), usual.commits);
     }
     take_figures(fitting);
 }

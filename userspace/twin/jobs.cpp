@@ -96,7 +96,8 @@ void fit_dirtying(const Fitting& fitting, const Stint& stint, WriterOptions& wri
         writer.size = round_bytes(stint.bytes + static_cast<double>(after->dirty));
 }
 
-WriterOptions writer_of(const Fitting& fitting, const Stint& stint, const Work* checkpointer) {
+WriterOptions writer_of(const Fitting& fitting, const Servers& servers, const Stint& stint,
+                        const Work* checkpointer) {
     WriterOptions writer{.method = stint.method,
                          .size = round_bytes(stint.bytes),
                          .at = stint.span.from - fitting.window.from,
@@ -119,8 +120,7 @@ WriterOptions writer_of(const Fitting& fitting, const Stint& stint, const Work* 
                           (stint.job == checkpointer->job ||
                            (stint.role.job == Job::backlog && checkpointer->role.job == Job::backlog));
     if (is_synced && is_alike && stint.blocking == Blocking::never &&
-        fitting.twin.load.checkpoint.pacing == Pacing::none &&
-        !Servers(fitting.report.metadata).is_log(stint.origin->path))
+        fitting.twin.load.checkpoint.pacing == Pacing::none && !servers.is_log(stint.origin->path))
         writer.method = WriterMethod::paced;
     return writer;
 }
@@ -143,7 +143,7 @@ void fit_jobs(Fitting& fitting) {
     for (const Stint& stint : stints) {
         if (load.writers.size() < most_writers &&
             stint.bytes >= std::max<double>(least_share * all, 256 * kib)) {
-            load.writers.push_back(writer_of(fitting, stint, checkpointer));
+            load.writers.push_back(writer_of(fitting, servers, stint, checkpointer));
         } else {
             left_out += stint.bytes;
         }

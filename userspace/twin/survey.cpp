@@ -139,13 +139,13 @@ void Survey::add(const Request& request) {
     // The twin's file system will have a journal of its own to write.
     if (origin.cause == Cause::journal && origin.detail != Detail::ordered_data) return;
     const Micros sent = request.time - request.in_device - request.queued;
-    const auto latest = latest_burst_.find(origin.key + is_read);
+    auto latest = latest_burst_.find(origin.key + is_read);
     if (latest == latest_burst_.end() || sent > bursts[latest->second].span.to + least_pause) {
         if (bursts.size() == most_bursts) return void(unkept_bytes += bytes);
-        latest_burst_[origin.key + is_read] = bursts.size();
+        latest = latest_burst_.insert_or_assign(origin.key + is_read, bursts.size()).first;
         bursts.push_back({request.origin, is_read, {sent, request.time}});
     }
-    Burst& burst = bursts[latest_burst_[origin.key + is_read]];
+    Burst& burst = bursts[latest->second];
     burst.span = {std::min(burst.span.from, sent), request.time};
     burst.bytes += bytes;
     burst.requests += !request.more;

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "analysis/servers/postgres/profile.h"
+#include "analysis/stats/median.h"
 #include "userspace/sys/clock.h"
 
 namespace wbt::postgres {
@@ -24,9 +25,8 @@ void UnnamedFiles::add(RelationFile file, Micros now) {
         // The older ones are the likelier to have been dropped.
         std::vector<Micros> times;
         for (const auto& [name, one] : waiting_) times.push_back(one.since);
-        const auto middle = times.begin() + std::ssize(times) / 2;
-        std::nth_element(times.begin(), middle, times.end());
-        std::erase_if(waiting_, [&](const auto& entry) { return entry.second.since <= *middle; });
+        const Micros middle = upper_median(std::move(times));
+        std::erase_if(waiting_, [&](const auto& entry) { return entry.second.since <= middle; });
     }
     const std::string name = file.name;
     waiting_.try_emplace(name, Waiting{std::move(file), now, now});
