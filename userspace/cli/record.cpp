@@ -6,7 +6,6 @@
 #include "userspace/cli/tracing.h"
 #include "userspace/record/recorder.h"
 #include "userspace/relay/progress_relay.h"
-#include "userspace/servers/discovery.h"
 #include "userspace/sys/signals.h"
 
 namespace wbt {
@@ -14,7 +13,7 @@ namespace {
 
 struct RecordArguments {
     RecorderOptions recorder{.command = "record", .reach = Reach::mounts_beneath};
-    std::vector<std::unique_ptr<Discovery>> discoveries = all_discoveries();
+    Discoveries discoveries = all_discoveries();
     Lifetime lifetime;
     std::string format = "text";
 };
@@ -98,15 +97,7 @@ void declare_record(Command& command) {
     RecorderOptions& recorder = arguments->recorder;
     command.repeated("--path", "DIR", recorder.paths,
                      "Trace the file system of this directory (repeatable; default: the current one)");
-    for (const auto& discovery : arguments->discoveries) {
-        for (const auto& [name, value_name, help, target] : discovery->options()) {
-            if (bool* const* flag = std::get_if<bool*>(&target)) {
-                command.flag(name, **flag, help);
-            } else {
-                command.text(name, value_name, *std::get<std::string*>(target), help);
-            }
-        }
-    }
+    declare_servers(command, arguments->discoveries);
     command.text("-o,--output", "FILE", recorder.output,
                  "Keep the trace in this new file, for `wbtrace report`");
     declare_lifetime(command, arguments->lifetime);

@@ -43,6 +43,18 @@ void declare_victims(Command& command, VictimFilter& victims) {
         "The same for this cgroup and those below it");
 }
 
+void declare_servers(Command& command, const Discoveries& discoveries) {
+    for (const auto& discovery : discoveries) {
+        for (const auto& [name, value_name, help, target] : discovery->options()) {
+            if (bool* const* flag = std::get_if<bool*>(&target)) {
+                command.flag(name, **flag, help);
+            } else {
+                command.text(name, value_name, *std::get<std::string*>(target), help);
+            }
+        }
+    }
+}
+
 void declare_lifetime(Command& command, Lifetime& lifetime) {
     command.duration("--duration", lifetime.duration,
                      "Stop after this long (default: at Ctrl-C, or when COMMAND ends)");

@@ -9,12 +9,16 @@
 #include "analysis/output/formats.h"
 #include "analysis/trace/metadata.h"
 #include "userspace/cli/command.h"
+#include "userspace/servers/discovery.h"
 #include "userspace/sys/child_process.h"
 
 namespace wbt {
 
 // --pid, --comm and --cgroup.
 void declare_victims(Command& command, VictimFilter& victims);
+
+// --postgres and the other options of the discoveries.
+void declare_servers(Command& command, const Discoveries& discoveries);
 
 // How long to trace: --duration, and the COMMAND after "--" with its --user.
 struct Lifetime {

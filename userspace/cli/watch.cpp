@@ -6,7 +6,6 @@
 #include "userspace/cli/tracing.h"
 #include "userspace/cli/watch_desk.h"
 #include "userspace/record/recorder.h"
-#include "userspace/servers/discovery.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/signals.h"
 
@@ -17,6 +16,8 @@ using namespace watch;
 
 struct WatchArguments {
     RecorderOptions recorder{.command = "watch", .reach = Reach::mounts_beneath, .hook_calls = false};
+    Discoveries discoveries = all_discoveries();
+    bool exact = false;
     Lifetime lifetime;
     DeskOptions desk;
     std::string output;
@@ -36,8 +37,7 @@ Result<Ending> keep_watch(const WatchArguments& arguments, const std::optional<C
     std::unique_ptr<Desk> desk;
 
     RecorderOptions options = arguments.recorder;
-    const std::unique_ptr<Discovery> servers = finder();
-    WBT_CHECK(servers->prepare(options));
+    for (const auto& discovery : arguments.discoveries) WBT_CHECK(discovery->prepare(options));
     WBT_TRY(recorder, Recorder::open(std::move(options)));
     print_subject(recorder->metadata());
     WBT_TRY(opened, Desk::open(arguments.desk, recorder->metadata()));
@@ -49,9 +49,10 @@ Result<Ending> keep_watch(const WatchArguments& arguments, const std::optional<C
         if (save_asked.exchange(false)) desk->save_now();
         return recorder->broken();
     };
-    servers->start([&](const Event& event) { recorder->submit(event); });
+    const auto submit = [&](const Event& event) { recorder->submit(event); };
+    for (const auto& discovery : arguments.discoveries) discovery->start(submit);
     const Result<int> lived = live_out(arguments.lifetime, child, poll);
-    servers->stop();
+    for (const auto& discovery : arguments.discoveries) discovery->stop();
     WBT_TRY(status, lived);
     poll();
     WBT_CHECK(recorder->stop());
@@ -60,6 +61,7 @@ Result<Ending> keep_watch(const WatchArguments& arguments, const std::optional<C
 
 Result<int> run_watch(WatchArguments arguments) {
     WBT_CHECK(check_desk(arguments.desk));
+    arguments.recorder.may_rest = !arguments.exact;
     // Only a stall can pass the threshold.
     arguments.recorder.slower_than =
         std::min(arguments.recorder.slower_than, arguments.desk.flight.threshold);
@@ -88,6 +90,7 @@ void declare_watch(Command& command) {
     const auto arguments = std::make_shared<WatchArguments>();
     command.repeated("--path", "DIR", arguments->recorder.paths,
                      "Watch the file system of this directory (repeatable; default: the current one)");
+    declare_servers(command, arguments->discoveries);
     declare_desk(command, arguments->desk);
     command.text("-o,--output", "FILE", arguments->output,
                  "On exit, save what is in memory to this new file");
@@ -95,6 +98,7 @@ void declare_watch(Command& command) {
     command.duration("--slower-than", arguments->recorder.slower_than,
                      "A call that takes longer is a stall (default: 10ms)");
     declare_victims(command, arguments->recorder.victims);
+    command.flag("--exact", arguments->exact, "Keep every hook on, also while all is healthy; it costs more");
     command.choice("--format", {"text", "json"}, arguments->format,
                    "Of the report on exit, which covers what is in memory (default: text)");
     command.footer(
@@ -102,7 +106,7 @@ void declare_watch(Command& command) {
         "Examples:\n"
         "  sudo wbtrace watch --path /var/lib/postgresql --save-dir /var/tmp\n"
         "  sudo wbtrace watch --path /srv/data --threshold 200ms --listen 9757");
-    command.on_run([arguments] { return run_watch(*arguments); });
+    command.on_run([arguments] { return run_watch(std::move(*arguments)); });
 }
 
 }  // namespace wbt

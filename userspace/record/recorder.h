@@ -22,6 +22,7 @@ struct RecorderOptions {
     std::string output;        // the trace file, which must not exist; empty keeps none
     bool trace_kernel = true;  // without it no root is needed, and only submitted events flow
     bool hook_calls = true;
+    bool may_rest = false;
     bool user_stacks = false;
     Micros slower_than = 10 * millisecond;
     VictimFilter victims;

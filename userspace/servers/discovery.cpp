@@ -13,8 +13,8 @@ namespace wbt {
     }
 WBT_SERVERS(WBT_SKIP, WBT_DECLARE, WBT_DECLARE)
 
-std::vector<std::unique_ptr<Discovery>> all_discoveries() {
-    std::vector<std::unique_ptr<Discovery>> all;
+Discoveries all_discoveries() {
+    Discoveries all;
 #define WBT_ADD(folder) all.push_back(folder::discovery());
     WBT_SERVERS(WBT_SKIP, WBT_ADD, WBT_SKIP)
     all.push_back(finder());

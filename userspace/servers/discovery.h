@@ -1,4 +1,4 @@
-// Finds a server on this machine, for `record`. What the findings mean is for its profile to say.
+// Finds a server on this machine, for `record` and `watch`. What the findings mean is for its profile to say.
 #pragma once
 
 #include "userspace/record/recorder.h"
@@ -26,6 +26,7 @@ class Discovery {
 // For the servers that have a Locator.
 std::unique_ptr<Discovery> finder();
 
-std::vector<std::unique_ptr<Discovery>> all_discoveries();
+using Discoveries = std::vector<std::unique_ptr<Discovery>>;
+Discoveries all_discoveries();
 
 }  // namespace wbt

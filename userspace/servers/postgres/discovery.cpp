@@ -78,7 +78,9 @@ class ClusterDiscovery : public Discovery {
             limitations.push_back("sessions and statements are unknown: " + lacks.error().message);
         }
         server.counts_log_waits = !no_log_waits_ && recorder.senses.layout.wait != 0;
-        if (auto probes = PostgresProbes::attach(cluster, !no_log_waits_ && !server.counts_log_waits)) {
+        // These probes fire at every commit, which is the cost that a recording without call hooks avoids.
+        const bool probes_locks = recorder.hook_calls && !no_log_waits_ && !server.counts_log_waits;
+        if (auto probes = PostgresProbes::attach(cluster, probes_locks)) {
             probes_ = std::move(*probes);
             recorder.checkpoints_known = true;
             server.counts_log_waits |= probes_->counts_log_waits;

@@ -54,6 +54,10 @@ class AttachedProbes : public PostgresProbes {
         libbpf_set_print(nullptr);
         object_.reset(postgres_bpf__open_opts(&without_module_types));
         if (object_) object_->rodata->reader_namespace = pid_namespace();
+        if (object_ && !lock_waits) {
+            bpf_map__set_max_entries(object_->maps.events, 64 * kib);
+            bpf_map__set_max_entries(object_->maps.wait_starts, 1);
+        }
         if (!object_ || postgres_bpf__load(object_.get()) != 0)
             return fail_errno(errno, "cannot load the programs for the server's probes");
         ring_.reset(ring_buffer__new(bpf_map__fd(object_->maps.events), on_event, this, nullptr));
