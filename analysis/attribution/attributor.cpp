@@ -9,6 +9,7 @@ namespace {
 
 // The recorder sights a long sleep every 0.1 s, so a thread that is silent for this long has moved on.
 constexpr Micros silence = 300 * millisecond;
+constexpr Micros longest_pause = 3 * second / 2;
 constexpr std::size_t most_unjudged = 1 << 18;
 constexpr Micros history_kept = 3 * second;
 // Nobody waits long behind a shorter sleep, and there can be millions of them.
@@ -46,6 +47,7 @@ Attributor::Attributor(const Metadata& metadata, WaitListener& listener)
     : listener_(listener),
       start_(metadata.start),
       slower_than_(metadata.slower_than),
+      is_excerpt_(metadata.command == "watch"),
       victims_(metadata.victims),
       explainer_(metadata),
       clock_(metadata.start) {}
@@ -93,8 +95,16 @@ WaitKind Attributor::kind_of(const Sleep& sleep) {
     return is_new ? known->second = classify(sleep) : known->second;
 }
 
+void Attributor::note_earlier(std::uint32_t lane, Micros began) {
+    if (!is_excerpt_ || began >= start_ || earlier_.size() >= most_unjudged) return;
+    Micros& earlier = earlier_[lane];
+    earlier = std::max(earlier, start_ - began);
+}
+
 void Attributor::add_sleep(const Sleep& sleep) {
     const Site& site = *sleep.site;
+    // One that ends right at the start stands for all of its call until then.
+    note_earlier(site.tid, sleep.time - sleep.duration);
     const Span span = span_of(sleep);
     if (span.empty()) return;
     // A freeze always sleeps, until every CPU has seen it.
@@ -121,6 +131,7 @@ void Attributor::add_sleep(const Sleep& sleep) {
 void Attributor::add_async_wait(const Request& request) {
     constexpr Micros far_slower = 4;
     const Span whole = span_ending(request.time, request.in_device + request.queued);
+    note_earlier(request.waiter->tid | async_lane, request.time - request.in_device - request.queued);
     Span& latest = async_waits_[request.waiter->tid];
     Span span{std::max(whole.from, latest.to), whole.to};
     if (span.length() < whole.length() - whole.length() / 10) {
@@ -145,6 +156,7 @@ void Attributor::add_log_wait(const LogWait& wait) {
     const SiteRef site =
         share(Site{wait.process, wait.process->pid, CallName::log_wait, "", 0, true, wait.task});
     if (span.empty() || !is_victim(*site, victims_)) return;
+    note_earlier(site->tid, wait.time - wait.duration);
     EndedSleep ended{
         {span, span.to, WaitKind::log_lock, site, nullptr, Explainer::log_writer, wait.unfinished},
         nullptr,
@@ -194,6 +206,11 @@ void Attributor::judge(const EndedSleep& sleep) {
         close(call);
         call.span.from = wait.span.from;
         call.inferred = !sleep.bracketed;
+        if (const auto known = earlier_.extract(sleep.lane());
+            known && (sleep.continues || wait.span.from == start_)) {
+            call.span.from = start_;
+            call.earlier = known.mapped();
+        }
     }
     // Later sleeps of a call without a descriptor may know its file.
     if (!call.site || call.site->path.empty()) call.site = wait.site;
@@ -261,7 +278,7 @@ void Attributor::close(OpenCall& call) {
     call.stack = nullptr;
     call.blame.clear();
     call.waits.clear();
-    call.slept = call.longest_sleep = call.elsewhere = 0;
+    call.slept = call.longest_sleep = call.elsewhere = call.earlier = 0;
     call.unfinished = false;
 }
 
@@ -280,7 +297,9 @@ void Attributor::tidy() {
     std::erase_if(async_waits_, [&](const auto& entry) { return clock_ - entry.second.to > history_kept; });
     for (auto& [tid, call] : calls_) {
         // A hooked call may run for long without a sleep; only a lost return leaves it open for good.
-        const Micros patience = call.inferred ? silence : 60 * second;
+        // A large sync can be on a CPU, or wait for one, for about as long as it has taken so far.
+        const Micros pause = call.site && is_sync_call(call.site->call) ? call.span.length() : 0;
+        const Micros patience = call.inferred ? std::clamp(pause, silence, longest_pause) : 60 * second;
         if (clock_ - call.span.to <= patience || sightings_.contains(tid)) continue;
         call.inferred = true;
         close(call);
@@ -299,6 +318,14 @@ void Attributor::finish() {
         call.unfinished |= !call.inferred;
         close(call);
     }
+}
+
+Micros Attributor::in_call_since(Micros time) const {
+    Micros since = time;
+    for (const auto& [lane, call] : calls_) {
+        if (call.site && call.span.to > time) since = std::min(since, call.span.from);
+    }
+    return since;
 }
 
 void Attributor::preview(Span span, const Preview& visit) {

@@ -25,6 +25,7 @@ class WaitTimes {
 struct BlamedCall {
     SiteRef site;
     Span span;
+    Micros earlier = 0;  // how long it had lasted when the trace began; no part of `span`
     bool is_stall = false;
     bool inferred = false;
     bool unfinished = false;
@@ -73,9 +74,15 @@ class Attributor {
     // When the victims' oldest wait in progress began.
     Micros waiting_since() const { return waiting_since_; }
 
+    // When the oldest call began that was still going from one sleep to the next at `time`, or else `time`.
+    Micros in_call_since(Micros time) const;
+
     const Disks& disks() { return explainer_.disks(); }
 
   private:
+    // A thread can sleep in one call while its requests from others are in the disk.
+    static constexpr std::uint32_t async_lane = 1U << 31;
+
     struct EndedSleep {
         Wait wait;
         StackRef stack;
@@ -83,8 +90,7 @@ class Attributor {
         bool bracketed = false;
         bool is_async = false;
 
-        // A thread can sleep in one call while its requests from others are in the disk.
-        std::uint32_t lane() const { return wait.site->tid | (is_async ? 1U << 31 : 0); }
+        std::uint32_t lane() const { return wait.site->tid | (is_async ? async_lane : 0); }
     };
     struct EndedCall {
         SiteRef site;
@@ -98,6 +104,7 @@ class Attributor {
     };
 
     void add_sleep(const Sleep& sleep);
+    void note_earlier(std::uint32_t lane, Micros began);
     void add_async_wait(const Request& request);
     void add_log_wait(const LogWait& wait);
     WaitKind kind_of(const Sleep& sleep);
@@ -117,6 +124,7 @@ class Attributor {
 
     WaitListener& listener_;
     Micros start_, slower_than_;
+    bool is_excerpt_;  // of a longer recording, which timed the waits that began before it
     VictimFilter victims_;
     Explainer explainer_;
     Micros clock_, next_tidying_ = 0, waiting_since_ = INT64_MAX;
@@ -125,6 +133,7 @@ class Attributor {
     std::unordered_map<std::uint32_t, EndedSleep> sightings_;  // by lane
     std::unordered_map<std::uint32_t, Span> async_waits_;      // the latest of each thread
     std::unordered_map<std::uint32_t, OpenCall> calls_;        // by lane; one without a site is closed
+    std::unordered_map<std::uint32_t, Micros> earlier_;        // by lane, for its first call
     std::unordered_map<std::uint64_t, WaitKind> kinds_;
     Blame piece_, marked_;  // scratch
 };

@@ -20,6 +20,8 @@ namespace {
 
 // By then every wait that touches the interval has either been judged or been sighted.
 constexpr Micros announcing_delay = 200 * millisecond;
+// By then its calls have been closed, and most of those who waited behind them have been woken.
+constexpr Micros harm_delay = 2 * second;
 // A load's sample can come this many intervals late, and takes over those that it covers.
 constexpr std::size_t mergeable_intervals = 64;
 // A wait is judged when it ends, so the intervals that it spans stay open, up to this many.
@@ -44,6 +46,17 @@ void count_request(DiskTotals& totals, const Request& request, Micros busy) {
         request.failed && (request.operation == Operation::write || request.operation == Operation::flush);
 }
 
+// Of what came before the trace, only the length is known.
+void add_earlier_part(Stall& stall, double ms) {
+    stall.start_s -= ms / 1000;
+    stall.duration_ms += ms;
+    stall.blame.push_back({.origin = share(Origin{Cause::unexplained, Detail::before_trace}), .ms = ms});
+    std::ranges::stable_sort(stall.blame, std::greater{}, &Part::ms);
+    auto other = std::ranges::find(stall.waits, WaitKind::other, &WaitShare::kind);
+    (other != stall.waits.end() ? *other : stall.waits.emplace_back()).ms += ms;
+    std::ranges::stable_sort(stall.waits, std::greater{}, &WaitShare::ms);
+}
+
 }  // namespace
 
 class ReportBuilder::State : public WaitListener {
@@ -63,11 +76,14 @@ class ReportBuilder::State : public WaitListener {
           followers_(report_.metadata, servers_, crews_, intervals_),
           judge_(metadata),
           live_judge_(metadata),
-          incidents_(report_.metadata, report_.intervals),
-          live_incidents_(report_.metadata, no_intervals_),
+          harm_judge_(metadata),
+          incidents_(report_.metadata, report_.intervals, options_.keep_incidents),
+          live_incidents_(report_.metadata, no_intervals_, false),
+          harm_incidents_(report_.metadata, no_intervals_, false),
           notices_(metadata),
           clock_(start_),
-          announced_until_(start_) {
+          announced_until_(start_),
+          harm_told_until_(start_) {
         for (const Disk& disk : metadata.disks) {
             report_.disks.push_back({disk.name});
             meters_.emplace_back(start_, disk.write_cache);
@@ -306,7 +322,7 @@ class ReportBuilder::State : public WaitListener {
         if (options_.on_call) options_.on_call(*call.site, call.span.to, call.span.length());
         if (!call.is_stall) return;
         ++report_.stall_count;
-        const bool kept = options_.keep_stalls && stalls_.wants(to_ms(call.span.length()));
+        const bool kept = options_.keep_stalls && stalls_.wants(to_ms(call.span.length() + call.earlier));
         if (!kept && !options_.on_stall) return;
         Stall stall{to_seconds(call.span.from - start_),
                     to_ms(call.span.length()),
@@ -316,6 +332,7 @@ class ReportBuilder::State : public WaitListener {
                     wait_shares_of(call.waits),
                     parts_of(call.blame),
                     call.stack};
+        if (call.earlier > 0) add_earlier_part(stall, to_ms(call.earlier));
         if (options_.on_stall) options_.on_stall(stall);
         if (kept) stalls_.add(std::move(stall));
     }
@@ -328,7 +345,7 @@ class ReportBuilder::State : public WaitListener {
     }
 
     void mark_spanned_intervals(const BlamedCall& call) {
-        const double length_ms = to_ms(call.span.length());
+        const double length_ms = to_ms(call.span.length() + call.earlier);
         const Burden burden = crews_.burden_of(*call.site, call.blame);
         for (Micros time = call.span.from; time < call.span.to; time = intervals_.boundary_after(time)) {
             OpenInterval* interval = intervals_.at(time + 1);
@@ -375,6 +392,7 @@ class ReportBuilder::State : public WaitListener {
             announced_until_ = next->span.to;
             if (options_.on_interval) show(*next);
         }
+        if (options_.on_harm) tell_harm(time - (harm_delay - announcing_delay));
         while (time != INT64_MAX && list.size() > mergeable_intervals &&
                list.front().span.to <= announced_until_) {
             if (attributor_.waiting_since() < list.front().span.to) {
@@ -407,12 +425,36 @@ class ReportBuilder::State : public WaitListener {
     void show(OpenInterval provisional) {
         add_waits_in_progress(provisional);
         const Span span = provisional.span;
+        if (const Micros age = span.to - attributor_.in_call_since(span.to);
+            age > report_.metadata.slower_than)
+            provisional.facts.ongoing_ms = std::max(provisional.facts.ongoing_ms, to_ms(age));
         Judgement judgement = live_judge_.judge(provisional, {});
         Interval interval = close(std::move(provisional));
         interval.phase = checkpoints_.phase_during(interval.start_s, interval.end_s);
         live_incidents_.add(span, std::move(judgement), interval);
         if (!live_incidents_.is_in_incident()) interval.spike = false, interval.culprit.reset();
         options_.on_interval(interval);
+    }
+
+    void tell_harm(Micros time) {
+        const std::deque<OpenInterval>& list = intervals_.list;
+        auto next = std::ranges::upper_bound(list, harm_told_until_, {},
+                                             [](const OpenInterval& each) { return each.span.to; });
+        for (; next != list.end() && next->span.to <= time; ++next) {
+            OpenInterval provisional = *next;
+            const Span span = provisional.span;
+            harm_told_until_ = span.to;
+            add_waits_in_progress(provisional);
+            Judgement judgement = harm_judge_.judge(provisional, {next + 1, list.end()});
+            Harm harm{{to_seconds(span.from - start_), to_seconds(span.to - start_), judgement.worst_ms,
+                       judgement.storage, culprits_of(judgement.culprits), judgement.held_up},
+                      judgement.harm_ms};
+            harm.slice.throttle = judgement.throttle;
+            const bool stands_out = judgement.stands_out;
+            harm_incidents_.add(span, std::move(judgement), provisional.facts);
+            harm.in_incident = stands_out && harm_incidents_.is_in_incident();
+            options_.on_harm(harm);
+        }
     }
 
     ReportOptions options_;
@@ -428,16 +470,16 @@ class ReportBuilder::State : public WaitListener {
     CrewKeeper crews_;
     Followers followers_;
     // The live lines cannot look ahead, nor wait for a stall to end, so they are judged apart.
-    SpikeJudge judge_, live_judge_;
+    SpikeJudge judge_, live_judge_, harm_judge_;
     std::vector<Interval> no_intervals_;
-    IncidentTracker incidents_, live_incidents_;
+    IncidentTracker incidents_, live_incidents_, harm_incidents_;
     WaitingTotals totals_;
     LoadSum load_;
     StallKeeper stalls_;
     StaleSettings stale_settings_;
     NoticeKeeper notices_;
     std::vector<DiskMeter> meters_;
-    Micros clock_, announced_until_;
+    Micros clock_, announced_until_, harm_told_until_;
     std::uint64_t last_written_back_ = 0;
 };
 

@@ -14,15 +14,25 @@
 
 namespace wbt {
 
+// Who was held up in one interval, if anybody was, and by what.
+struct Harm {
+    Incident slice;
+    double ms = 0;             // of one client
+    bool in_incident = false;  // together with the intervals before it, it is more than a hiccup
+};
+
 struct ReportOptions {
     std::optional<Micros> slower_than;  // overrides the trace's
     VictimFilter victims;               // overrides the trace's unless empty
     std::optional<Micros> from, to;     // counted from Metadata::start
     bool keep_intervals = true;         // false forgets all but the last minute's, so that memory stays flat
     bool keep_stalls = true;
+    bool keep_incidents = true;
     // Called shortly after each interval ends, with waits still in progress counted provisionally.
     std::function<void(const Interval&)> on_interval;
     std::function<void(const Stall&)> on_stall;
+    // Called for each interval about two seconds after it, and so after the stalls that ended in it.
+    std::function<void(const Harm&)> on_harm;
     std::function<void(const Site&, Micros end, Micros duration)>
         on_call;  // each call that Report::calls counts
     EventSink on_event;

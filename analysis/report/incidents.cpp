@@ -194,6 +194,7 @@ void IncidentTracker::keep(const Stretch& stretch) {
     mark(stretch.span, &incident);
 
     ++count_;
+    if (!keeps_) return;
     rows_ += incident.held_up.size();
     incidents_.push_back(std::move(incident));
     if (incidents_.size() < 2 * most_kept && rows_ < 2 * most_rows) return;

@@ -11,8 +11,8 @@ class IncidentTracker {
 
     // `marked` holds the intervals that the report will show. Their spikes and culprits are set as each
     // incident ends.
-    IncidentTracker(const Metadata& metadata, std::vector<Interval>& marked)
-        : start_(metadata.start), traced_(metadata.traced), marked_(marked) {}
+    IncidentTracker(const Metadata& metadata, std::vector<Interval>& marked, bool keeps_incidents)
+        : start_(metadata.start), traced_(metadata.traced), keeps_(keeps_incidents), marked_(marked) {}
 
     // Gives `interval` its spike and its culprit, which stand if it turns out to be part of an incident.
     void add(Span span, Judgement judgement, Interval& interval);
@@ -43,7 +43,7 @@ class IncidentTracker {
     void mark(Span span, const Incident* incident);
 
     Micros start_;
-    bool traced_;
+    bool traced_, keeps_;
     std::vector<Interval>& marked_;
     std::deque<Stretch> open_;  // neighbours differ in `storage`
     std::optional<std::pair<Span, Judgement>> lead_in_;
