@@ -159,6 +159,7 @@ GLOBAL touch(int file_system, __u64 inode) {
     current_activity(&activity, false);
     struct wbt_thread* thread = activity.file ? 0 : find_or_add_thread(bpf_get_current_task_btf());
     if (!thread) return 0;
+    thread->quiet_ticks = 0;
     struct located found = {.place = {.disks = disks_of_file_system(file_system), .victim = true}};
     if (locate(inode, &found)) name_located(&found);
     remember_touch(thread, &activity, &found.place);

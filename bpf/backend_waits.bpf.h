@@ -77,12 +77,3 @@ GLOBAL wake_backend(__u64 sleeper, bool by_task) {
 static __always_inline bool runs_server(struct task_struct* task) {
     return config.server.postmaster && task->mm->start_code == config.server.start_code;
 }
-
-// A process can fill the log for seconds without leaving its CPU.
-SEC("raw_tp")
-int on_timer(__u64* args) {
-    struct task_struct* task = bpf_get_current_task_btf();
-    return runs_server(task) && (__s64)syscall_number(registers_of(task, true)) < 0
-               ? count_log_bytes(backend_of(task, true))
-               : 0;
-}

@@ -3,6 +3,7 @@
 
 #include "bpf/origin.bpf.h"
 #include "bpf/stacked.bpf.h"
+#include "bpf/traffic.bpf.h"
 
 #define MOST_BIOS_IN_REQUEST 256
 #define SAME_DIRECT_IO_NS 500000
@@ -12,6 +13,7 @@ struct bio_state {
     struct wbt_tag tag;
     __u64 bound_for;      // the spot that a remap has sent it to, until it is queued there
     __u64 member_sector;  // where a stacking driver sent it, within the partition
+    bool is_sample;       // of the small ones that are only counted
 };
 
 // CPUs write and read one of these at the same time, and a tracing program can take no lock.
@@ -23,6 +25,8 @@ struct sealed_tag {
 struct completion_state {
     struct wbt_request record;
     struct sealed_tag asker;
+    __u32 untagged_bytes;  // these three are of the request in hand, while requests are counted
+    bool counting, has_sample;
     bool origin_sent;  // user space has what follows record.tag.queued_at
 };
 
@@ -110,6 +114,7 @@ static __always_inline void read_bio(struct bio* bio, int device, struct bio_fac
                                 .bytes = bio->bi_iter.bi_size,
                                 .disks = disks_of_device(device),
                                 .is_clone = bio->bi_vcnt == 0};
+    if (is_sampling()) facts->bytes = weight_of_chosen(facts->bytes);
     if (facts->bytes && (facts->flags & REQ_OP_MASK) <= REQ_OP_WRITE) {
         facts->page = read_word((__u64)BPF_CORE_READ(bio, bi_io_vec) +
                                 (__u64)bio->bi_iter.bi_idx * bpf_core_type_size(struct bio_vec));
@@ -208,13 +213,28 @@ static __always_inline void tag_queued(struct bio* bio, int device, bool remappe
     }
 }
 
+// The state of a bio that is to be tagged, or null.
+static __always_inline struct bio_state* admit_bio(struct bio* bio, int device) {
+    if (device < 0) return 0;
+    const bool sampling = is_sampling();
+    if (sampling && !is_chosen(bio->bi_iter.bi_size)) {
+        // Its flush must not be put down to an earlier asker.
+        if (bio->bi_opf & (REQ_PREFLUSH | REQ_FUA) && device < config.disk_count)
+            flush_askers[device & (WBT_MAX_DISKS - 1)].seal = 0;
+        return 0;
+    }
+    struct bio_state* state = bio_state_of(bio);
+    if (state && config.may_rest) state->is_sample = sampling && bio->bi_iter.bi_size < LARGE_BYTES;
+    return state;
+}
+
 // A remap runs in the submitter even where the bio is later queued by a worker: beneath md, and on a
 // partition under a cgroup's limit.
 SEC("tp_btf/block_bio_remap")
 int on_remap(__u64* args) {
     struct bio* bio = (void*)args[0];
     const int device = device_of(bio->bi_bdev->bd_disk);
-    struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
+    struct bio_state* state = admit_bio(bio, device);
     if (!state) return 0;
     const bool remapped_again = state->bound_for == spot(device, args[2]);
     state->bound_for = spot(device, bio->bi_iter.bi_sector);
@@ -239,7 +259,7 @@ SEC("tp_btf/block_bio_queue")
 int on_queue(__u64* args) {
     struct bio* bio = (void*)args[0];
     const int device = device_of(bio->bi_bdev->bd_disk);
-    struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
+    struct bio_state* state = admit_bio(bio, device);
     if (!state) return 0;
     const __u64 sector = bio->bi_iter.bi_sector;
     const bool remapped = state->bound_for == spot(device, sector);
@@ -358,6 +378,13 @@ static __always_inline void take_bio(struct completion_state* completion, void* 
     struct wbt_request* record = &completion->record;
     struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
     const struct wbt_tag* tag = state && state->tag.queued_at ? &state->tag : &blank_bio.tag;
+    if (config.may_rest && completion->counting) {
+        if (!tag->queued_at) {
+            completion->untagged_bytes += bytes;
+            return;
+        }
+        completion->has_sample |= state && state->is_sample;
+    }
     if (any_stacked() && state && !tag->origin.reason) tag = tag_of_parity(bio, state->member_sector, tag);
     if (record->bytes && !same_origin(&record->tag, tag)) {
         record->more = true;
@@ -398,6 +425,13 @@ static __always_inline bool is_declined(struct request* request, __u8 status) {
            (status == BLK_STS_NOTSUPP || status == (__u8)-EOPNOTSUPP);
 }
 
+static __always_inline void set_tag_of_flush(struct completion_state* completion, int disk) {
+    struct sealed_tag* asker = &completion->asker;
+    *asker = flush_askers[disk & (WBT_MAX_DISKS - 1)];
+    barrier();  // so that the copy is what is checked and used
+    set_tag(completion, seal_of(&asker->tag) == asker->seal ? &asker->tag : &blank_bio.tag);
+}
+
 SEC("tp_btf/block_rq_complete")
 int on_complete(__u64* args) {
     struct request* request = (void*)args[0];
@@ -417,18 +451,19 @@ int on_complete(__u64* args) {
     record->failed = (__u8)args[1] != 0 && !is_declined(request, args[1]);
     record->time = bpf_ktime_get_ns();
     record->bytes = 0;
-    struct wbt_issued* entry = issue_of(request);
+    struct wbt_traffic* traffic = gauge_completion(disk, request->start_time_ns, record->time);
+    const bool counting = traffic && is_sampling() && !record->failed;
+    record->counted = completion->counting = counting;
+    completion->untagged_bytes = completion->has_sample = 0;
+    struct wbt_issued* entry = is_awake() ? issue_of(request) : 0;
     record->issued_at = entry && entry->at ? entry->at : request->start_time_ns;
     if (entry && bytes >= request->__data_len) entry->at = 0;
 
-    if (operation == WBT_OP_FLUSH) {
-        struct sealed_tag* asker = &completion->asker;
-        *asker = flush_askers[disk & (WBT_MAX_DISKS - 1)];
-        barrier();  // so that the copy is what is checked and used
-        set_tag(completion, seal_of(&asker->tag) == asker->seal ? &asker->tag : &blank_bio.tag);
-    } else {
-        take_bios(completion, request, bytes);
-    }
+    if (operation != WBT_OP_FLUSH) take_bios(completion, request, bytes);
+    if (traffic && counting && !count_request(traffic, record, completion->untagged_bytes, completion->has_sample))
+        return 0;
+    if (operation == WBT_OP_FLUSH) set_tag_of_flush(completion, disk);
+    if (config.may_rest) note_sent(record);
     record->more = false;
     send_request(completion);
     return 0;

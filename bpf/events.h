@@ -216,8 +216,23 @@ struct wbt_request {
     __u16 cpu;  // WBT_NO_CPU in a record that the next one does not build on
     __u64 time;
     __u64 issued_at;
-    __u64 bytes;
+    __u32 bytes;
+    __u32 counted;  // as in Request
     struct wbt_tag tag;
+};
+
+// The value of the `traffic` map: what one CPU has seen of a disk's completions.
+struct wbt_traffic {
+    __u64 completed, latency;  // sums
+    __u64 slow, undated;
+    __u32 unsent_requests[WBT_OP_DISCARD + 1], unsent_bytes[WBT_OP_DISCARD + 1];
+};
+
+// How much the hooks do. At rest the costly ones are detached, and a fast request is only counted.
+enum wbt_pace {
+    WBT_AWAKE,
+    WBT_RESTING,
+    WBT_STIRRED,  // at rest, but a request was slow, so all are recorded
 };
 
 // The value of the `issued` map: a request that is in its disk, or was if `at` is 0.
@@ -357,6 +372,8 @@ struct wbt_thread {
     __u64 mapped_inode;  // the latest that iomap went through; kept only where btrfs is traced
     struct wbt_naming naming;
     __u32 user_stack;
+    __u32 quiet_ticks;  // of the clock, in an unlink and since the last hook that showed it at work
+    __u32 last_tick;
 };
 
 enum wbt_loss { WBT_LOST_RING_FULL, WBT_LOST_TABLE_FULL, WBT_LOSS_KINDS };
@@ -403,4 +420,6 @@ struct wbt_config {
     __u32 disk_count, device_count, victim_count, file_system_count;
     __u32 page_shift;
     __u32 user_stacks;
+    __u32 may_rest;
+    __u32 hooks_calls;
 };

@@ -3,6 +3,7 @@
 
 #include "bpf/backend_waits.bpf.h"
 #include "bpf/origin.bpf.h"
+#include "bpf/pace.bpf.h"
 #include "bpf/unlinks.bpf.h"
 
 // A shorter sleep is not worth the few microseconds that unwinding its stack takes.
@@ -29,6 +30,11 @@ static __always_inline bool account_sleep(struct wbt_thread* thread) {
     return sleep->place.disks;
 }
 
+static __always_inline void close_sleep(struct wbt_sleep* sleep, __u32 tid) {
+    sleep->slept_at = 0;
+    __sync_fetch_and_add(interest_in(tid), -1);
+}
+
 // The thread is running, so its last sleep did end. That was soon after it was woken.
 static __always_inline void repair_sleep(struct wbt_thread* thread, __u32 tid) {
     struct wbt_sleep* sleep = &thread->sleep;
@@ -36,8 +42,7 @@ static __always_inline void repair_sleep(struct wbt_thread* thread, __u32 tid) {
     sleep->time = sleep->woken_at ?: bpf_ktime_get_ns();
     __sync_fetch_and_add(&repaired_skips, 1);
     if (account_sleep(thread)) emit(sleep, sizeof *sleep);
-    sleep->slept_at = 0;
-    __sync_fetch_and_add(interest_in(tid), -1);
+    close_sleep(sleep, tid);
 }
 
 // False when the thread is not at work on anything traced.
@@ -66,11 +71,11 @@ static __always_inline bool find_place(struct wbt_thread* thread, const struct a
 // Whether this sleep is in the same call as the last. Only reads and writes are counted by the kernel,
 // so for a loop of other calls the signs are a voluntary switch, a page fault or time in between.
 static __always_inline bool continues_call(const struct wbt_thread* thread, const struct activity* activity,
-                                           struct task_struct* task, __u64 now) {
+                                           struct task_struct* task, __u64 now, __u32 own_switches) {
     const bool counted = activity->call == WBT_CALL_READ || activity->call == WBT_CALL_WRITE;
     const bool works_between_sleeps =
         counted || activity->call >= WBT_CALL_SYNC_FILE_RANGE || activity->traits & WBT_HOOKED;
-    return thread->sleep_signature == activity->signature && task->nvcsw == thread->switches_at_sleep + 1 &&
+    return thread->sleep_signature == activity->signature && task->nvcsw == thread->switches_at_sleep + own_switches &&
            (counted || task->min_flt == thread->faults_at_sleep) &&
            now - thread->sleep.time < (works_between_sleeps ? 50000000 : 1000000);
 }
@@ -143,7 +148,7 @@ GLOBAL begin_sleep(bool uninterruptible, bool preempted) {
     if ((!uninterruptible && !bracketed) || !find_place(thread, &activity, &found)) return 0;
 
     const __u64 now = bpf_ktime_get_ns();
-    thread->sleep.continues = continues_call(thread, &activity, task, now);
+    thread->sleep.continues = continues_call(thread, &activity, task, now, 1);
     if (has_role(thread, &activity) && thread->role.awaited) {
         thread->sleep.actor = thread->role.actor;
         found.place.call = thread->role.call;
@@ -176,12 +181,17 @@ static __always_inline void end_sleep(struct task_struct* task) {
             count_loss(WBT_LOST_RING_FULL);
         }
     }
-    sleep->slept_at = 0;
-    __sync_fetch_and_add(interest_in(task->pid), -1);
+    close_sleep(sleep, task->pid);
 }
+
+// By which user space tells what the hooks cost.
+MAP(switch_counts, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, __u64);
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* args) {
+    const __u32 zero = 0;
+    __u64* count = config.may_rest ? bpf_map_lookup_elem(&switch_counts, &zero) : 0;
+    if (count) ++*count;
     struct task_struct* previous = (void*)args[1];
     struct task_struct* next = (void*)args[2];
     // 5.15 passes no state argument. The task's own differs only if it has been woken already.
@@ -224,7 +234,7 @@ int on_task_freed(__u64* args) {
     struct wbt_thread* thread = find_thread(task);
     if (!thread) return 0;
     const __u32 tid = task->pid;
-    repair_sleep(thread, tid);
+    if (is_awake()) repair_sleep(thread, tid);
     if (thread->call.entered_at) leave_call(thread, tid);
     bpf_map_delete_elem(&threads, &tid);
     return 0;

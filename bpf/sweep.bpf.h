@@ -1,13 +1,13 @@
 // Finds the sleeps and requests that began before the hooks were attached, and enters them in the tables
-// as the hooks would have. Nothing here is attached: user space runs it as the trace starts.
+// as the hooks would have. Nothing here is attached: user space runs it as the trace starts, and after a rest.
 #pragma once
 
 #include "bpf/block.bpf.h"
 #include "bpf/sched.bpf.h"
+#include "bpf/tasks.bpf.h"
 
 #define STACK_WORDS_SEARCHED 512
-#define TASKS_PER_ROUND 256
-#define MOST_ROUNDS 1024
+#define SIGHTED_SLOTS 4096
 #define TAGS_PER_RUN 128
 #define JBD2_PREFIX 0x2f3264626aULL  // "jbd2/"
 
@@ -47,7 +47,7 @@ static __always_inline bool is_jbd2(struct task_struct* task) {
 // False when the sleeper is not at work on a victim's file system.
 static __always_inline bool locate_sleeper(struct task_struct* task, const struct activity* activity,
                                            struct located* found) {
-    if (activity->file) return locate(inode_of_file(activity->file), found) && !name_located(found);
+    if (activity->file) return locate(inode_of_file(activity->file), found);
     // Other calls sleep like this for reasons of their own, as vfork does, over stale variables.
     if (activity->call == WBT_CALL_OTHER && !(activity->traits & WBT_ON_FILES) &&
         !BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
@@ -63,10 +63,39 @@ static __always_inline bool sleeps_on(struct task_struct* task, __u64 switches) 
     return is_uninterruptible(BPF_CORE_READ(task, __state)) && BPF_CORE_READ(task, nvcsw) == switches;
 }
 
+// A sleep as the lookout first saw it. Threads with the same low tid bits take it from each other.
+struct sighted_sleep {
+    __u64 since;
+    __u32 tid, switches;
+    bool is_placed, on_victim;
+};
+
+static struct sighted_sleep sighted_sleeps[SIGHTED_SLOTS];
+
+// When the lookout last began a round. Before the first, a sleep counts from when it is found.
+__u64 looked_at;
+
+static __always_inline struct sighted_sleep* sight_sleep(struct task_struct* task, __u32 switches) {
+    const __u32 tid = BPF_CORE_READ(task, pid);
+    __u64 slot = tid;
+    barrier_var(slot);
+    struct sighted_sleep* sleep = &sighted_sleeps[slot % SIGHTED_SLOTS];
+    if (sleep->tid == tid && sleep->switches == switches) return sleep;
+    const __u64 now = bpf_ktime_get_ns();
+    const __s64 age = time_off_cpu(task), unseen = looked_at ? now - looked_at : 0;
+    *sleep = (struct sighted_sleep){now - (age < 0 ? 0 : age < unseen ? age : unseen), tid, switches};
+    return sleep;
+}
+
+static __always_inline __u64 asleep_since(__u64 task, __u32 switches) {
+    return config.may_rest ? sight_sleep((void*)task, switches)->since : bpf_ktime_get_ns();
+}
+
 GLOBAL adopt_sleeper(__u64 address) {
     struct task_struct* task = (void*)address;
     const __u64 switches = BPF_CORE_READ(task, nvcsw);
-    if (!sleeps_on(task, switches)) return 0;
+    // One that has yet to leave its CPU is the hooks'.
+    if (!sleeps_on(task, switches) || is_still_running(task)) return 0;
     struct wbt_thread* thread = thread_of(task, false);
     if (thread && thread->sleep.slept_at) return 0;
     struct activity activity = {};
@@ -74,6 +103,7 @@ GLOBAL adopt_sleeper(__u64 address) {
     activity_of_sleeper(address, &activity);
     const bool committing = is_jbd2(task);
     if (!committing && !locate_sleeper(task, &activity, &found)) return 0;
+    if (found.inode) name_located(&found);
     if (!sleeps_on(task, switches)) return 0;
     if (!thread) thread = add_thread(task, false);
     if (!thread) return 0;
@@ -87,57 +117,14 @@ GLOBAL adopt_sleeper(__u64 address) {
     found.place.call = activity.call;
     name_sleeper(address, &thread->naming, &thread->sleep.actor);
     thread->sleep.continues = false;
-    // When it fell asleep is not known, and the analysis counts nothing before the start.
-    open_sleep(thread, task, false, &activity, &found.place, bpf_ktime_get_ns(), false);
+    open_sleep(thread, task, false, &activity, &found.place, asleep_since(address, switches), false);
     // If it woke too early for the hooks to see, its next switch ends this sleep.
     if (!sleeps_on(task, switches) && !thread->sleep.woken_at)
-        thread->sleep.woken_at = thread->sleep.slept_at;
+        thread->sleep.woken_at = bpf_ktime_get_ns();
     return 0;
 }
 
-// The kernel's own lists, because its task iterator passes only the reader's pid namespace.
-struct task_walk {
-    __u64 first_process, process, list, thread;
-};
-
-static __always_inline void enter_process(struct task_walk* walk, __u64 process) {
-    walk->process = process;
-    walk->list = walk->thread = (__u64)BPF_CORE_READ((struct task_struct*)process, signal) +
-                                OFFSET_OF(struct signal_struct, thread_head);
-}
-
-// False at the end.
-GLOBAL visit_next_task(struct task_walk* walk) {
-    if (!walk) return false;
-    walk->thread = read_word(walk->thread);
-    if (walk->thread && walk->thread != walk->list) {
-        adopt_sleeper(walk->thread - OFFSET_OF(struct task_struct, thread_node));
-        return true;
-    }
-    const __u64 link = OFFSET_OF(struct task_struct, tasks);
-    enter_process(walk, read_word(walk->process + link) - link);
-    return walk->process != walk->first_process;
-}
-
-// The verifier follows every round of a loop, so two short ones cost it less than one long.
-GLOBAL visit_some_tasks(struct task_walk* walk) {
-    for (int step = 0; step < TASKS_PER_ROUND; step++) {
-        if (!visit_next_task(walk)) return false;
-    }
-    return true;
-}
-
-// True when it has seen every task. It must do so in one run, during which none can be freed.
-SEC("raw_tp")
-int sweep_tasks(__u64* args) {
-    struct task_struct* current = bpf_get_current_task_btf();
-    struct task_walk walk = {.first_process = (__u64)BPF_CORE_READ(current, group_leader)};
-    enter_process(&walk, walk.first_process);
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        if (!visit_some_tasks(&walk)) return true;
-    }
-    return false;
-}
+TASK_WALK(sweep_tasks, adopt_sleeper)
 
 static __always_inline bool is_in_disk(struct request* request) {
     return BPF_CORE_READ(request, state) == bpf_core_enum_value(enum mq_rq_state, MQ_RQ_IN_FLIGHT);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/origin.bpf.h"
+#include "bpf/pace.bpf.h"
 
 #define PAGES_PER_SAMPLE 256
 
@@ -16,13 +17,12 @@ static __always_inline void note_sync_caller(struct wbt_thread* thread, const st
     last_sync.inferred = true;
 }
 
-GLOBAL count_dirty(__u64 folio, __u64 mapping) {
+GLOBAL count_dirty(__u32 pages, __u64 mapping) {
     struct inode* inode = BPF_CORE_READ((struct address_space*)mapping, host);
     if (!inode || !shares_traced_disk((__u64)BPF_CORE_READ(inode, i_sb))) return 0;
     struct task_struct* task = bpf_get_current_task_btf();
     struct file_state* file = task->flags & PF_KTHREAD ? 0 : file_state_of(inode);
     if (!file) return 0;
-    const __u32 pages = pages_in_folio(folio);
     struct wbt_actor actor = {};
     name_process(task, true, &actor);
     file->dirty_pages += pages;
@@ -46,9 +46,17 @@ GLOBAL count_dirty(__u64 folio, __u64 mapping) {
     return 0;
 }
 
+MAP(last_dirtied, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, __u64);
+
+// At rest, of a run of pages in one file only the first and a sample are counted.
 SEC("raw_tp")
 int on_dirty(__u64* args) {
-    return count_dirty(args[0], args[1]);
+    const __u32 zero = 0, bytes = pages_in_folio(args[0]) << config.page_shift;
+    __u64* last = is_awake() ? 0 : bpf_map_lookup_elem(&last_dirtied, &zero);
+    const bool in_run = last && *last == args[1];
+    if (in_run && !is_chosen(bytes)) return 0;
+    if (last) *last = args[1];
+    return count_dirty((in_run ? weight_of_chosen(bytes) : bytes) >> config.page_shift, args[1]);
 }
 
 SEC("raw_tp")

@@ -25,7 +25,14 @@ class Allowance {
     };
 
     void spend(Micros time, const OriginRef& origin, std::uint64_t bytes) {
-        spending_.add(time, origin, bytes);
+        spending_.add(time, origin, {static_cast<double>(bytes), 1});
+    }
+    // For requests that were only counted, and so are in no Service.
+    void spend_untimed(Micros time, const OriginRef& origin, Usage usage) {
+        spending_.add(time, origin, usage);
+        spending_.mark({time, total_});
+        total_ = total_ + usage;
+        last_end_ = std::max(last_end_, time);
     }
 
     // Returns the time since which pauses must be judged again, if this changes what is known.

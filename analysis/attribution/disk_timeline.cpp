@@ -50,6 +50,7 @@ DiskTimeline::DiskTimeline(const Disk& disk, Micros start)
 
 void DiskTimeline::add(const Request& request) {
     if (request.unfinished) return sight(request);
+    if (request.counted > 0) return count(request);
     // The kernel may not know when it was issued.
     if (is_backlog(request) && request.in_device == 0 && request.time > start_) {
         Request dated = request;
@@ -63,6 +64,20 @@ void DiskTimeline::add(const Request& request) {
         backlog_until_ = request.time;
         if (!unknown_cache_ && request.operation == Operation::write) unknown_cache_ = before_trace_;
     }
+    note_in_cache(request);
+}
+
+// It takes no time here, since the requests around it are not known. But it loads the disk, and its cache.
+void DiskTimeline::count(const Request& request) {
+    if (request.operation == Operation::flush) cache_.flush(request.time - request.in_device);
+    note_in_cache(request);
+    if (!moves_data(request.operation)) return;
+    const Usage usage{static_cast<double>(request.bytes), static_cast<double>(request.requests())};
+    allowance_.spend_untimed(request.time, request.origin, usage);
+    slowdown_.add_untimed(usage);
+}
+
+void DiskTimeline::note_in_cache(const Request& request) {
     if (request.operation == Operation::flush) {
         if (request.time - request.in_device >= start_) unknown_cache_ = nullptr;
     } else if (request.operation == Operation::write && has_write_cache_ && !request.fua && !request.failed) {

@@ -89,6 +89,8 @@ class DiskTimeline {
         std::shared_ptr<Mix> mix;  // its slices'
     };
 
+    void count(const Request& request);
+    void note_in_cache(const Request& request);
     bool joins_batch(const Request& request) const;
     void enlist(Batch& batch, const Request& request, WriteCache& cache) const;
     void close_batch();

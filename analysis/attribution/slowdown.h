@@ -25,6 +25,7 @@ class Slowdown {
     };
 
     void add(const Sample& sample);
+    void add_untimed(Usage usage) { usage_ = usage_ + usage; }
     // Weighs the samples so far if it is time to. When they are slow, `speed` is set back to what it was
     // before, and must learn nothing while `suspected()`.
     void review(Micros now, Speed& speed) {

@@ -11,8 +11,7 @@ constexpr std::size_t most_entries = 2048;
 
 }  // namespace
 
-void Spending::add(Micros time, const OriginRef& origin, std::uint64_t bytes) {
-    const Usage usage{static_cast<double>(bytes), 1};
+void Spending::add(Micros time, const OriginRef& origin, Usage usage) {
     if (ring_.empty()) ring_.resize(most_entries);
     if (Entry& last = ring_[newest_]; last.origin == origin && time - last.time < mark_spacing) {
         last.usage = last.usage + usage;

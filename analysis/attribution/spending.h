@@ -28,7 +28,7 @@ class Spending {
         bool exhausted = false;  // the disk had just been holding requests back
     };
 
-    void add(Micros time, const OriginRef& origin, std::uint64_t bytes);
+    void add(Micros time, const OriginRef& origin, Usage usage);
     // Marks come in order of time, and most are dropped.
     void mark(const Mark& mark);
 

@@ -6,6 +6,7 @@ Micros DiskMeter::add(const Request& request) {
     constexpr std::size_t most_gaps = 4096;
     constexpr Micros least_work = second / 10, longest_unflushed = 5 * second;
     constexpr double long_queue = 256 * kib;
+    if (request.counted > 0) return 0;
     const Micros issued = request.time - request.in_device;
     Micros busy = std::max<Micros>(request.time - std::max(issued, end_), 0);
     if (issued > end_) idle_.push_back({end_, issued});

@@ -26,6 +26,7 @@ void merge(OpenInterval& into, const OpenInterval& later) {
     into.syncs.merge(later.syncs);
     into.strain.merge(later.strain);
     Interval& facts = into.facts;
+    facts.rested_s += later.facts.rested_s;
     facts.syncs += later.facts.syncs;
     facts.flushes += later.facts.flushes;
     facts.longest_stall_ms = std::max(facts.longest_stall_ms, later.facts.longest_stall_ms);

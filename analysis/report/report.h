@@ -70,6 +70,7 @@ struct Interval {
     double start_s = 0;
     double end_s = 0;
     std::optional<LoadSample> load;  // `latency` is filled in and `histogram` left empty
+    double rested_s = 0;  // in which no wait was timed
     std::uint64_t syncs = 0;         // the victims' sync calls
     Latency sync_ms;
     HeatColumn heat{};  // of the load where it has a histogram, else of the sync calls
@@ -324,6 +325,7 @@ struct NextStep {
 struct Report {
     Metadata metadata;
     double duration_s = 0;
+    double rested_s = 0;  // the part of that in which no wait was timed
     bool complete = true;
     std::uint64_t events = 0;
     std::uint64_t lost_events = 0;

@@ -52,7 +52,7 @@ void Strain::add(const Request& request, const Disk& disk, Micros busy) {
     disks_.resize(std::max<std::size_t>(disks_.size(), request.disk + 1));
     disks_[request.disk].busy += busy;
     disks_[request.disk].beneath = disk.beneath;
-    if (request.operation <= Operation::read)
+    if (request.operation <= Operation::read && request.counted == 0)
         disks_[request.disk].bytes += static_cast<double>(request.bytes);
 }
 

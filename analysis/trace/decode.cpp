@@ -121,6 +121,7 @@ template <class T>
 void check(T& x) {
     if constexpr (requires { x.duration; }) require(is_duration(x.duration));
     if constexpr (std::same_as<T, Call>) require(is_duration(x.elsewhere));
+    if constexpr (std::same_as<T, Rest>) require(is_duration(x.sample));
     if constexpr (std::same_as<T, Notice>) require(is_duration(x.age));
     if constexpr (requires { x.site; }) require(x.site != nullptr);
     if constexpr (requires { x.origin; }) require(x.origin != nullptr);

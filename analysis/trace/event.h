@@ -33,7 +33,10 @@ struct Request {
     bool failed = false;
     bool more = false;
     bool unfinished = false;  // a sighting: still in the disk at `time`
+    std::uint32_t counted = 0;  // at rest: it stands for this many fast requests, and has all their bytes
     SiteRef waiter;           // the victim that submitted it asynchronously, and so waits without a sleep
+
+    std::uint32_t requests() const { return more ? 0 : std::max(counted, 1U); }
 };
 
 // A thread was off the CPU inside a call on a traced file system.
@@ -213,6 +216,13 @@ struct Blindness {
     PathText subject;  // as in Unseen
 };
 
+// The recorder was at rest in (time - duration, time]: it timed no wait, and its lookout saw no trouble.
+struct Rest {
+    Micros time = 0;
+    Micros duration = 0;
+    Micros sample = 0;  // it now wakes by the clock, so this much of what follows stands for the rest too
+};
+
 // Nothing happened up to `time`. It lets the analysis finish seconds in which all was idle.
 struct Tick {
     Micros time = 0;
@@ -239,7 +249,7 @@ class Boxed {
 // The position of each alternative is stored in traces: append only.
 using Event =
     std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory, Boxed<LoadSample>, Phase,
-                 LogWait, ClockStep, Blindness, Wakeup, LogBytes, RelationName, ServerFound, Boxed<Notice>>;
+                 LogWait, ClockStep, Blindness, Wakeup, LogBytes, RelationName, ServerFound, Boxed<Notice>, Rest>;
 using EventSink = std::function<void(const Event&)>;
 
 auto& unboxed(auto& held) {

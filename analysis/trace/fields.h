@@ -56,6 +56,7 @@ void fields(Is<Tick> auto&, auto&&) {}
 void fields(Is<Request> auto& x, auto&& f) {
     f(2, x.in_device); f(3, x.queued); f(4, x.disk); f(5, x.operation); f(6, x.bytes); f(7, x.origin);
     f(8, x.limited_cgroup); f(9, x.fua); f(10, x.failed); f(11, x.more); f(12, x.unfinished); f(13, x.waiter);
+    f(14, x.counted);
 }
 void fields(Is<Sleep> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.run_queue); f(4, x.site); f(5, x.stack); f(6, x.waker); f(7, x.waker_tid);
@@ -98,6 +99,7 @@ void fields(Is<ServerFound> auto& x, auto&& f) { f(2, x.facts); }
 void fields(Is<Notice> auto& x, auto&& f) {
     f(2, x.duration); f(3, x.age); f(4, x.sense); f(5, x.server); f(6, x.kind); f(7, x.words); f(8, x.pid);
 }
+void fields(Is<Rest> auto& x, auto&& f) { f(2, x.duration); f(3, x.sample); }
 void fields(Is<ClockStep> auto& x, auto&& f) { f(2, x.step); }
 void fields(Is<Blindness> auto& x, auto&& f) { f(2, x.kind); f(3, x.subject); }
 

@@ -78,6 +78,7 @@ bool Decoder::drain() {
 }
 
 void Decoder::decode(std::span<const std::byte> record) {
+    ++records_;
     switch (static_cast<wbt_record_type>(record[0])) {
         case WBT_NAME: {
             const auto& name = as<wbt_name>(record);
@@ -145,7 +146,7 @@ SiteRef Decoder::lock_site_of(const wbt_actor& actor, std::uint32_t tid) {
 }
 
 void Decoder::send_wakeup(const wbt_wakeup& record) {
-    const Micros time = micros(record.time), duration = time - std::max(micros(record.slept_at), start_);
+    const Micros time = micros(record.time), duration = time - std::max(micros(record.slept_at), awake_since_);
     if (duration <= 0) return;
     const SiteRef sleeper = lock_site_of(record.sleeper, record.tid);
     if (record.wait != 0 && record.wait == senses_.layout.log_wait)
@@ -157,7 +158,7 @@ void Decoder::send_wakeup(const wbt_wakeup& record) {
 
 void Decoder::sight_server_waits(Micros now, Micros age) {
     for (const wbt_backend& backend : source_.waiting_backends()) {
-        const Micros duration = now - std::max(micros(backend.waiting_since), start_);
+        const Micros duration = now - std::max(micros(backend.waiting_since), awake_since_);
         const bool for_log = backend.wait == senses_.layout.log_wait;
         ServerWait wait = senses_.wait_of(backend.wait);
         if (!wait.blocks || duration < (for_log ? age : shortest_sighted_lock)) continue;
@@ -194,7 +195,7 @@ void Decoder::report_losses() {
 }
 
 void Decoder::begin(Micros start) {
-    start_ = start;
+    start_ = awake_since_ = start;
     backlog_until_.fill(start);
 }
 
@@ -301,13 +302,14 @@ Event Decoder::request_of(const wbt_request& record, bool has_origin) {
     request.disk = record.disk;
     request.operation = static_cast<Operation>(record.operation);
     request.bytes = record.bytes;
+    request.counted = record.counted;
     request.origin = record.tag.queued_at == 0 && is_backlog(record) ? before_trace_ : sender.origin;
     if (!sender.limited_cgroup.empty() && record.operation != WBT_OP_FLUSH)
         request.limited_cgroup = sender.limited_cgroup;
     request.fua = record.fua != 0;
     request.failed = record.failed != 0;
     request.more = record.more != 0;
-    if (sender.raw.awaited == 0) return event;
+    if (sender.raw.awaited == 0 || record.counted != 0) return event;
     if (request.queued + request.in_device >= shortest_awaited)
         request.waiter = waiter_of(sender.raw, record.disk);
     // A limit holds a bio back before any hook sees it, and no sleep shows for how long.

@@ -25,6 +25,12 @@ class Decoder {
     // Tells when the trace starts, so that earlier work is known as such.
     void begin(Micros start);
 
+    // The same after a rest, in which the kernel side's stamps of sleeps have gone stale.
+    void resume(Micros time) { awake_since_ = time; }
+
+    // How many it has decoded since the previous call.
+    std::uint64_t take_records() { return std::exchange(records_, 0); }
+
     // Gives the sink a sighting of each sleep and wait for a server's lock older than `age`, of each thread's
     // oldest awaited request if that is as old, and then of each disk's oldest request. While nobody waits,
     // that too must be as old.
@@ -75,7 +81,8 @@ class Decoder {
     std::vector<Sender> last_senders_;
     std::unordered_map<std::uint32_t, Sleeper> sleepers_;      // those of the latest sighting
     std::unordered_map<std::uint64_t, wbt_dirtier> dirtiers_;  // by file
-    Micros start_ = 0;
+    Micros start_ = 0, awake_since_ = 0;
+    std::uint64_t records_ = 0;
     Micros limit_told_at_ = 0;
     std::array<Micros, WBT_MAX_DISKS> backlog_until_{};
     OriginRef before_trace_ = share(Origin{Cause::unexplained, Detail::before_trace});

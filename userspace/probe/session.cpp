@@ -16,6 +16,7 @@
 
 #include "analysis/base/text.h"
 #include "tracer.skel.h"
+#include "userspace/probe/bpf_access.h"
 #include "userspace/probe/btf.h"
 #include "userspace/probe/hooks.h"
 #include "userspace/sys/pid_namespace.h"
@@ -28,11 +29,6 @@ constexpr const char* run_as_root = "run it with sudo, or give it CAP_BPF, CAP_P
 std::string_view environment(const char* name) {
     const char* value = std::getenv(name);
     return value == nullptr ? "" : value;
-}
-
-// WBTRACE_WITHOUT lists what to do without, so that tests can see how the answer narrows.
-bool switched_off(std::string_view feature) {
-    return std::ranges::count(split(environment("WBTRACE_WITHOUT"), ','), feature) > 0;
 }
 
 int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
@@ -70,6 +66,8 @@ Result<void> configure(wbt_config& config, const Storage& storage, const Session
     describe_syscalls(config.syscalls);
     config.page_shift = std::countr_zero(static_cast<unsigned>(getpagesize()));
     config.user_stacks = options.user_stacks;
+    config.may_rest = options.may_rest;
+    config.hooks_calls = options.hook_calls;
     config.server = options.server;
     return {};
 }
@@ -85,46 +83,11 @@ std::set<std::string, std::less<>> file_system_types(const Storage& storage) {
     return types;
 }
 
-template <class Key, class Value, class Visit>
-void for_each_value(const bpf_map* map, Visit visit,
-                    decltype(&bpf_map_lookup_batch) read = bpf_map_lookup_batch) {
-    constexpr std::uint32_t batch = 256;
-    std::array<Key, batch> keys;
-    const auto values = std::make_unique_for_overwrite<Value[]>(batch);
-    std::uint32_t position = 0;
-    for (bool first = true, more = true; more; first = false) {
-        std::uint32_t count = batch;
-        const int status = read(bpf_map__fd(map), first ? nullptr : &position, &position, keys.data(),
-                                values.get(), &count, nullptr);
-        if (status != 0 && status != -ENOENT) return;
-        more = status == 0;
-        std::for_each_n(values.get(), count, visit);
-    }
-}
-
-// What the program returns, or 0 when it cannot be run.
-std::uint32_t run_once(const bpf_program* program, std::uint64_t first = 0, std::uint64_t second = 0) {
-    const std::array arguments{first, second};
-    bpf_test_run_opts run{.sz = sizeof run, .ctx_in = arguments.data(), .ctx_size_in = sizeof arguments};
-    return bpf_prog_test_run_opts(bpf_program__fd(program), &run) == 0 ? run.retval : 0;
-}
-
-// All that an iterator writes in one pass.
-template <class Record>
-std::vector<Record> read_iterator(const UniqueFd& link) {
-    const UniqueFd pass(bpf_iter_create(link.get()));
-    std::string bytes;
-    std::array<char, 32768> piece;
-    for (ssize_t size = 0; pass && (size = read(pass.get(), piece.data(), piece.size())) != 0;) {
-        if (size < 0 && errno != EAGAIN && errno != EINTR) break;
-        if (size > 0) bytes.append(piece.data(), size);
-    }
-    std::vector<Record> records(bytes.size() / sizeof(Record));
-    if (!records.empty()) std::memcpy(records.data(), bytes.data(), records.size() * sizeof(Record));
-    return records;
-}
-
 }  // namespace
+
+bool switched_off(std::string_view feature) {
+    return std::ranges::count(split(environment("WBTRACE_WITHOUT"), ','), feature) > 0;
+}
 
 Result<void> check_privileges() {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
@@ -151,7 +114,9 @@ Result<std::unique_ptr<Session>> Session::open(const Storage& storage, const Ses
     std::unique_ptr<Session> session(new Session);
     // The hooks can do without the programs that look into what is already going on.
     if (switched_off("queries") || !session->load(storage, options, true)) {
-        WBT_CHECK(session->load(storage, options, false));
+        SessionOptions awake = options;
+        awake.may_rest = false;
+        WBT_CHECK(session->load(storage, awake, false));
         session->limitations_.emplace_back(
             "the kernel refused the programs that look for waits in progress: those that began before the "
             "trace are missed, and the others have no stack until they end");
@@ -187,10 +152,12 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
     }
     bpf_program__set_autoload(programs_->progs.on_call_entry, options.hook_calls);
     bpf_program__set_autoload(programs_->progs.on_call_exit, options.hook_calls);
-    bpf_program__set_autoload(programs_->progs.on_timer, options.server.log_bytes != 0);
+    bpf_program__set_autoload(programs_->progs.on_timer, options.server.log_bytes != 0 || !options.hook_calls);
     const auto& all = programs_->progs;
     for (bpf_program* program : {all.sweep_tasks, all.sweep_requests, all.unwind_sleepers, all.list_awaited})
         bpf_program__set_autoload(program, with_queries);
+    for (bpf_program* program : {all.look_at_tasks, all.forget_waits})
+        bpf_program__set_autoload(program, options.may_rest);
     if (!options.user_stacks) bpf_map__set_max_entries(programs_->maps.user_stacks, 1);
     if (options.server.postmaster == 0) bpf_map__set_max_entries(programs_->maps.backends, 1);
     if (options.server.context == 0) bpf_map__set_max_entries(programs_->maps.clients, 1);
@@ -229,13 +196,14 @@ Result<void> Session::attach(const Storage& storage) {
         const UniqueFd directory(::open(system.path.c_str(), O_PATH | O_CLOEXEC));
         own_pid_ = run_once(programs_->progs.learn_addresses, directory.get());
     }
-    disks_ = storage.disks;
+    for (const Disk& disk : storage.disks)
+        disk_folders_.emplace_back(::open(fmt::format("/sys/block/{}", disk.name).c_str(), O_PATH | O_CLOEXEC));
     unwinder_ = UniqueFd(
         bpf_link_create(bpf_program__fd(programs_->progs.unwind_sleepers), 0, BPF_TRACE_ITER, nullptr));
-    const auto attach_to = [&](const char* tracepoint, const bpf_program* program) {
-        UniqueFd link(bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(program)));
-        if (!link) return false;
-        links_.push_back(std::move(link));
+    const auto attach_to = [&](const char* tracepoint, const bpf_program* program, bool rests) {
+        Hook hook{tracepoint, bpf_program__fd(program), rests};
+        if (!hook.attach()) return false;
+        hooks_.push_back(std::move(hook));
         return true;
     };
     const auto types = file_system_types(storage);
@@ -243,9 +211,9 @@ Result<void> Session::attach(const Storage& storage) {
         if (!types.contains(hook.file_system)) continue;
         const bpf_program* program = bpf_object__find_program_by_name(programs_->obj, hook.program.data());
         const bool attached = std::ranges::any_of(hook.tracepoints, [&](std::string_view name) {
-            return !switched_off(name) && attach_to(name.data(), program);
+            return !switched_off(name) && attach_to(name.data(), program, hook.kind != HookKind::steady);
         });
-        if (!attached && hook.times_async_io) times_async_io_ = false;
+        if (!attached && hook.kind == HookKind::times_async_io) times_async_io_ = false;
         if (!attached && !hook.without_it.empty()) {
             limitations_.push_back(
                 fmt::format("the kernel has no {} tracepoint: {}", hook.tracepoints[0], hook.without_it));
@@ -253,16 +221,18 @@ Result<void> Session::attach(const Storage& storage) {
     }
 
     if (bpf_program__autoload(programs_->progs.on_timer) &&
-        !attach_to("hrtimer_expire_entry", programs_->progs.on_timer))
+        !attach_to("hrtimer_expire_entry", programs_->progs.on_timer, false))
         limitations_.emplace_back(
-            "the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late");
+            "the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late, and watch "
+            "misses an unlink that never sleeps");
 
     // Each end comes before its beginning, so that nothing is begun that will never be ended.
     const auto& all = programs_->progs;
     for (const bpf_program* program :
          {all.on_task_freed, all.on_complete, all.on_requeue, all.on_issue, all.on_insert, all.on_split,
           all.on_queue, all.on_remap, all.on_waking, all.on_switch, all.on_call_exit, all.on_call_entry}) {
-        if (bpf_program__autoload(program) && !attach_to(nullptr, program)) {
+        const std::array steady{all.on_task_freed, all.on_complete, all.on_split, all.on_queue, all.on_remap};
+        if (bpf_program__autoload(program) && !attach_to(nullptr, program, std::ranges::count(steady, program) == 0)) {
             return fail_errno(errno, fmt::format("cannot attach to {}", bpf_program__section_name(program)),
                               run_as_root);
         }
@@ -271,14 +241,17 @@ Result<void> Session::attach(const Storage& storage) {
 }
 
 void Session::enter_backends(const std::vector<wbt_backend>& backends) {
-    for (const wbt_backend& backend : backends)
+    // A key names one state of a session.
+    ++backends_entered_;
+    for (wbt_backend backend : backends) {
+        backend.session.task.key = backends_entered_;
         bpf_map_update_elem(bpf_map__fd(programs_->maps.backends), &backend.session.task.pid, &backend,
                             BPF_NOEXIST);
+    }
 }
 
 bool Session::sweep() {
-    for (const Disk& disk : disks_) {
-        const UniqueFd directory(::open(fmt::format("/sys/block/{}", disk.name).c_str(), O_PATH | O_CLOEXEC));
+    for (const UniqueFd& directory : disk_folders_) {
         std::uint64_t runs = 0;
         while (run_once(programs_->progs.sweep_requests, directory.get(), runs) != 0) ++runs;
     }

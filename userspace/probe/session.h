@@ -11,6 +11,7 @@
 
 #include "analysis/base/result.h"
 #include "bpf/events.h"
+#include "userspace/probe/outlook.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/storage.h"
 
@@ -23,11 +24,15 @@ struct SessionOptions {
     bool hook_calls = true;
     bool user_stacks = false;
     wbt_server server{};
+    bool may_rest = false;
 };
 
 // Fails, with the remedy, when this process or this kernel cannot run the programs.
 Result<void> check_privileges();
 Result<void> check_btf();
+
+// WBTRACE_WITHOUT lists what to do without, so that tests can see how the answer narrows.
+bool switched_off(std::string_view feature);
 
 // What the decoder needs of the kernel side, so that its tests need no root.
 class RecordSource {
@@ -69,6 +74,16 @@ class Session final : public RecordSource {
     // Takes up the sleeps and requests that began before the hooks were attached. False when it could not.
     bool sweep();
 
+    // The next four need this.
+    bool may_rest() const;
+    Outlook look();
+    // Of context switches, while awake.
+    std::uint64_t take_switches();
+    // Detaches the costly hooks.
+    void rest();
+    // Attaches them again; sweep() should follow. False when one could not be.
+    bool wake();
+
     // How often, machine-wide, the kernel is known to have passed over one of the programs.
     std::uint64_t take_skipped_hooks();
 
@@ -83,6 +98,15 @@ class Session final : public RecordSource {
     void renew_names() override;
 
   private:
+    struct Hook {
+        const char* tracepoint;  // null where the program names it
+        int program;
+        bool rests;
+        UniqueFd link;
+
+        bool attach();
+    };
+
     Session() = default;
     Result<void> load(const Storage& storage, const SessionOptions& options, bool with_queries);
     Result<void> map_ring();
@@ -94,13 +118,14 @@ class Session final : public RecordSource {
     std::array<const volatile unsigned long*, 2> ring_positions_{};
     unsigned long drain_until_ = 0;
     const RecordSink* sink_ = nullptr;
-    std::vector<UniqueFd> links_;
+    std::vector<Hook> hooks_;
     UniqueFd unwinder_;
-    std::vector<Disk> disks_;
+    std::vector<UniqueFd> disk_folders_;  // in sysfs
+    std::vector<wbt_traffic> traffic_taken_;
     std::vector<std::string> limitations_;
     std::array<std::uint64_t, WBT_LOSS_KINDS> losses_taken_{};
-    std::uint64_t skipped_taken_ = 0;
-    std::uint32_t own_pid_ = 0;
+    std::uint64_t skipped_taken_ = 0, switches_taken_ = 0;
+    std::uint32_t own_pid_ = 0, backends_entered_ = 0;
     bool times_async_io_ = true;
 };
 

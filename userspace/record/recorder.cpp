@@ -11,6 +11,7 @@
 #include "userspace/record/late_mounts.h"
 #include "userspace/record/sorter.h"
 #include "userspace/record/trace_file.h"
+#include "userspace/record/vigil.h"
 #include "userspace/record/wall_clock.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/machine.h"
@@ -83,6 +84,11 @@ class ThreadedRecorder final : public Recorder {
         if (decoder_) decoder_->begin(metadata_.start);
         wall_clock_ = WallClockWatch(metadata_.start_unix - metadata_.start);
         sorter_.emplace(metadata_.start);
+        if (session_ && session_->may_rest()) {
+            vigil_.emplace(
+                *session_, *decoder_, running_backends_, [this](Event&& event) { sorter_->add(std::move(event)); },
+                metadata_.start);
+        }
         if (unused_output_.valid()) file_.emplace(std::move(unused_output_), output_name_, metadata_);
         deliverer_.emplace(most_undelivered_events, [sink = make_sink(metadata_),
                                                      raised = !session_](const EventBatch& batch) mutable {
@@ -99,6 +105,10 @@ class ThreadedRecorder final : public Recorder {
     void submit(Event event) override {
         const std::lock_guard lock(mutex_);
         submitted_.push_back(std::move(event));
+    }
+
+    void stay_awake_until(Micros time) override {
+        if (vigil_) vigil_->stay_awake_until(time);
     }
 
     bool broken() const override { return file_ && file_->failed(); }
@@ -123,7 +133,7 @@ class ThreadedRecorder final : public Recorder {
         // load.
         auto symbols = std::async([] { return KernelSymbols(std::ifstream("/proc/kallsyms")); });
         WBT_TRY(session,
-                Session::open(storage_, {options.hook_calls, options.user_stacks, options.senses.layout}));
+                Session::open(storage_, {options.hook_calls, options.user_stacks, options.senses.layout, options.may_rest}));
         session_ = std::move(session);
         metadata_.times_async_io = session_->times_async_io();
         metadata_.follows_wakeups = true;
@@ -155,7 +165,8 @@ class ThreadedRecorder final : public Recorder {
         if (session_) outrank_the_load();
         for (bool last = false; !last;) {
             std::unique_lock lock(mutex_);
-            last = stop_asked_.wait_for(lock, poll_period, [this] { return stopping_; });
+            const auto nap = is_resting() ? std::chrono::microseconds(vigil_->next_look() - trace_now()) : poll_period;
+            last = stop_asked_.wait_for(lock, nap, [this] { return stopping_; });
             const Micros now = trace_now();
             std::vector<Event> submitted = std::exchange(submitted_, {});
             lock.unlock();
@@ -167,9 +178,13 @@ class ThreadedRecorder final : public Recorder {
         }
     }
 
+    bool is_resting() const { return vigil_ && vigil_->is_resting(); }
+
     bool read_kernel(Micros now, bool last) {
+        if (vigil_) vigil_->look(now);
         if (!decoder_->drain()) return false;
-        if (last || now >= next_sighting_) {
+        if (vigil_ && !last) vigil_->rest_if_due();
+        if (!is_resting() && (last || now >= next_sighting_)) {
             next_sighting_ = now + sighting_period;
             decoder_->sight_unfinished(now,
                                        std::min(last ? metadata_.slower_than : second, sighting_period / 2));
@@ -209,6 +224,7 @@ class ThreadedRecorder final : public Recorder {
     std::unique_ptr<Session> session_;
     std::function<std::vector<wbt_backend>()> running_backends_;
     std::optional<Decoder> decoder_;
+    std::optional<Vigil> vigil_;
     std::optional<Sorter> sorter_;
     TraceFile::Creation unused_output_;
     std::string output_name_;

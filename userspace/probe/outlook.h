@@ -1,0 +1,23 @@
+// What one cheap look at the tasks and the disks shows.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/base/units.h"
+
+namespace wbt {
+
+struct Outlook {
+    struct OfDisk {
+        std::optional<double> latency;  // the mean since the last look, in microseconds
+        bool is_stuck = false;          // it has requests, and has completed none since
+    };
+
+    std::optional<double> oldest_sleep;  // the age of that on a victim's file system
+    std::vector<OfDisk> disks;
+    bool is_blind = false;  // it could not see every task, or time every request
+    Micros took = 0;
+};
+
+}  // namespace wbt

@@ -1,0 +1,37 @@
+// Tells from cheap looks whether there may be trouble. It only notices a change; the analysis judges it.
+#pragma once
+
+#include <bitset>
+
+#include "userspace/probe/outlook.h"
+
+namespace wbt {
+
+class Lookout {
+  public:
+    void add(Micros now, const Outlook& outlook);
+
+    // The hooks should be on until then.
+    Micros alarmed_until() const { return alarmed_until_; }
+
+  private:
+    // A time that is measured at most once a look, and what is usual for it.
+    class Gauge {
+      public:
+        // True when it has just turned out to have risen.
+        bool add(Micros now, std::optional<double> micros);
+
+      private:
+        double usual_ = 0, risen_ = 0;  // means
+        int usual_samples_ = 0, risen_samples_ = 0;
+        std::bitset<20> high_;  // at the latest looks
+        std::optional<Micros> risen_at_;
+    };
+
+    Gauge sleeps_;
+    std::vector<Gauge> latencies_;
+    std::vector<int> stuck_looks_;
+    Micros alarmed_since_ = 0, alarmed_until_ = 0;
+};
+
+}  // namespace wbt
