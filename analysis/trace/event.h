@@ -2,6 +2,7 @@
 // holds them in that order.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>

@@ -1,6 +1,6 @@
 """What tracing costs, as ratios to untraced, beside bcc's offcputime and biolatency. Needs root.
 
-    PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [start] [report] [crowd] [soak]
+    PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [shares] [start] [report] [crowd] [soak]
 """
 
 import ctypes
@@ -20,10 +20,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Callable, Iterator
 
+from cpu_share import Samples, sampled
 from rig import BUILD, WBTRACE, MemoryDisk, Postgres, report_of, run, wbtrace
 from rig.recording import CROWD, Recording, recording
 
 ROUNDS = int(os.environ.get("ROUNDS", 21))
+TOOLS = os.environ.get("TOOLS", "record,watch,watch --exact").split(",")
+SAMPLED_S = 8
 SOAK_S = int(os.environ.get("SOAK_S", 1200))
 
 
@@ -44,9 +47,10 @@ def empty_hooks() -> Iterator[None]:
 
 @contextmanager
 def traced_by(tool: str, disk: MemoryDisk, work: Path) -> Iterator[None]:
-    if tool in ("record", "watch"):
+    command, *options = tool.split()
+    if command in ("record", "watch"):
         (work / "trace.wbt").unlink(missing_ok=True)
-        trace = Recording(work, disk.path, command=tool)
+        trace = Recording(work, disk.path, *options, command=command)
         try:
             # By now it has read the kernel's symbols, which it does once.
             run("xfs_io", "-f", disk.path / "warm", "-c", "pwrite -q 0 8m", "-c", "fsync")
@@ -92,22 +96,27 @@ def ratios(title: str, disk: MemoryDisk, tools: list[str], measure: Callable[[],
     print(f"{title}: untraced {statistics.median(plain):.1f}")
     for tool, values in found.items():
         low, high = interval_of_median(values)
-        print(f"  {tool:11} {statistics.median(values):.3f}x  ({low:.3f} to {high:.3f})", flush=True)
+        print(f"  {tool:13} {statistics.median(values):.3f}x  ({low:.3f} to {high:.3f})", flush=True)
 
 
 def micro(name: str) -> None:
     with MemoryDisk() as disk:
-        ratios(f"{name}, ns", disk, ["record", "watch", "offcputime"], lambda: float(run(BUILD / "micro", name).stdout))
+        ratios(f"{name}, ns", disk, [*TOOLS, "offcputime"], lambda: float(run(BUILD / "micro", name).stdout))
+
+
+@contextmanager
+def pgbench_server() -> Iterator[tuple[MemoryDisk, Postgres]]:
+    with MemoryDisk(4096) as disk, Postgres(disk.path, autovacuum="off", max_wal_size="256MB") as server:
+        run(*server.command("pgbench", "-i", "-q", "-s", 4))
+        yield disk, server
 
 
 def pgbench() -> None:
-    with MemoryDisk(4096) as disk, Postgres(disk.path, autovacuum="off", max_wal_size="256MB") as server:
-        run(*server.command("pgbench", "-i", "-q", "-s", 4))
-
+    with pgbench_server() as (disk, server):
         def tps() -> float:
             return float(re.findall(r"tps = ([\d.]+)", run(*server.command("pgbench", "-c", 4, "-T", 2)).stdout)[0])
 
-        ratios("pgbench, tps", disk, ["record", "watch", "empty hooks", "offcputime"], tps)
+        ratios("pgbench, tps", disk, [*TOOLS, "empty hooks", "offcputime"], tps)
 
 
 def fio_job(disk: MemoryDisk, seconds: int, depth: int = 128) -> list[str]:
@@ -133,9 +142,45 @@ def fio() -> None:
             sizes.append((work / "trace.wbt").stat().st_size / report["disks"][0]["writes"])
 
     with filled_disk() as disk:
-        ratios("fio 4 KiB direct writes, IOPS", disk, ["record", "watch", "empty hooks", "biolatency"],
+        ratios("fio 4 KiB direct writes, IOPS", disk, [*TOOLS, "empty hooks", "biolatency"],
                lambda: float(json.loads(run(*fio_job(disk, 1)).stdout)["jobs"][0]["write"]["iops"]), inspect)
     print(f"  record lost {sum(lost)} events, and stored {max(sizes):.1f} bytes a request")
+
+
+def shares_beside(title: str, disk: MemoryDisk, load: list[str]) -> None:
+    """The tracer's share of the CPU time, from 3 s into a load that goes on."""
+    def measure() -> Samples:
+        with subprocess.Popen(load, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as running:
+            time.sleep(2.5)
+            with sampled("wbtrace") as samples:
+                time.sleep(SAMPLED_S)
+                assert running.poll() is None
+                running.terminate()
+        return samples
+
+    found: dict[str, list[tuple[float, float]]] = {tool: [] for tool in TOOLS}
+    plain = [measure()]
+    with tempfile.TemporaryDirectory() as work:
+        for _ in range(min(ROUNDS, 7)):
+            traced = {}
+            for tool in found:
+                with traced_by(tool, disk, Path(work)):
+                    traced[tool] = measure()
+            plain.append(measure())
+            for tool, samples in traced.items():
+                found[tool].append(samples.share(plain[-2:]))
+    print(f"{title}: the tracer's share of the CPU time")
+    for tool, pairs in found.items():
+        seen, whole = zip(*pairs)
+        print(f"  {tool:13} {statistics.median(seen):.2%} ({min(seen):.2%} to {max(seen):.2%}) in stacks; "
+              f"{statistics.median(whole):.2%} ({min(whole):.2%} to {max(whole):.2%}) with the hidden", flush=True)
+
+
+def shares() -> None:
+    with pgbench_server() as (disk, server):
+        shares_beside("pgbench", disk, server.command("pgbench", "-n", "-c", 4, "-T", 600))
+    with filled_disk() as disk:
+        shares_beside("fio", disk, [*fio_job(disk, 600), "--thread"])
 
 
 def start() -> None:
@@ -198,7 +243,7 @@ def soak() -> None:
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "pipe": lambda: micro("pipe"), "syscall": lambda: micro("syscall"), "pgbench": pgbench, "fio": fio,
-    "start": start, "report": report, "crowd": crowd, "soak": soak,
+    "shares": shares, "start": start, "report": report, "crowd": crowd, "soak": soak,
 }
 
 if __name__ == "__main__":

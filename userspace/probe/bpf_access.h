@@ -33,8 +33,8 @@ void for_each_value(const bpf_map* map, Visit visit,
 }
 
 // What the program returns, or 0 when it cannot be run.
-inline std::uint32_t run_once(const bpf_program* program, std::uint64_t first = 0, std::uint64_t second = 0) {
-    const std::array arguments{first, second};
+inline std::uint32_t run_once(const bpf_program* program, std::uint64_t first = 0, std::uint64_t next = 0) {
+    const std::array arguments{first, next};
     bpf_test_run_opts run{.sz = sizeof run, .ctx_in = arguments.data(), .ctx_size_in = sizeof arguments};
     return bpf_prog_test_run_opts(bpf_program__fd(program), &run) == 0 ? run.retval : 0;
 }

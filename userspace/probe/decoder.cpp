@@ -199,6 +199,12 @@ void Decoder::begin(Micros start) {
     backlog_until_.fill(start);
 }
 
+void Decoder::resume(Micros time) {
+    awake_since_ = time;
+    // From now on a bio without a tag is one that was queued at rest.
+    backlog_until_ = {};
+}
+
 void Decoder::sight_unfinished(Micros now, Micros age) {
     const bool any_asleep = sight_sleeps(now, age);
     if (senses_.layout.wait != 0) sight_server_waits(now, age);
@@ -303,7 +309,7 @@ Event Decoder::request_of(const wbt_request& record, bool has_origin) {
     request.operation = static_cast<Operation>(record.operation);
     request.bytes = record.bytes;
     request.counted = record.counted;
-    request.origin = record.tag.queued_at == 0 && is_backlog(record) ? before_trace_ : sender.origin;
+    request.origin = record.tag.queued_at == 0 && record.counted == 0 && is_backlog(record) ? before_trace_ : sender.origin;
     if (!sender.limited_cgroup.empty() && record.operation != WBT_OP_FLUSH)
         request.limited_cgroup = sender.limited_cgroup;
     request.fua = record.fua != 0;

@@ -26,7 +26,7 @@ class Decoder {
     void begin(Micros start);
 
     // The same after a rest, in which the kernel side's stamps of sleeps have gone stale.
-    void resume(Micros time) { awake_since_ = time; }
+    void resume(Micros time);
 
     // How many it has decoded since the previous call.
     std::uint64_t take_records() { return std::exchange(records_, 0); }

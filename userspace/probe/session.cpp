@@ -201,7 +201,7 @@ Result<void> Session::attach(const Storage& storage) {
     unwinder_ = UniqueFd(
         bpf_link_create(bpf_program__fd(programs_->progs.unwind_sleepers), 0, BPF_TRACE_ITER, nullptr));
     const auto attach_to = [&](const char* tracepoint, const bpf_program* program, bool rests) {
-        Hook hook{tracepoint, bpf_program__fd(program), rests};
+        Hook hook{tracepoint, bpf_program__fd(program), rests, UniqueFd()};
         if (!hook.attach()) return false;
         hooks_.push_back(std::move(hook));
         return true;

@@ -55,6 +55,9 @@ class Recorder {
     // Adds an event from any thread. Its time should be under 50 ms old, or it is moved up.
     virtual void submit(Event event) = 0;
 
+    // From any thread, once it has started: the hooks do not rest before then.
+    virtual void stay_awake_until(Micros time) = 0;
+
     // True once the recording cannot go on; stop() then says why.
     virtual bool broken() const = 0;
 
