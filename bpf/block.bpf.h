@@ -460,7 +460,8 @@ int on_complete(__u64* args) {
     if (entry && bytes >= request->__data_len) entry->at = 0;
 
     if (operation != WBT_OP_FLUSH) take_bios(completion, request, bytes);
-    if (traffic && counting && !count_request(traffic, record, completion->untagged_bytes, completion->has_sample))
+    if (traffic && counting &&
+        !count_request(traffic, record, completion->untagged_bytes, completion->has_sample))
         return 0;
     if (operation == WBT_OP_FLUSH) set_tag_of_flush(completion, disk);
     if (config.may_rest) note_sent(record);

@@ -105,8 +105,10 @@ static __always_inline bool is_still_running(struct task_struct* task) {
 // and the current task's arrival stands for now on that.
 static __always_inline __s64 time_off_cpu(struct task_struct* task) {
     if (!bpf_core_field_exists(task->sched_info.last_arrival)) return 0;
-    const __u64 ran = BPF_CORE_READ(task, se.sum_exec_runtime) - BPF_CORE_READ(task, se.prev_sum_exec_runtime);
-    return bpf_get_current_task_btf()->sched_info.last_arrival - BPF_CORE_READ(task, sched_info.last_arrival) - ran;
+    const __u64 ran =
+        BPF_CORE_READ(task, se.sum_exec_runtime) - BPF_CORE_READ(task, se.prev_sum_exec_runtime);
+    return bpf_get_current_task_btf()->sched_info.last_arrival -
+           BPF_CORE_READ(task, sched_info.last_arrival) - ran;
 }
 
 // Counts finished read and write calls, where the kernel has CONFIG_TASK_XACCT.

@@ -11,7 +11,8 @@ __u64 oldest_sleep;
 
 GLOBAL look_at_task(__u64 address) {
     struct task_struct* task = (void*)address;
-    if (!is_uninterruptible(BPF_CORE_READ(task, __state)) || BPF_CORE_READ(task, flags) & PF_KTHREAD) return 0;
+    if (!is_uninterruptible(BPF_CORE_READ(task, __state)) || BPF_CORE_READ(task, flags) & PF_KTHREAD)
+        return 0;
     const __u64 switches = BPF_CORE_READ(task, nvcsw);
     // On its way to sleep, its count and its times are still those of the sleep before.
     if (is_still_running(task)) return 0;

@@ -75,7 +75,8 @@ static __always_inline bool continues_call(const struct wbt_thread* thread, cons
     const bool counted = activity->call == WBT_CALL_READ || activity->call == WBT_CALL_WRITE;
     const bool works_between_sleeps =
         counted || activity->call >= WBT_CALL_SYNC_FILE_RANGE || activity->traits & WBT_HOOKED;
-    return thread->sleep_signature == activity->signature && task->nvcsw == thread->switches_at_sleep + own_switches &&
+    return thread->sleep_signature == activity->signature &&
+           task->nvcsw == thread->switches_at_sleep + own_switches &&
            (counted || task->min_flt == thread->faults_at_sleep) &&
            now - thread->sleep.time < (works_between_sleeps ? 50000000 : 1000000);
 }

@@ -1,5 +1,6 @@
 // Finds the sleeps and requests that began before the hooks were attached, and enters them in the tables
-// as the hooks would have. Nothing here is attached: user space runs it as the trace starts, and after a rest.
+// as the hooks would have. Nothing here is attached: user space runs it as the trace starts, and after a
+// rest.
 #pragma once
 
 #include "bpf/block.bpf.h"
@@ -119,8 +120,7 @@ GLOBAL adopt_sleeper(__u64 address) {
     thread->sleep.continues = false;
     open_sleep(thread, task, false, &activity, &found.place, asleep_since(address, switches), false);
     // If it woke too early for the hooks to see, its next switch ends this sleep.
-    if (!sleeps_on(task, switches) && !thread->sleep.woken_at)
-        thread->sleep.woken_at = bpf_ktime_get_ns();
+    if (!sleeps_on(task, switches) && !thread->sleep.woken_at) thread->sleep.woken_at = bpf_ktime_get_ns();
     return 0;
 }
 

@@ -32,26 +32,26 @@ static __always_inline bool step_walk(struct task_walk* walk, __u64* task) {
 // Defines a program that gives `visit` each task's address, and is true when it has seen them all. It must
 // do so in one run, during which none can be freed. The verifier follows every round of a loop, so two
 // short ones cost it less than one long.
-#define TASK_WALK(program, visit) \
-    GLOBAL program##_step(struct task_walk* walk) { \
-        __u64 task = 0; \
-        if (!walk || !step_walk(walk, &task)) return false; \
-        if (task) visit(task); \
-        return true; \
-    } \
-    GLOBAL program##_round(struct task_walk* walk) { \
-        for (int step = 0; step < TASKS_PER_ROUND; step++) { \
-            if (!program##_step(walk)) return false; \
-        } \
-        return true; \
-    } \
-    SEC("raw_tp") \
-    int program(__u64* args) { \
-        struct task_struct* current = bpf_get_current_task_btf(); \
+#define TASK_WALK(program, visit)                                                               \
+    GLOBAL program##_step(struct task_walk* walk) {                                             \
+        __u64 task = 0;                                                                         \
+        if (!walk || !step_walk(walk, &task)) return false;                                     \
+        if (task) visit(task);                                                                  \
+        return true;                                                                            \
+    }                                                                                           \
+    GLOBAL program##_round(struct task_walk* walk) {                                            \
+        for (int step = 0; step < TASKS_PER_ROUND; step++) {                                    \
+            if (!program##_step(walk)) return false;                                            \
+        }                                                                                       \
+        return true;                                                                            \
+    }                                                                                           \
+    SEC("raw_tp")                                                                               \
+    int program(__u64* args) {                                                                  \
+        struct task_struct* current = bpf_get_current_task_btf();                               \
         struct task_walk walk = {.first_process = (__u64)BPF_CORE_READ(current, group_leader)}; \
-        enter_process(&walk, walk.first_process); \
-        for (int round = 0; round < MOST_ROUNDS; round++) { \
-            if (!program##_round(&walk)) return true; \
-        } \
-        return false; \
+        enter_process(&walk, walk.first_process);                                               \
+        for (int round = 0; round < MOST_ROUNDS; round++) {                                     \
+            if (!program##_round(&walk)) return true;                                           \
+        }                                                                                       \
+        return false;                                                                           \
     }

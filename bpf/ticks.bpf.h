@@ -40,5 +40,6 @@ int on_timer(__u64* args) {
     // A process can fill the log for seconds without leaving its CPU.
     if ((__s64)number < 0) return runs_server(task) ? count_log_bytes(backend_of(task, true)) : 0;
     const bool unlinks = number < WBT_MAX_SYSCALL && config.syscalls[number].call == WBT_CALL_UNLINK;
-    return unlinks && !config.hooks_calls && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) ? sample_unlink() : 0;
+    return unlinks && !config.hooks_calls && !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) ? sample_unlink()
+                                                                                          : 0;
 }

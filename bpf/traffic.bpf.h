@@ -30,15 +30,15 @@ static __always_inline struct wbt_traffic* gauge_completion(__u32 disk, __u64 st
 
 // `record` has the request's tagged bytes. False when it need not be sent; else it may have taken along
 // the requests that were not.
-static __always_inline bool count_request(struct wbt_traffic* seen, struct wbt_request* record, __u32 untagged_bytes,
-                                          bool has_sample) {
+static __always_inline bool count_request(struct wbt_traffic* seen, struct wbt_request* record,
+                                          __u32 untagged_bytes, bool has_sample) {
     const __u32 operation = record->operation & 3;
     __u32* requests = &seen->unsent_requests[operation];
     __u32* bytes = &seen->unsent_bytes[operation];
     if (*bytes < MOST_UNSENT_BYTES) *bytes += untagged_bytes;
-    const bool takes_all = operation == WBT_OP_FLUSH
-                               ? !cache_seems_clean[record->disk % WBT_MAX_DISKS] || *requests >= MOST_UNSENT_FLUSHES
-                               : has_sample;
+    const bool takes_all = operation == WBT_OP_FLUSH ? !cache_seems_clean[record->disk % WBT_MAX_DISKS] ||
+                                                           *requests >= MOST_UNSENT_FLUSHES
+                                                     : has_sample;
     if (takes_all) {
         record->counted += *requests;
         record->bytes += *bytes;

@@ -17,7 +17,8 @@ constexpr std::ptrdiff_t most_preparations_weighed = 256;
 }  // namespace
 
 void ArrayWork::add(const Request& request) {
-    if (request.unfinished || request.counted > 0 || request.operation != Operation::write || !request.limited_cgroup.empty())
+    if (request.unfinished || request.counted > 0 || request.operation != Operation::write ||
+        !request.limited_cgroup.empty())
         return;
     const auto micros =
         static_cast<Micros>(std::min(static_cast<double>(request.queued),

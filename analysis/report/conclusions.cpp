@@ -16,10 +16,11 @@ void add_warnings(Report& report) {
             "{} events were lost; the waits that they touch are unexplained", report.lost_events));
     }
     if (report.rested_s > 0) {
-        report.warnings.push_back(fmt::format(
-            "the recorder rested for {} of the time, while it saw no trouble; the totals lack the short waits of "
-            "that time, which watch --exact counts",
-            percent_words(report.rested_s, report.duration_s)));
+        report.warnings.push_back(
+            fmt::format("the recorder rested for {} of the time, while it saw no trouble; the totals lack "
+                        "the short waits of "
+                        "that time, which watch --exact counts",
+                        percent_words(report.rested_s, report.duration_s)));
     }
     std::uint64_t other_errors = 0;
     for (const DiskTotals& disk : report.disks) other_errors += disk.errors - disk.write_errors;

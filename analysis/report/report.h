@@ -70,7 +70,7 @@ struct Interval {
     double start_s = 0;
     double end_s = 0;
     std::optional<LoadSample> load;  // `latency` is filled in and `histogram` left empty
-    double rested_s = 0;  // in which no wait was timed
+    double rested_s = 0;             // in which no wait was timed
     std::uint64_t syncs = 0;         // the victims' sync calls
     Latency sync_ms;
     HeatColumn heat{};  // of the load where it has a histogram, else of the sync calls

@@ -33,9 +33,9 @@ struct Request {
     bool fua = false;            // sent to the disk as a write that is durable on completion
     bool failed = false;
     bool more = false;
-    bool unfinished = false;  // a sighting: still in the disk at `time`
+    bool unfinished = false;    // a sighting: still in the disk at `time`
     std::uint32_t counted = 0;  // at rest: it stands for this many fast requests, and has all their bytes
-    SiteRef waiter;           // the victim that submitted it asynchronously, and so waits without a sleep
+    SiteRef waiter;             // the victim that submitted it asynchronously, and so waits without a sleep
 
     std::uint32_t requests() const { return more ? 0 : std::max(counted, 1U); }
 };
@@ -248,9 +248,9 @@ class Boxed {
 };
 
 // The position of each alternative is stored in traces: append only.
-using Event =
-    std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory, Boxed<LoadSample>, Phase,
-                 LogWait, ClockStep, Blindness, Wakeup, LogBytes, RelationName, ServerFound, Boxed<Notice>, Rest>;
+using Event = std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory,
+                           Boxed<LoadSample>, Phase, LogWait, ClockStep, Blindness, Wakeup, LogBytes,
+                           RelationName, ServerFound, Boxed<Notice>, Rest>;
 using EventSink = std::function<void(const Event&)>;
 
 auto& unboxed(auto& held) {

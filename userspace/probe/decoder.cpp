@@ -146,7 +146,8 @@ SiteRef Decoder::lock_site_of(const wbt_actor& actor, std::uint32_t tid) {
 }
 
 void Decoder::send_wakeup(const wbt_wakeup& record) {
-    const Micros time = micros(record.time), duration = time - std::max(micros(record.slept_at), awake_since_);
+    const Micros time = micros(record.time),
+                 duration = time - std::max(micros(record.slept_at), awake_since_);
     if (duration <= 0) return;
     const SiteRef sleeper = lock_site_of(record.sleeper, record.tid);
     if (record.wait != 0 && record.wait == senses_.layout.log_wait)
@@ -309,7 +310,8 @@ Event Decoder::request_of(const wbt_request& record, bool has_origin) {
     request.operation = static_cast<Operation>(record.operation);
     request.bytes = record.bytes;
     request.counted = record.counted;
-    request.origin = record.tag.queued_at == 0 && record.counted == 0 && is_backlog(record) ? before_trace_ : sender.origin;
+    request.origin = record.tag.queued_at == 0 && record.counted == 0 && is_backlog(record) ? before_trace_
+                                                                                            : sender.origin;
     if (!sender.limited_cgroup.empty() && record.operation != WBT_OP_FLUSH)
         request.limited_cgroup = sender.limited_cgroup;
     request.fua = record.fua != 0;

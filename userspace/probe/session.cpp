@@ -152,7 +152,8 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
     }
     bpf_program__set_autoload(programs_->progs.on_call_entry, options.hook_calls);
     bpf_program__set_autoload(programs_->progs.on_call_exit, options.hook_calls);
-    bpf_program__set_autoload(programs_->progs.on_timer, options.server.log_bytes != 0 || !options.hook_calls);
+    bpf_program__set_autoload(programs_->progs.on_timer,
+                              options.server.log_bytes != 0 || !options.hook_calls);
     const auto& all = programs_->progs;
     for (bpf_program* program : {all.sweep_tasks, all.sweep_requests, all.unwind_sleepers, all.list_awaited})
         bpf_program__set_autoload(program, with_queries);
@@ -197,7 +198,8 @@ Result<void> Session::attach(const Storage& storage) {
         own_pid_ = run_once(programs_->progs.learn_addresses, directory.get());
     }
     for (const Disk& disk : storage.disks)
-        disk_folders_.emplace_back(::open(fmt::format("/sys/block/{}", disk.name).c_str(), O_PATH | O_CLOEXEC));
+        disk_folders_.emplace_back(
+            ::open(fmt::format("/sys/block/{}", disk.name).c_str(), O_PATH | O_CLOEXEC));
     unwinder_ = UniqueFd(
         bpf_link_create(bpf_program__fd(programs_->progs.unwind_sleepers), 0, BPF_TRACE_ITER, nullptr));
     const auto attach_to = [&](const char* tracepoint, const bpf_program* program, bool rests) {
@@ -223,7 +225,8 @@ Result<void> Session::attach(const Storage& storage) {
     if (bpf_program__autoload(programs_->progs.on_timer) &&
         !attach_to("hrtimer_expire_entry", programs_->progs.on_timer, false))
         limitations_.emplace_back(
-            "the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late, and watch "
+            "the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late, and "
+            "watch "
             "misses an unlink that never sleeps");
 
     // Each end comes before its beginning, so that nothing is begun that will never be ended.
@@ -232,7 +235,8 @@ Result<void> Session::attach(const Storage& storage) {
          {all.on_task_freed, all.on_complete, all.on_requeue, all.on_issue, all.on_insert, all.on_split,
           all.on_queue, all.on_remap, all.on_waking, all.on_switch, all.on_call_exit, all.on_call_entry}) {
         const std::array steady{all.on_task_freed, all.on_complete, all.on_split, all.on_queue, all.on_remap};
-        if (bpf_program__autoload(program) && !attach_to(nullptr, program, std::ranges::count(steady, program) == 0)) {
+        if (bpf_program__autoload(program) &&
+            !attach_to(nullptr, program, std::ranges::count(steady, program) == 0)) {
             return fail_errno(errno, fmt::format("cannot attach to {}", bpf_program__section_name(program)),
                               run_as_root);
         }

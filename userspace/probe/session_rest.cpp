@@ -46,7 +46,8 @@ Outlook Session::look() {
     const __u64 began_ns = shared.oldest_sleep = static_cast<__u64>(began) * 1000;
     Outlook outlook{.is_blind = run_once(programs_->progs.look_at_tasks) == 0};
     shared.looked_at = began_ns;
-    if (shared.oldest_sleep < began_ns) outlook.oldest_sleep = static_cast<double>(began_ns - shared.oldest_sleep) / 1000;
+    if (shared.oldest_sleep < began_ns)
+        outlook.oldest_sleep = static_cast<double>(began_ns - shared.oldest_sleep) / 1000;
 
     bool any_slow = false;
     traffic_taken_.resize(disk_folders_.size());
@@ -55,7 +56,8 @@ Outlook Session::look() {
         const wbt_traffic before = std::exchange(traffic_taken_[disk], now);
         const auto completed = static_cast<double>(now.completed - before.completed);
         Outlook::OfDisk& seen = outlook.disks.emplace_back();
-        if (completed > 0) seen.latency = static_cast<double>(now.latency - before.latency) / completed / 1000;
+        if (completed > 0)
+            seen.latency = static_cast<double>(now.latency - before.latency) / completed / 1000;
         seen.is_stuck = completed == 0 && has_requests(disk_folders_[disk]);
         any_slow |= now.slow != before.slow;
         outlook.is_blind |= now.undated != before.undated;

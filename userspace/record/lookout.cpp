@@ -57,7 +57,8 @@ void Lookout::add(Micros now, const Outlook& outlook) {
     }
     if (!is_acute && !has_risen) return;
     if (now > alarmed_until_) alarmed_since_ = now;
-    const Micros length = has_risen ? time_to_judge : std::clamp(now - alarmed_since_, shortest_alarm, longest_alarm);
+    const Micros length =
+        has_risen ? time_to_judge : std::clamp(now - alarmed_since_, shortest_alarm, longest_alarm);
     alarmed_until_ = std::max(alarmed_until_, now + length);
 }
 

@@ -86,8 +86,8 @@ class ThreadedRecorder final : public Recorder {
         sorter_.emplace(metadata_.start);
         if (session_ && session_->may_rest()) {
             vigil_.emplace(
-                *session_, *decoder_, running_backends_, [this](Event&& event) { sorter_->add(std::move(event)); },
-                metadata_.start);
+                *session_, *decoder_, running_backends_,
+                [this](Event&& event) { sorter_->add(std::move(event)); }, metadata_.start);
         }
         if (unused_output_.valid()) file_.emplace(std::move(unused_output_), output_name_, metadata_);
         deliverer_.emplace(most_undelivered_events, [sink = make_sink(metadata_),
@@ -132,8 +132,8 @@ class ThreadedRecorder final : public Recorder {
         // It takes as long as the rest of the start, and is too much work for the thread that outranks the
         // load.
         auto symbols = std::async([] { return KernelSymbols(std::ifstream("/proc/kallsyms")); });
-        WBT_TRY(session,
-                Session::open(storage_, {options.hook_calls, options.user_stacks, options.senses.layout, options.may_rest}));
+        WBT_TRY(session, Session::open(storage_, {options.hook_calls, options.user_stacks,
+                                                  options.senses.layout, options.may_rest}));
         session_ = std::move(session);
         metadata_.times_async_io = session_->times_async_io();
         metadata_.follows_wakeups = true;
@@ -165,7 +165,8 @@ class ThreadedRecorder final : public Recorder {
         if (session_) outrank_the_load();
         for (bool last = false; !last;) {
             std::unique_lock lock(mutex_);
-            const auto nap = is_resting() ? std::chrono::microseconds(vigil_->next_look() - trace_now()) : poll_period;
+            const auto nap =
+                is_resting() ? std::chrono::microseconds(vigil_->next_look() - trace_now()) : poll_period;
             last = stop_asked_.wait_for(lock, nap, [this] { return stopping_; });
             const Micros now = trace_now();
             std::vector<Event> submitted = std::exchange(submitted_, {});

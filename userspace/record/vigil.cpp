@@ -13,7 +13,8 @@ constexpr Micros shortest_look_period = 50 * millisecond, longest_look_period = 
 
 }  // namespace
 
-Vigil::Vigil(Session& session, Decoder& decoder, RunningBackends running_backends, Decoder::Sink sink, Micros start)
+Vigil::Vigil(Session& session, Decoder& decoder, RunningBackends running_backends, Decoder::Sink sink,
+             Micros start)
     : session_(session),
       decoder_(decoder),
       running_backends_(std::move(running_backends)),
@@ -25,7 +26,8 @@ void Vigil::look(Micros now) {
     if (now >= next_look_) {
         const Outlook outlook = session_.look();
         lookout_.add(now, outlook);
-        const auto affordable = static_cast<Micros>(static_cast<double>(outlook.took) / (looking_share * cpus_));
+        const auto affordable =
+            static_cast<Micros>(static_cast<double>(outlook.took) / (looking_share * cpus_));
         next_look_ = now + std::clamp(affordable, shortest_look_period, longest_look_period);
     }
     const bool needed = is_needed(now);

@@ -14,7 +14,8 @@ class Vigil {
     using RunningBackends = std::function<std::vector<wbt_backend>()>;
 
     // It keeps references to the first two. `running_backends` may be empty.
-    Vigil(Session& session, Decoder& decoder, RunningBackends running_backends, Decoder::Sink sink, Micros start);
+    Vigil(Session& session, Decoder& decoder, RunningBackends running_backends, Decoder::Sink sink,
+          Micros start);
 
     // It must be the first thing that the thread does on waking, since its arrival dates the sleeps.
     void look(Micros now);
@@ -29,7 +30,9 @@ class Vigil {
     void stay_awake_until(Micros time) { needed_until_ = time; }
 
   private:
-    bool is_needed(Micros now) const { return now < std::max<Micros>(lookout_.alarmed_until(), needed_until_); }
+    bool is_needed(Micros now) const {
+        return now < std::max<Micros>(lookout_.alarmed_until(), needed_until_);
+    }
     void find_backends();
     void wake(bool for_trouble);
     void rest(Micros until);
