@@ -153,8 +153,10 @@ std::string incident_html(const Report& report, const Incident& incident) {
          std::span(incident.culprits).first(std::min(incident.culprits.size(), most_culprits))) {
         if (part.ms < incident.culprits[0].ms / 20) break;
         const std::string session = session_words(part.origin->bytes_task());
-        html += blame_item(part.ms, whole_ms, part.origin->cause, cause_words(*part.origin),
-                           source_words(report.metadata, part) + (session.empty() ? "" : "; " + session));
+        const std::string home = part.origin->process && !part.own ? cgroup_words(*part.origin->process) : "";
+        html +=
+            blame_item(part.ms, whole_ms, part.origin->cause, cause_words(*part.origin),
+                       source_words(report.metadata, part) + home + (session.empty() ? "" : "; " + session));
     }
     html += "</ul>\n";
     if (const std::string disk = headroom_words(report, incident); !disk.empty())

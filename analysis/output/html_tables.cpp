@@ -86,8 +86,8 @@ std::string processes(const Report& report) {
         if (waiting.blame.empty()) continue;
         const Part& largest = waiting.blame.front();
         rows.push_back(
-            {html_text(process_words(*waiting.process)), format_ms(waiting.waited_ms),
-             html_cause_bar(sum_by_cause(waiting.blame)),
+            {html_text(process_words(*waiting.process) + cgroup_words(*waiting.process)),
+             format_ms(waiting.waited_ms), html_cause_bar(sum_by_cause(waiting.blame)),
              html_text(percent_words(largest.ms, waiting.waited_ms) + " " + cause_words(*largest.origin)) +
                  muted(source_words(report.metadata, largest))});
     }

@@ -39,6 +39,14 @@ Json by_cause_json(const PerCause<T>& values) {
     return object;
 }
 
+Json pod_json(const Process& process) {
+    if (process.pod.empty()) return nullptr;
+    const std::size_t slash = process.pod.find('/');
+    return {{"namespace", process.pod.substr(0, slash)},
+            {"name", process.pod.substr(slash + 1)},
+            {"container", or_null(process.container_name)}};
+}
+
 Json process_json(const ProcessRef& process) {
     static const Process nobody;
     const Process& known = process ? *process : nobody;
@@ -48,7 +56,8 @@ Json process_json(const ProcessRef& process) {
             {"role", or_null(known.role)},
             {"cgroup", or_null(known.cgroup)},
             {"unit", or_null(owner.unit)},
-            {"container", or_null(owner.container)}};
+            {"container", or_null(owner.container)},
+            {"pod", pod_json(known)}};
 }
 
 Json session_json(const TaskRef& task) {

@@ -9,6 +9,15 @@
 
 namespace wbt {
 
+std::string cgroup_words(const Process& process) {
+    const CgroupOwner owner = owner_of_cgroup(process.cgroup);
+    const std::string& container = process.container_name.empty() ? owner.container : process.container_name;
+    if (!process.pod.empty()) return container.empty() ? "" : fmt::format(" (container {})", container);
+    if (!container.empty()) return " in container " + container;
+    if (!owner.unit.empty()) return " in " + owner.unit;
+    return process.cgroup.size() > 1 ? " in cgroup " + process.cgroup : "";
+}
+
 std::vector<Episode> worst_episodes(const Report& report, std::size_t limit) {
     std::vector<Episode> episodes = report.episodes;
     std::ranges::stable_sort(episodes, std::greater{}, &Episode::worst_ms);

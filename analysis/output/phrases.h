@@ -6,6 +6,9 @@
 
 namespace wbt {
 
+// To follow a process's words: its container, unit or cgroup. Empty for the root cgroup.
+std::string cgroup_words(const Process& process);
+
 // At most `limit` of each. Episodes come worst first, and the others in time order.
 std::vector<Episode> worst_episodes(const Report& report, std::size_t limit);
 std::vector<const Incident*> worst_incidents(const Report& report, std::size_t limit);

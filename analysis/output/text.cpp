@@ -25,14 +25,6 @@ std::string in_bold(std::string_view text, const TextStyle& style) {
     return style.colour ? fmt::format("\x1b[1m{}\x1b[0m", text) : std::string(text);
 }
 
-// Empty for the root cgroup.
-std::string cgroup_words(const Process& process) {
-    const CgroupOwner owner = owner_of_cgroup(process.cgroup);
-    if (!owner.container.empty()) return " in container " + owner.container;
-    if (!owner.unit.empty()) return " in " + owner.unit;
-    return process.cgroup.size() > 1 ? " in cgroup " + process.cgroup : "";
-}
-
 // One line for each cause and job: a checkpoint touches many files.
 struct Grouped {
     Part part;

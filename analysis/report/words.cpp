@@ -10,12 +10,14 @@
 namespace wbt {
 
 std::string process_words(const Process& process) {
-    return fmt::format("{}[{}]", process.role_or_comm(), process.pid);
+    return task_words(process, nullptr);
 }
 
 std::string task_words(const Process& process, const TaskRef& task) {
     const bool is_named = task && !task->name.empty() && task->name != process.comm;
-    return process_words(process) + (is_named ? " thread " + task->name : "");
+    return fmt::format("{}[{}]{}{}", process.role_or_comm(), process.pid,
+                       is_named ? " thread " + task->name : "",
+                       process.pod.empty() ? "" : " in pod " + process.pod);
 }
 
 std::string worker_words(const Origin& origin, std::string_view work) {

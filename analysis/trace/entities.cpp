@@ -1,5 +1,6 @@
 #include "analysis/trace/entities.h"
 
+#include <algorithm>
 #include <functional>
 #include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
@@ -36,6 +37,18 @@ std::uint64_t job_in(std::string_view name) {
     return hash;
 }
 
+// "podUID" under the cgroupfs driver, and "kubepods-burstable-podUID.slice" under systemd, where a dash would
+// start another level.
+std::string pod_uid_in(std::string_view name) {
+    if (contains(name, ".slice")) {
+        name = name.substr(0, name.find(".slice"));
+        name.remove_prefix(name.rfind('-') + 1);
+    }
+    std::string uid(name.starts_with("pod") ? name.substr(3) : "");
+    std::ranges::replace(uid, '_', '-');
+    return uid;
+}
+
 }  // namespace
 
 TaskRef as_client(const Task& helper) {
@@ -67,7 +80,8 @@ TaskRef share(Task task) {
 }
 
 ProcessRef share(Process process) {
-    process.key = combine(1, process.comm, process.pid, process.cgroup, process.role, process.birth);
+    process.key = combine(1, process.comm, process.pid, process.cgroup, process.role, process.birth,
+                          process.pod, process.container_name);
     return std::make_shared<const Process>(std::move(process));
 }
 
@@ -95,13 +109,16 @@ CgroupOwner owner_of_cgroup(std::string_view path) {
     constexpr std::size_t id_length = 64;
     constexpr std::string_view lxc_prefix = "lxc.payload.";
     CgroupOwner owner;
+    bool in_kubernetes = false;
     for (std::string_view name : split(path, '/')) {
         if (name.ends_with(".service") || name.ends_with(".scope")) owner.unit = name;
         if (name.starts_with(lxc_prefix)) owner.container = name.substr(lxc_prefix.size());
+        in_kubernetes = in_kubernetes || contains(name, "kubepods");
+        if (in_kubernetes && owner.pod_uid.empty()) owner.pod_uid = pod_uid_in(name);
         // "ID" under the cgroupfs driver; "docker-ID.scope", "cri-containerd-ID.scope" and so on under
-        // systemd.
+        // systemd; "SLICE:cri-containerd:ID" where only the kubelet uses systemd.
         if (name.ends_with(".scope")) name = name.substr(0, name.rfind('.'));
-        const std::string_view id = name.substr(name.rfind('-') + 1);
+        const std::string_view id = name.substr(name.find_last_of("-:") + 1);
         if (id.size() == id_length && made_of(id, "0123456789abcdef")) {
             owner.container = id.substr(0, 12);
         }

@@ -20,6 +20,9 @@ struct Process {
     PathText cgroup;          // its path; empty when unknown
     PublicText role;          // in its server, in the profile's words; empty when it has none
     std::uint32_t birth = 0;  // in hundredths of a second since boot; it tells apart two users of one pid
+    // In Kubernetes, "NAMESPACE/NAME" and the container's name in the pod; empty when unknown.
+    PathText pod;
+    LoginText container_name;
     std::uint64_t key = 0;
 
     std::string_view role_or_comm() const { return role.empty() ? std::string_view(comm) : role; }
@@ -122,6 +125,7 @@ SiteRef share(Site site);
 struct CgroupOwner {
     std::string unit;       // "postgresql@15-main.service"
     std::string container;  // the first 12 digits of its id, or an LXC container's name
+    std::string pod_uid;    // in Kubernetes
 };
 
 // Reads the way that systemd and the container runtimes name their cgroups.

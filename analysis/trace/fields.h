@@ -38,7 +38,9 @@ template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
 // clang-format off
-void fields(Is<Process> auto& x, auto&& f) { f(1, x.pid); f(2, x.comm); f(3, x.cgroup); f(4, x.role); f(5, x.birth); }
+void fields(Is<Process> auto& x, auto&& f) {
+    f(1, x.pid); f(2, x.comm); f(3, x.cgroup); f(4, x.role); f(5, x.birth); f(6, x.pod); f(7, x.container_name);
+}
 void fields(Is<ServerSession> auto& x, auto&& f) {
     f(1, x.user); f(2, x.database); f(3, x.application); f(4, x.query); f(5, x.settings);
 }

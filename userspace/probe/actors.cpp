@@ -61,6 +61,7 @@ ProcessRef ActorTable::process_of(wbt_actor actor) {
             if (process.role.empty()) process.role = find_role(process);
         }
         if (process.role.empty()) process.role = entry_of(whole).role;
+        if (senses_.name_pod) senses_.name_pod(process);
         return process;
     });
 }

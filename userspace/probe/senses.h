@@ -20,6 +20,8 @@ struct ServerWait {
 struct ServerSenses {
     // The first answer that is not empty is Process::role. Asked soon after the process's first event.
     std::vector<std::function<std::string(const Process&)>> role_finders;
+    // Fills in Process::pod and Process::container_name, from the cgroup. It may be empty.
+    std::function<void(Process&)> name_pod;
     // Told of each file as it gets a name in the trace, and again now and then.
     std::vector<std::function<void(const std::string& path)>> file_watchers;
 

@@ -258,5 +258,27 @@ TEST(CgroupOwnerTest, KnowsSystemdAndTheRuntimes) {
     EXPECT_EQ(owner_of_cgroup("/user.slice/session-2.scope").container, "");
 }
 
+TEST(CgroupOwnerTest, KnowsPodsUnderEachDriverAndRuntime) {
+    const std::string id = "3f2a9c1b7d44" + std::string(52, 'e'), node(64, 'a');
+    const std::string slice =
+        "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod12ab_34cd.slice/";
+    const std::vector<std::string> paths{
+        "/kubepods/pod12ab-34cd/" + id,
+        "/kubepods/besteffort/pod12ab-34cd/crio-" + id,
+        slice + "cri-containerd-" + id + ".scope",
+        slice + "crio-" + id + ".scope/container",
+        slice + "docker-" + id + ".scope",
+        "/system.slice/containerd.service/kubepods-pod12ab_34cd.slice:cri-containerd:" + id,
+        "/docker/" + node +
+            "/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-pod12ab_34cd.slice/cri-containerd-" + id +
+            ".scope"};
+    for (const std::string& path : paths) {
+        EXPECT_EQ(owner_of_cgroup(path).pod_uid, "12ab-34cd") << path;
+        EXPECT_EQ(owner_of_cgroup(path).container, "3f2a9c1b7d44") << path;
+    }
+    EXPECT_EQ(owner_of_cgroup("/kubepods.slice/kubepods-burstable.slice").pod_uid, "");
+    EXPECT_EQ(owner_of_cgroup("/podman/podcast").pod_uid, "");
+}
+
 }  // namespace
 }  // namespace wbt
