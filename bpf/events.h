@@ -360,6 +360,7 @@ struct wbt_thread {
     __u64 sleep_signature;
     __u64 switches_at_sleep;
     __u64 faults_at_sleep;
+    __u64 user_time_at_sleep;
     __u64 touch_signature;
     struct wbt_place touched;  // where hooks saw it work, for calls that have no descriptor
     __u64 role_signature;

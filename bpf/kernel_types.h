@@ -160,7 +160,7 @@ struct sched_entity { __u64 sum_exec_runtime, prev_sum_exec_runtime; };
 struct task_struct {
     struct thread_info thread_info; unsigned int __state, flags; unsigned in_iowait : 1; int pid, tgid, on_cpu;
     struct task_struct *group_leader; void *worker_private; unsigned long nvcsw, min_flt, maj_flt;
-    __u64 start_time, start_boottime; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
+    __u64 utime, start_time, start_boottime; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
     struct css_set *cgroups; struct list_head tasks, thread_node; struct signal_struct *signal; void *stack;
     struct thread_struct thread; struct mm_struct *mm; struct task_struct *real_parent; struct fs_struct *fs;
     struct sched_info sched_info; struct sched_entity se;

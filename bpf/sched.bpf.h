@@ -73,12 +73,14 @@ static __always_inline bool find_place(struct wbt_thread* thread, const struct a
 static __always_inline bool continues_call(const struct wbt_thread* thread, const struct activity* activity,
                                            struct task_struct* task, __u64 now, __u32 own_switches) {
     const bool counted = activity->call == WBT_CALL_READ || activity->call == WBT_CALL_WRITE;
-    const bool works_between_sleeps =
-        counted || activity->call >= WBT_CALL_SYNC_FILE_RANGE || activity->traits & WBT_HOOKED;
+    const bool is_bulky = counted || activity->call >= WBT_CALL_SYNC_FILE_RANGE;
+    const __u64 longest_gap = is_bulky || activity->traits & WBT_HOOKED ? 50000000 : 1000000;
+    // A large transfer or sync can submit I/O, or be preempted, for any time, but not in user space.
+    const bool stayed_in_kernel = is_bulky && task->utime == thread->user_time_at_sleep;
     return thread->sleep_signature == activity->signature &&
            task->nvcsw == thread->switches_at_sleep + own_switches &&
            (counted || task->min_flt == thread->faults_at_sleep) &&
-           now - thread->sleep.time < (works_between_sleeps ? 50000000 : 1000000);
+           (stayed_in_kernel || now - thread->sleep.time < longest_gap);
 }
 
 static __always_inline void open_sleep(struct wbt_thread* thread, struct task_struct* task, bool tracked,
@@ -87,6 +89,7 @@ static __always_inline void open_sleep(struct wbt_thread* thread, struct task_st
     struct wbt_sleep* sleep = &thread->sleep;
     __sync_fetch_and_add(interest_in(FIELD(tracked, task, pid)), 1);
     thread->faults_at_sleep = FIELD(tracked, task, min_flt);
+    thread->user_time_at_sleep = FIELD(tracked, task, utime);
     thread->sleep_signature = activity->signature;
     thread->switches_at_sleep = FIELD(tracked, task, nvcsw);
     sleep->type = WBT_SLEEP;
