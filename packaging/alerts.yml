@@ -2,18 +2,20 @@
 groups:
   - name: wbtrace
     rules:
-      - alert: WbtraceLongStall
-        expr: >-
-          increase(wbtrace_call_duration_seconds_count[5m])
-          - ignoring (le) increase(wbtrace_call_duration_seconds_bucket{le=~"1|1\\.0"}[5m]) > 0.5
+      # Summed first, because increase() misses the first step of a role that is new.
+      - alert: WbtraceIncident
+        expr: increase(sum without (role, own) (wbtrace_incidents_total)[5m:]) > 0
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.call }} took over a second on {{ $labels.instance }}"
-          description: "The verdict and the saved trace's name are in: journalctl -u wbtrace-watch"
+          summary: "Clients were held up on {{ $labels.mount }} of {{ $labels.instance }}"
+          description: "For the culprit, run: wbtrace incidents /var/lib/wbtrace --since 1h"
 
+      # A checkpoint can sync for longer than this and hurt nobody.
       - alert: WbtraceWaitStuck
-        expr: wbtrace_oldest_wait_seconds > 10
+        expr: >-
+          wbtrace_oldest_wait_seconds > 10
+          and sum without (mount, role, own) (irate(wbtrace_held_up_seconds_total[5m])) > 0.5
         labels:
           severity: critical
         annotations:
@@ -21,13 +23,13 @@ groups:
           description: "The disk may have stopped answering, or the file system may be frozen. See dmesg."
 
       - alert: WbtraceSustainedStalls
-        expr: rate(wbtrace_stall_seconds_total[5m]) > 0.5
+        expr: sum without (own) (rate(wbtrace_held_up_seconds_total[5m])) > 0.25
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "Tasks on {{ $labels.instance }} keep stalling because of {{ $labels.cause }}"
-          description: "Save a trace to see the process and file: systemctl kill -s USR1 wbtrace-watch"
+          summary: "Clients keep being held up on {{ $labels.mount }} of {{ $labels.instance }}"
+          description: "For the culprit, run: wbtrace incidents /var/lib/wbtrace --since 1h"
 
       - alert: WbtraceDiskErrors
         expr: increase(wbtrace_disk_errors_total[5m]) > 0
@@ -52,6 +54,14 @@ groups:
           severity: warning
         annotations:
           summary: "wbtrace on {{ $labels.instance }} could not save a trace"
+          description: "The reason is in: journalctl -u wbtrace-watch"
+
+      - alert: WbtraceCannotPage
+        expr: increase(wbtrace_incident_command_failures_total[1h]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The --on-incident command failed on {{ $labels.instance }}"
           description: "The reason is in: journalctl -u wbtrace-watch"
 
       - alert: WbtraceDown

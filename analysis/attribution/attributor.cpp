@@ -103,7 +103,8 @@ void Attributor::note_earlier(std::uint32_t lane, Micros began) {
 
 void Attributor::add_sleep(const Sleep& sleep) {
     const Site& site = *sleep.site;
-    // One that ends right at the start stands for all of its call until then.
+    // One that ends right at the start stands for all of a call until then, and that call may be over.
+    if (!sleep.continues && sleep.time - sleep.duration < start_) earlier_.erase(site.tid);
     note_earlier(site.tid, sleep.time - sleep.duration);
     const Span span = span_of(sleep);
     if (span.empty()) return;
@@ -298,7 +299,8 @@ void Attributor::tidy() {
     for (auto& [tid, call] : calls_) {
         // A hooked call may run for long without a sleep; only a lost return leaves it open for good.
         // A large sync can be on a CPU, or wait for one, for about as long as it has taken so far.
-        const Micros pause = call.site && is_sync_call(call.site->call) ? call.span.length() : 0;
+        const Micros pause =
+            call.site && is_sync_call(call.site->call) ? call.span.length() + call.earlier : 0;
         const Micros patience = call.inferred ? std::clamp(pause, silence, longest_pause) : 60 * second;
         if (clock_ - call.span.to <= patience || sightings_.contains(tid)) continue;
         call.inferred = true;

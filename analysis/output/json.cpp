@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analysis/output/forecast.h"
+#include "analysis/output/incident_json.h"
 #include "analysis/output/log_words.h"
 #include "analysis/output/phrases.h"
 #include "analysis/report/parts.h"
@@ -383,6 +384,10 @@ Json all_but_intervals(const Report& report) {
 }
 
 }  // namespace
+
+Json json_of_incident(const Report& report, const Incident& incident) {
+    return incident_json(report, incident);
+}
 
 Json disk_json(const Disk& disk) {
     return {{"name", disk.name},

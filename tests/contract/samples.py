@@ -54,8 +54,12 @@ def syncbench(folder: Path) -> list[Any]:
     return [document("syncbench --no-trace --duration 10ms --repeats 2 --group methods,sweep", cwd=folder)]
 
 
+def incidents(_: Path) -> list[Any]:
+    return [document("incidents", TRACES)]
+
+
 def doctor(folder: Path) -> list[Any]:
     return [document("doctor", cwd=folder, status=None), document("doctor --path /dev/shm", status=1)]
 
 
-SAMPLES: dict[str, Callable[[Path], list[Any]]] = {each.__name__: each for each in (report, run, run_like, compare, ab, tune, tune_like, syncbench, doctor)}
+SAMPLES: dict[str, Callable[[Path], list[Any]]] = {each.__name__: each for each in (report, run, run_like, compare, ab, tune, tune_like, syncbench, incidents, doctor)}

@@ -216,7 +216,10 @@ def test_prometheus_sees_the_stall_and_fills_the_dashboard(tmp_path):
         with prometheus_scraping(tmp_path, urllib.parse.urlsplit(url).netloc) as query, committing(disk):
             wait_until(lambda: query("count_over_time(wbtrace_build_info[1m]) > 1"))
             neighbours_fsync(disk)
-            wait_until(lambda: query('ALERTS{alertname="WbtraceLongStall", alertstate="firing", call="fsync"}'))
+            wait_until(lambda: query('ALERTS{alertname="WbtraceIncident", alertstate="firing"}'))
+            wait_until(lambda: query("wbtrace_held_up_seconds_total > 1"))
+            [held_up] = query("wbtrace_held_up_seconds_total > 1")
+            assert held_up["metric"].items() >= {"mount": str(disk.path), "role": "none", "own": "false"}.items()
             wait_until(lambda: query('wbtrace_stall_seconds_total{cause="app_flush"} > 1'))
             wait_until(lambda: query("wbtrace_traces_saved_total > 0"))
 

@@ -9,6 +9,7 @@ void declare_ab(Command& command);
 void declare_tune(Command& command);
 void declare_syncbench(Command& command);
 void declare_watch(Command& command);
+void declare_incidents(Command& command);
 void declare_doctor(Command& command);
 }  // namespace wbt
 
@@ -23,6 +24,7 @@ int main(int argc, char** argv) {
         {"tune", "Find the checkpoint pacing that suits this disk", declare_tune},
         {"syncbench", "Compare sync methods, and show whether they reach the device", declare_syncbench},
         {"watch", "Stay on as a flight recorder and Prometheus exporter", declare_watch},
+        {"incidents", "List the incidents that watch saved, and sum them up by culprit", declare_incidents},
         {"doctor", "Check what this kernel, mount and device allow", declare_doctor},
     };
     return run_command_line(subcommands, argc, argv);

@@ -1,8 +1,9 @@
-// What `watch` does with the events of its recordings: history, saves, log lines and metrics.
+// What `watch` does with the events of its recordings: history, saves, log lines, pages and metrics.
 #pragma once
 
 #include "userspace/cli/command.h"
 #include "userspace/watch/flight_recorder.h"
+#include "userspace/watch/pager.h"
 
 namespace wbt::watch {
 
@@ -11,6 +12,7 @@ struct DeskOptions {
     ArchiveLimits keep;
     std::string save_dir = ".";
     std::optional<ListenAddress> listen;
+    PagerOptions pager;
 };
 
 void declare_desk(Command& command, DeskOptions& options);
@@ -34,9 +36,12 @@ class Desk {
   private:
     explicit Desk(DeskOptions options) : options_(std::move(options)) {}
 
+    void tell(const Saved& saved);
+
     DeskOptions options_;
     std::string directory_;
     std::unique_ptr<Metrics> metrics_;
+    std::optional<Pager> pager_;
     std::optional<Saver> saver_;
     std::optional<FlightRecorder> flight_;
 };

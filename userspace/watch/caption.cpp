@@ -7,24 +7,10 @@
 namespace wbt::watch {
 namespace {
 
-bool is_recorder(const Metadata& metadata, const ProcessRef& process) {
-    return process && process->pid == metadata.recorder_pid;
-}
-
 std::string stall_words(const Metadata& metadata, const Stall& stall) {
-    std::string line = fmt::format(
-        "{} {} {} {}", task_words(*stall.site->process, stall.site->task), call_words(metadata, *stall.site),
-        stall.unfinished ? "has so far taken" : "took", format_ms(stall.duration_ms));
-    std::string_view separator = ": ";
-    for (const Part& part : stall.blame) {
-        if (&part != &stall.blame[0] && part.ms < stall.duration_ms / 5) break;
-        const std::string source = source_words(metadata, part);
-        line += fmt::format("{}{} {}{}{}{}", std::exchange(separator, "; "),
-                            percent_words(part.ms, stall.duration_ms), cause_words(*part.origin),
-                            source.empty() ? "" : ", ", source,
-                            is_recorder(metadata, part.origin->process) ? " (this recorder itself)" : "");
-    }
-    return line;
+    return fmt::format("{} {} {} {}{}", task_words(*stall.site->process, stall.site->task),
+                       call_words(metadata, *stall.site), stall.unfinished ? "has so far taken" : "took",
+                       format_ms(stall.duration_ms), blame_words(metadata, stall.blame));
 }
 
 bool waits_for_itself(const Stall& stall) {
@@ -45,20 +31,33 @@ Caption caption_of(const Capture& capture) {
     const bool on_signal = capture.trigger == "signal";
     // The live analysis has not reported the stalls that were in progress, or had only just ended.
     std::optional<Stall> worst = capture.stall;
-    const double recent_s = to_seconds(capture.snapshot.end - metadata.start - second);
+    const double recent_s = to_seconds(capture.snapshot.end - metadata.start - 2 * second);
     const auto consider = [&](const Stall& stall) {
         const bool is_new = stall.start_s + stall.duration_ms / 1000 >= recent_s &&
                             stall.duration_ms >= to_ms(capture.threshold);
-        if (is_recorder(metadata, stall.site->process) || !(on_signal || is_new)) return;
+        if (stall.site->process->pid == metadata.recorder_pid || !(on_signal || is_new)) return;
         if (!worst || (on_signal ? stall.duration_ms > worst->duration_ms : is_worse(stall, *worst)))
             worst = stall;
     };
-    const auto report =
-        capture.snapshot.analyse({.keep_intervals = false, .keep_stalls = false, .on_stall = consider});
-    const std::string summary = report ? report->verdict : report.error().message;
-    if (!worst) return {summary};
-    if (on_signal) return {summary + " The longest: " + stall_words(metadata, *worst)};
-    return {stall_words(metadata, *worst), waits_for_itself(*worst)};
+    const auto reading =
+        read_entries([&](const ReportOptions& options) { return capture.snapshot.analyse(options); },
+                     {.on_stall = consider});
+    const std::string verdict = reading ? std::string(reading->report.verdict) : reading.error().message;
+    if (on_signal) return {worst ? verdict + " The longest: " + stall_words(metadata, *worst) : verdict};
+
+    Caption caption{worst ? stall_words(metadata, *worst) : verdict};
+    if (!reading) return caption;
+    const Entry* harm = nullptr;
+    for (const Entry& entry : reading->entries) {
+        if (reading->counts(entry)) caption.entries.push_back(entry);
+        if (entry.span.to > capture.new_since && (harm == nullptr || entry.held_ms > harm->held_ms))
+            harm = &entry;
+    }
+    if (worst && !waits_for_itself(*worst)) return caption;
+    if (harm != nullptr) caption.line = harm->summary;
+    caption.routine =
+        worst && harm == nullptr && !capture.held_up && reading->report.outcome != RunOutcome::failing;
+    return caption;
 }
 
 }  // namespace wbt::watch

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "userspace/watch/alarm.h"
 #include "userspace/watch/history.h"
 #include "userspace/watch/metrics.h"
 #include "userspace/watch/saver.h"
@@ -34,19 +35,22 @@ class FlightRecorder {
 
   private:
     struct Pending {
-        Micros began = 0;  // the start of the first stall that it is for
+        Micros began = 0;  // the start of the first stall or incident that it is for
         Micros due = 0;
         std::optional<Stall> worst;
+        bool for_stall = false, for_incident = false;
     };
 
     ReportOptions hooks();
     void on_interval(const Interval& interval);
     void on_stall(const Stall& stall);
+    void on_harm(const Harm& harm);
+    void count_harm(const Harm& harm);
     bool is_saved(double end_s) const;
-    void want_save(double began_s);
+    Pending& want_save(double began_s);
     bool about_to_forget() const;
     void save_pending();
-    void save(const std::string& trigger, std::optional<Stall> stall);
+    void save(const std::string& trigger, Pending reasons);
 
     const FlightOptions options_;
     const Micros start_;
@@ -55,6 +59,9 @@ class FlightRecorder {
     Metrics* metrics_;
     History history_;
     ReportBuilder builder_;
+    Alarm alarm_;
+    std::deque<Incident> lead_in_;  // harm that will count if it grows into an incident
+    bool wants_victim_ = true;
     Micros now_;
     std::optional<Pending> pending_;
     Micros saved_at_ = 0;  // the last stall's trace; 0 before the first

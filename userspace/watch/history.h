@@ -9,6 +9,7 @@
 
 #include "analysis/report/builder.h"
 #include "analysis/trace/writer.h"
+#include "userspace/watch/long_calls.h"
 
 namespace wbt::watch {
 
@@ -22,6 +23,9 @@ struct Snapshot {
     Result<void> write_to(int fd, const std::string& name) const;
     Result<Report> analyse(const ReportOptions& options = {}) const;
 };
+
+// The setting in which a saved trace has its --threshold, in microseconds.
+inline constexpr const char* threshold_remark = "watch.threshold_us";
 
 struct HistoryLimits {
     Micros age = 60 * second;
@@ -42,6 +46,7 @@ class History {
     // `trigger` is stored in the trace as the setting "watch.trigger".
     Snapshot snapshot(const std::string& trigger);
 
+    const Metadata& metadata() const { return metadata_; }
     std::uint64_t bytes() const { return bytes_; }
     Micros start() const { return chunks_.empty() ? open_start_ : chunks_.front().start; }
 
@@ -49,8 +54,12 @@ class History {
     struct Chunk {
         Micros start, end;
         std::shared_ptr<const std::string> bytes;
+        std::string preface;  // for a trace that begins with it: the age of the calls then in progress
+
+        std::uint64_t size() const { return bytes->size() + preface.size(); }
     };
 
+    void keep_name(const RelationName& name);
     void close_chunk(Micros end);
     std::uint64_t resting_bytes() const;
     std::size_t excess_chunks(std::uint64_t most_bytes, Micros since) const;
@@ -61,7 +70,11 @@ class History {
     std::uint64_t frame_bytes_;  // what a snapshot holds beside the chunks
     std::deque<Chunk> chunks_;
     std::uint64_t bytes_ = 0;
+    std::deque<RelationName> names_;  // the latest; each is told only once
+    std::uint64_t name_bytes_ = 0;
+    LongCalls calls_;
     ChunkEncoder encoder_;
+    std::string open_preface_;
     Micros open_start_;  // of the chunk that the encoder is filling
     Micros next_cut_;
     Micros now_;

@@ -9,6 +9,9 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <mutex>
+#include <set>
+
 #include "analysis/base/text.h"
 #include "analysis/report/parts.h"
 
@@ -21,10 +24,22 @@ using prometheus::Gauge;
 
 struct DiskSeries {
     std::string name;
-    Counter* flushes;
-    Counter* errors;
+    Counter* flushes = nullptr;
+    Counter* errors = nullptr;
     std::map<std::pair<Cause, Detail>, Counter*> bytes;
 };
+
+// Indexed by `own`.
+struct VictimSeries {
+    std::array<Counter*, 2> incidents, held_up;
+};
+
+// On a node whose volumes come and go, the series of those that are gone are dropped past this many.
+constexpr std::size_t most_places = 64;
+
+std::string mount_label(const std::string& mount) {
+    return mount.empty() ? "unknown" : printable(mount);
+}
 
 bool is_address(const std::string& host) {
     in6_addr parsed{};
@@ -68,7 +83,7 @@ struct Metrics::State {
 
     void count(const Request& request) {
         if (request.unfinished || request.disk >= disks.size()) return;
-        DiskSeries& disk = disks[request.disk];
+        DiskSeries& disk = *disks[request.disk];
         if (request.failed && !request.more) disk.errors->Increment();
         if (request.operation == Operation::flush) disk.flushes->Increment();
         if (request.bytes == 0 || request.failed) return;
@@ -79,6 +94,56 @@ struct Metrics::State {
                 {{"disk", disk.name}, {"cause", name_of(origin.first)}, {"detail", name_of(origin.second)}});
         }
         series->Increment(static_cast<double>(request.bytes));
+    }
+
+    void take_disks(const std::vector<Disk>& present) {
+        disks.clear();
+        for (const Disk& disk : present) {
+            const std::string name = printable(disk.name);
+            DiskSeries series{name, &flushes.Add({{"disk", name}}), &errors.Add({{"disk", name}})};
+            disks.push_back(&known_disks.try_emplace(name, std::move(series)).first->second);
+        }
+        if (known_disks.size() <= most_places) return;
+        std::erase_if(known_disks, [&](const auto& entry) {
+            const DiskSeries& disk = entry.second;
+            if (std::ranges::count(disks, &disk) > 0) return false;
+            flushes.Remove(disk.flushes);
+            errors.Remove(disk.errors);
+            for (const auto& [origin, series] : disk.bytes) disk_bytes.Remove(series);
+            return true;
+        });
+    }
+
+    void take_mounts(const std::vector<FileSystem>& present) {
+        const std::lock_guard lock(victims_mutex);
+        std::set<std::string> labels;
+        for (const FileSystem& system : present) {
+            series_of({system.mount_point});
+            labels.insert(mount_label(system.mount_point));
+        }
+        if (victims.size() <= most_places) return;
+        std::erase_if(victims, [&](const auto& entry) {
+            if (labels.contains(entry.first)) return false;
+            for (const auto& [role, series] : entry.second) {
+                for (Counter* counter : series.incidents) incidents.Remove(counter);
+                for (Counter* counter : series.held_up) held_up.Remove(counter);
+            }
+            return true;
+        });
+    }
+
+    // The caller holds victims_mutex. Roles are words of the servers' profiles, and so are few.
+    VictimSeries& series_of(const Victim& victim) {
+        const std::string mount = mount_label(victim.mount),
+                          role = victim.role.empty() ? "none" : victim.role;
+        const auto [entry, is_new] = victims[mount].try_emplace(role);
+        for (std::size_t own = 0; is_new && own < 2; ++own) {
+            const prometheus::Labels labels{
+                {"mount", mount}, {"role", role}, {"own", own == 1 ? "true" : "false"}};
+            entry->second.incidents[own] = &incidents.Add(labels);
+            entry->second.held_up[own] = &held_up.Add(labels);
+        }
+        return entry->second;
     }
 
     prometheus::Histogram& histogram_of(CallName call) {
@@ -107,6 +172,14 @@ struct Metrics::State {
     Gauge& oldest_wait = gauges("oldest_wait_seconds", "Age of the oldest wait still in progress.").Add({});
     Family<Counter>& disk_bytes =
         counters("disk_bytes_total", "Bytes that a disk served, by whose work they were.");
+    Family<Counter>& flushes = counters("disk_flushes_total", "Cache flushes that a disk served.");
+    Family<Counter>& errors = counters("disk_errors_total", "Requests that a disk failed.");
+    Family<Counter>& incidents =
+        counters("incidents_total", "Incidents in which a client was held up for --threshold or longer.");
+    Family<Counter>& held_up =
+        counters("held_up_seconds_total", "Time that clients were held up beyond what is usual for them.");
+    Counter& command_failures =
+        counters("incident_command_failures_total", "Incidents that --on-incident failed on.").Add({});
     Gauge& dirty = gauges("dirty_bytes", "Dirty memory on the whole machine.").Add({});
     Gauge& dirty_limit = gauges("dirty_threshold_bytes", "The kernel's limit on dirty memory.").Add({});
     Counter& lost =
@@ -119,7 +192,10 @@ struct Metrics::State {
     Gauge& history_bytes = gauges("history_bytes", "Size of the history in memory.").Add({});
 
     std::uint32_t own_pid = 0;
-    std::vector<DiskSeries> disks;
+    std::map<std::string, DiskSeries> known_disks;
+    std::vector<DiskSeries*> disks;  // as the recording numbers them
+    std::mutex victims_mutex;
+    std::map<std::string, std::map<std::string, VictimSeries>> victims;  // by mount and role
     std::map<CallName, prometheus::Histogram*> calls;
     std::unique_ptr<prometheus::Exposer> exposer;
 };
@@ -129,12 +205,7 @@ Metrics::Metrics(const Metadata& metadata) : state_(std::make_unique<State>()) {
     state_->gauges("build_info", "Always 1; the labels give the versions.")
         .Add({{"version", metadata.version}, {"kernel", printable(metadata.kernel)}})
         .Set(1);
-    Family<Counter>& flushes = state_->counters("disk_flushes_total", "Cache flushes that a disk served.");
-    Family<Counter>& errors = state_->counters("disk_errors_total", "Requests that a disk failed.");
-    for (const Disk& disk : metadata.disks) {
-        const std::string name = printable(disk.name);
-        state_->disks.push_back({name, &flushes.Add({{"disk", name}}), &errors.Add({{"disk", name}})});
-    }
+    begin(metadata);
     for (const CallName call : {CallName::fsync, CallName::fdatasync, CallName::write})
         state_->histogram_of(call);
 }
@@ -157,6 +228,11 @@ Result<std::string> Metrics::listen(const ListenAddress& address) {
 
 std::string Metrics::text() const {
     return prometheus::TextSerializer().Serialize(state_->registry->Collect());
+}
+
+void Metrics::begin(const Metadata& metadata) {
+    state_->take_disks(metadata.disks);
+    state_->take_mounts(metadata.file_systems);
 }
 
 void Metrics::count_event(const Event& event) {
@@ -190,6 +266,27 @@ void Metrics::count_interval(const Interval& interval, Micros history_span, std:
     state_->oldest_wait.Set(interval.ongoing_ms / 1000);
     state_->history_span.Set(to_seconds(history_span));
     state_->history_bytes.Set(static_cast<double>(history_bytes));
+}
+
+void Metrics::expect(const Victim& victim) {
+    const std::lock_guard lock(state_->victims_mutex);
+    state_->series_of(victim);
+}
+
+void Metrics::count_held_up(const Victim& victim, double ms, double own_share) {
+    const std::lock_guard lock(state_->victims_mutex);
+    const auto& [by_others, by_itself] = state_->series_of(victim).held_up;
+    by_others->Increment((1 - own_share) * ms / 1000);
+    by_itself->Increment(own_share * ms / 1000);
+}
+
+void Metrics::count_incident(const Victim& victim, bool own) {
+    const std::lock_guard lock(state_->victims_mutex);
+    state_->series_of(victim).incidents[own ? 1 : 0]->Increment();
+}
+
+void Metrics::count_command_failure() {
+    state_->command_failures.Increment();
 }
 
 void Metrics::count_saves(std::uint32_t saved, std::uint32_t failed) {

@@ -1,4 +1,4 @@
-// The Prometheus metrics. No label comes from a process or file name, so their number is bounded.
+// The Prometheus metrics. No label names a process or a file, so their number is bounded.
 #pragma once
 
 #include <memory>
@@ -7,6 +7,7 @@
 
 #include "analysis/base/result.h"
 #include "analysis/report/report.h"
+#include "userspace/watch/victim.h"
 
 namespace wbt::watch {
 
@@ -29,13 +30,19 @@ class Metrics {
     // What a scrape would get.
     std::string text() const;
 
-    // These four are for one thread.
+    // These five are for one thread at a time. Counters go on from one recording to the next.
+    void begin(const Metadata& metadata);
     void count_event(const Event& event);
     void count_call(CallName call, Micros duration);
     void count_stall(const Stall& stall);
     void count_interval(const Interval& interval, Micros history_span, std::uint64_t history_bytes);
 
+    // Starts its series at 0, so that rate() sees their first increase.
+    void expect(const Victim& victim);
+    void count_held_up(const Victim& victim, double ms, double own_share);
+    void count_incident(const Victim& victim, bool own);
     void count_saves(std::uint32_t saved, std::uint32_t failed);
+    void count_command_failure();
 
   private:
     struct State;

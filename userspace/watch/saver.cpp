@@ -12,9 +12,17 @@ void Saver::submit(Capture capture) {
 }
 
 void Saver::save(const Capture& capture) {
-    const Caption caption = caption_of(capture);
-    Result<std::string> path = archive_.save(capture.snapshot, capture.unix_time, caption.routine);
-    listener_({capture.trigger, capture.unix_time, caption.line, std::move(path), dropped_.exchange(0)});
+    Caption caption = caption_of(capture);
+    Saved saved{capture.trigger, capture.unix_time, caption.line,
+                archive_.save(capture.snapshot, capture.unix_time, caption.routine), dropped_.exchange(0)};
+    const std::optional<Span> before = told_;
+    for (Entry& entry : caption.entries) {
+        if (!told_ || entry.span.to > told_->to) told_ = entry.span;
+        if (before && (entry.span.to <= before->to || is_same_incident(entry.span, *before))) continue;
+        entry.trace = saved.path.value_or("");
+        saved.incidents.push_back(std::move(entry));
+    }
+    listener_(saved);
 }
 
 }  // namespace wbt::watch
