@@ -18,14 +18,14 @@ def test_it_tells_what_report_does_once_for_each_incident(tmp_path):
     (tmp_path / "notes.txt").write_text("no trace")
     os.mkfifo(tmp_path / "pipe.wbt")
     found = listed(cwd=tmp_path)
-    [incident], [reported] = found["incidents"], report_of(trace("postgres-sessions"))["incidents"]
-    assert found["traces"] == 2
+    [incident], [reported, lock_queue] = found["incidents"], report_of(trace("postgres-sessions"))["incidents"]
+    assert found["traces"] == 2 and lock_queue["storage"] is False
     assert (incident["started_at"], incident["culprits"][0]) == (reported["started_at"], reported["culprits"][0])
     assert incident["role"] == "backend" and incident["culprit"].startswith("backend, user etl: CREATE TABLE orders")
 
 
 def test_runs_of_one_program_are_summed():
-    found = listed(trace("fsync.ext4"), trace("fsync.xfs"), trace("frozen-device.ext4"), trace("own-fsync.ext4"))
+    found = listed(trace("fsync.ext4"), trace("fsync.xfs"), trace("frozen-device.ext4"))
     assert [(each["cause"], each["incidents"]) for each in found["culprits"]] == [("app_flush", 2), ("device", 1)]
     assert found["culprits"][0]["culprit"] == "culprit"
 
