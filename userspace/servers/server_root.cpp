@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+
+#include <array>
+#include <climits>
+#include <deque>
 
 #include "analysis/base/text.h"
 #include "analysis/base/units.h"
@@ -33,9 +35,7 @@ std::optional<std::string> start_of(const UniqueFd& located, std::size_t bytes, 
         static_cast<std::uint64_t>(status.st_size) > largest) {
         return std::nullopt;
     }
-    // Noting the access would wait for the journal of a stalled disk. Only root and the owner may skip it.
-    const int no_atime = geteuid() == 0 || geteuid() == status.st_uid ? O_NOATIME : 0;
-    const UniqueFd file(open(path_to(located).c_str(), O_RDONLY | O_CLOEXEC | no_atime));
+    const UniqueFd file = open_to_read(located);
     std::string content(std::min<std::size_t>(status.st_size, bytes), '\0');
     const ssize_t got = read(file.get(), content.data(), content.size());
     if (got < 0) return std::nullopt;
@@ -49,6 +49,13 @@ std::optional<std::string> content_of(const UniqueFd& located) {
 }
 
 }  // namespace
+
+UniqueFd open_to_read(const UniqueFd& located) {
+    // Noting the access would wait for the journal of a stalled disk. Only the owner, or CAP_FOWNER, may skip
+    // it.
+    UniqueFd file(open(path_to(located).c_str(), O_RDONLY | O_CLOEXEC | O_NOATIME));
+    return file ? std::move(file) : UniqueFd(open(path_to(located).c_str(), O_RDONLY | O_CLOEXEC));
+}
 
 std::string read_start(const UniqueFd& located, std::size_t bytes) {
     return start_of(located, bytes, UINT64_MAX).value_or("");
@@ -87,15 +94,36 @@ ServerRoot ServerRoot::ours(const fs::path& data_directory) {
     return root;
 }
 
+// openat2 does this in one call, but systemd denies that to every service with DynamicUser.
 UniqueFd ServerRoot::find(const fs::path& path) const {
-    const open_how how{O_PATH | O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    const fs::path whole = data_directory_ / path;
-    // The kernel gives up at a ".." when anything on the machine is renamed meanwhile.
-    for (int tries = 0; tries < 100; ++tries) {
-        const auto fd = static_cast<int>(syscall(SYS_openat2, root_.get(), whole.c_str(), &how, sizeof how));
-        if (fd >= 0 || errno != EAGAIN) return UniqueFd(fd);
+    constexpr int most_links = 40;
+    std::vector<UniqueFd> walked;
+    const auto here = [&] { return (walked.empty() ? root_ : walked.back()).get(); };
+    std::deque<fs::path> ahead;
+    const auto take_up = [&](const fs::path& steps) {
+        ahead.insert(ahead.begin(), steps.begin(), steps.end());
+    };
+    take_up(data_directory_ / path);
+    for (int links = 0; !ahead.empty();) {
+        const fs::path step = std::move(ahead.front());
+        ahead.pop_front();
+        std::array<char, PATH_MAX> target{};
+        if (step.has_root_directory()) {
+            walked.clear();
+        } else if (step == "..") {
+            if (!walked.empty()) walked.pop_back();
+        } else if (step.empty() || step == ".") {
+            continue;
+        } else if (readlinkat(here(), step.c_str(), target.data(), target.size() - 1) > 0) {
+            if (++links > most_links) return UniqueFd();
+            take_up(target.data());
+        } else {
+            const int kind = ahead.empty() ? 0 : O_DIRECTORY;
+            walked.emplace_back(openat(here(), step.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC | kind));
+            if (!walked.back()) return UniqueFd();
+        }
     }
-    return UniqueFd();
+    return UniqueFd(fcntl(here(), F_DUPFD_CLOEXEC, 0));
 }
 
 std::optional<std::string> ServerRoot::read(const fs::path& path) const {
@@ -114,10 +142,16 @@ std::optional<fs::path> ServerRoot::our_path(const UniqueFd& file) const {
     const MountTree mounts(read_kernel_file(process_ / "mountinfo").value_or(""));
     const Mount* const mount = mounts.holding(inner);
     if (mount == nullptr) return std::nullopt;
-    const auto path =
-        mounted_path(read_mounts(), mount->superblock, rebased(inner, mount->mount_point, mount->root));
-    if (!path || !is_same_file(*path, path_to(file))) return std::nullopt;
-    return *path;
+    const std::string in_file_system = rebased(inner, mount->mount_point, mount->root);
+    // The widest first, as in mounted_path. It may be covered, as /tmp is for a service.
+    std::vector<Mount> ours = read_mounts();
+    std::erase_if(ours, [&](const Mount& one) { return one.superblock != mount->superblock; });
+    std::ranges::stable_sort(ours, {}, [](const Mount& one) { return one.root.size(); });
+    for (const Mount& one : ours) {
+        const std::string path = rebased(in_file_system, one.root, one.mount_point);
+        if (is_same_file(path, path_to(file))) return path;
+    }
+    return std::nullopt;
 }
 
 }  // namespace wbt

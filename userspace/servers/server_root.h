@@ -40,6 +40,9 @@ class ServerRoot {
 // A path that leads to it for as long as it is open.
 std::filesystem::path path_to(const UniqueFd& file);
 
+// For a regular file that is only located.
+UniqueFd open_to_read(const UniqueFd& located);
+
 // A small regular file's content. The server's owner chooses these paths, and could name a pipe or a device.
 std::optional<std::string> read_server_file(const std::filesystem::path& path);
 

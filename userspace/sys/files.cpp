@@ -29,9 +29,12 @@ std::string read_from(const UniqueFd& file, off_t offset) {
 }
 
 Result<UniqueFd> create_output_file(const std::string& path) {
-    const open_how how{O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600,
-                       geteuid() == 0 ? RESOLVE_NO_SYMLINKS : 0U};
-    UniqueFd file(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+    constexpr int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    const open_how how{flags, 0600, RESOLVE_NO_SYMLINKS};
+    // systemd denies openat2 to every service with DynamicUser.
+    UniqueFd file(geteuid() == 0
+                      ? static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how))
+                      : open(path.c_str(), flags, how.mode));
     if (!file) {
         const int code = errno;
         if (code == ELOOP) {

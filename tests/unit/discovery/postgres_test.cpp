@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "analysis/servers/postgres/profile.h"
+#include "tests/unit/discovery/folder.h"
 #include "userspace/servers/postgres/checkpoint_stats.h"
 #include "userspace/servers/postgres/cluster.h"
 #include "userspace/servers/postgres/late_names.h"
@@ -24,24 +25,16 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
 
-class DataDirectory : public testing::Test {
+class DataDirectory : public Folder {
   protected:
     void SetUp() override {
-        std::string name = fs::temp_directory_path() / "wbtrace-XXXXXX";
-        ASSERT_NE(mkdtemp(name.data()), nullptr);
-        root = fs::canonical(name);
+        Folder::SetUp();
         data = root / "data";
         write("data/PG_VERSION", "15\n");
         write("data/global/pg_control", "");
     }
-    void TearDown() override { fs::remove_all(root); }
 
-    void write(const std::string& path, const std::string& content) const {
-        fs::create_directories((root / path).parent_path());
-        std::ofstream(root / path) << content;
-    }
-
-    fs::path root, data;
+    fs::path data;
 };
 
 TEST_F(DataDirectory, LaterSettingsWinAndSecretsStayOut) {
