@@ -39,8 +39,9 @@ __u64 lost_events;
 
 static int emit(enum postgres_probe probe, __u64 value, __u64 duration_ns) {
     struct postgres_event event = {bpf_ktime_get_ns(), duration_ns, value, current_pid(), probe};
-    // The reader polls, so that no backend pays for waking it.
-    if (bpf_ringbuf_output(&events, &event, sizeof(event), BPF_RB_NO_WAKEUP)) {
+    // Whoever asks for lock waits polls, so that no backend pays for waking it.
+    const __u64 waking = probe == POSTGRES_LOCK_WAIT ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP;
+    if (bpf_ringbuf_output(&events, &event, sizeof(event), waking)) {
         __sync_fetch_and_add(&lost_events, 1);
     }
     return 0;

@@ -3,10 +3,11 @@
 import json
 import signal
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 from rig import BUILD, MemoryDisk, SlowDisk, blamed_ms, mounted, run, wait_until, wbtrace
+from rig.disk import mounted_at
 from rig.recording import COMMITTER, record_script, recording
 
 pytestmark = pytest.mark.root
@@ -16,16 +17,6 @@ pytestmark = pytest.mark.root
 def outer():
     with MemoryDisk(size_mib=128) as disk:
         yield disk.path
-
-
-@contextmanager
-def mounted_at(point, *arguments):
-    point.mkdir(parents=True, exist_ok=True)
-    run("mount", *arguments, point)
-    try:
-        yield
-    finally:
-        run("umount", "--lazy", "--no-canonicalize", point)
 
 
 def traced(report):
@@ -111,6 +102,15 @@ def test_mounts_past_the_limit_of_disks_are_named(outer):
 def test_the_root_can_be_traced(outer):
     report = record_script("/", "true")
     assert traced(report)[0] == "/" and str(outer) in traced(report)
+
+
+def test_a_path_in_memory_stands_for_the_disks_beneath_it():
+    with mounted("-t", "tmpfs", "tmpfs") as root, SlowDisk(flush_us=50_000) as disk:
+        assert "no block device" in wbtrace("record", "--path", root, "--", "true", status=1).stderr
+        with mounted_at(root / "data", "--bind", disk.path):
+            report = record_script(root, "dd if=/dev/zero of=data/file count=1 conv=fsync")
+    assert f"{root}/data/file" in {stall["path"] for stall in report["stalls"]}
+    assert unseen(report) == ""
 
 
 def test_commands_that_make_their_own_load_keep_to_the_path(outer):

@@ -1,38 +1,25 @@
 """watch beside a server, and as servers and file systems come and go."""
 
-import subprocess
-import time
-from contextlib import contextmanager
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
-from rig import Postgres, SlowDisk, run
-from rig.left_on import left_on
+from rig import MemoryDisk, Postgres, SlowDisk, run, wait_until
+from rig.left_on import left_on, queries_in, stalled_update
 from rig.postgres_versions import VERSIONS
+from servers import redis
+from servers.stage import Scene
 
 pytestmark = pytest.mark.root
-
-
-def stalled_update(server, disk):
-    """Has the disk hold up a statement's commit, and then a checkpoint."""
-    server.sql("CREATE TABLE IF NOT EXISTS orders AS SELECT 1 AS n")
-    disk.set(flush_us=700_000)
-    server.sql("UPDATE orders SET n = 42")
-    disk.set(flush_us=1000)
-    server.sql("CHECKPOINT")
-    time.sleep(1)
-
-
-def queries_in(report):
-    return {stall["session"]["query"] for stall in report["stalls"] if stall["role"] == "backend" and stall["session"]}
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_the_path_alone_gives_roles_statements_checkpoints_and_a_linked_wal(tmp_path, version):
     with SlowDisk() as disk, SlowDisk() as wal_disk, Postgres(disk.path, version=version) as server:
-        server.as_owner("pg_ctl", "stop", "--wait", "-D", server.data)
+        server.control("stop")
         run("mv", server.data / "pg_wal", wal_disk.path)
         (server.data / "pg_wal").symlink_to(wal_disk.path / "pg_wal")
-        server.as_owner("pg_ctl", "start", "--wait", "-D", server.data, "-l", server.log)
+        server.control("start")
         with left_on(tmp_path, "--path", server.data) as watch:
             stalled_update(server, wal_disk)
             report = watch.report()
@@ -48,3 +35,55 @@ def test_records_options_apply(tmp_path):
             report = watch.report()
         assert watch.said("--no-psql was given")
     assert queries_in(report) == {None}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_server_that_starts_later_and_again_is_followed(tmp_path, version):
+    def held():
+        return len(list(Path(f"/proc/{watch.pid}/fd").iterdir())), len(list(Path(f"/proc/{watch.pid}/task").iterdir()))
+
+    with SlowDisk() as disk, left_on(tmp_path, "--path", disk.path, "--after", "1s") as watch:
+        with Postgres(disk.path, version=version) as server:
+            watch.wait_for("recording anew, because PostgreSQL")
+            files, threads = held()
+            server.control("restart", "-o", "-c max_wal_size=777MB")
+            watch.wait_for("recording anew, because PostgreSQL has started", 2)
+            stalled_update(server, disk)
+            report = watch.report()
+            assert held()[0] <= files + 3 and held()[1] <= threads + 1
+    assert "UPDATE orders SET n = ?" in queries_in(report)
+    assert report["run"]["settings"]["postgres.max_wal_size"] == "777MB"
+    assert len(report["checkpoints"]) == 1
+
+
+def test_another_server_is_followed_across_a_restart_under_one_name(tmp_path):
+    with ExitStack() as undo:
+        scene = Scene(undo, None, None)
+        watch = undo.enter_context(left_on(tmp_path, "--path", scene.path))
+        scene.disk.set(flush_us=20_000)
+        for appendfsync in ("everysec", "always"):
+            server = redis.start(scene, 1, appendfsync=appendfsync)
+            server.save()
+            wait_until(lambda: watch.report()["run"]["settings"].get("redis.appendfsync") == appendfsync)
+            pid = server.info()["process_id"]
+            server.shutdown(nosave=True)
+            wait_until(lambda: not Path(f"/proc/{pid}/cwd").exists())
+        assert not [name for name in watch.report()["run"]["settings"] if name.startswith("redis-2")]
+
+
+@pytest.mark.parametrize("beneath", ["", "volume"])
+def test_a_file_system_that_is_mounted_later_is_traced_and_can_be_unmounted(tmp_path, beneath):
+    with MemoryDisk(size_mib=128) as outer, SlowDisk(flush_us=50_000) as disk:
+        point = outer.path / "data" / beneath
+        point.mkdir(parents=True)
+        with left_on(tmp_path, "--path", outer.path / "data") as watch:
+            run("mount", disk.device, point)
+            try:
+                watch.wait_for(f"recording anew, because a file system was mounted at {point}")
+                run("dd", "if=/dev/zero", f"of={point}/file", "count=1", "conv=fsync")
+                report = watch.report()
+            finally:
+                run("umount", point)
+        assert len(watch.said("recording anew")) == 1
+    assert ("dd", f"{point}/file") in {(stall["comm"], stall["path"]) for stall in report["stalls"]}
+    assert report["blind_spots"] == []

@@ -46,6 +46,16 @@ def mounted(*arguments: object) -> Iterator[Path]:
 
 
 @contextmanager
+def mounted_at(point: Path, *arguments: object) -> Iterator[None]:
+    point.mkdir(parents=True, exist_ok=True)
+    run("mount", *arguments, point)
+    try:
+        yield
+    finally:
+        run("umount", "--lazy", "--no-canonicalize", point)
+
+
+@contextmanager
 def formatted(device: str, fs: str, options: str = "", mkfs: str = "") -> Iterator[Path]:
     run(*MKFS[fs].split(), *mkfs.split(), device)
     defaults = "noatime,noinit_itable" if fs == "ext4" else "noatime"

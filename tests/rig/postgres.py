@@ -40,8 +40,11 @@ class Postgres(Resource):
         settings = {"listen_addresses": "", "unix_socket_directories": self.socket, **self.settings}
         with (self.data / "postgresql.conf").open("a") as conf:
             conf.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
-        self.as_owner("pg_ctl", "start", "--wait", "-D", self.data, "-l", self.log)
-        self.undo.callback(self.as_owner, "pg_ctl", "stop", "--wait", "-m", "immediate", "-D", self.data)
+        self.control("start")
+        self.undo.callback(self.control, "stop", "-m", "immediate")
+
+    def control(self, *words: str) -> None:
+        self.as_owner("pg_ctl", *words, "--wait", "-D", self.data, "-l", self.log)
 
     def as_owner(self, program: str, *arguments: object) -> None:
         run(self.bindir / program, *arguments, user=USER, group=USER, extra_groups=[], cwd="/",

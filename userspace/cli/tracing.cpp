@@ -79,17 +79,17 @@ Result<std::optional<ChildOptions>> child_options(const Lifetime& lifetime) {
 
 Result<int> live_out(const Lifetime& lifetime, const std::optional<ChildOptions>& child,
                      const std::function<bool()>& give_up) {
-    constexpr Micros nap = 100 * millisecond;
     constexpr Micros grace = 10 * second;
     const Micros deadline = lifetime.duration ? trace_now() + *lifetime.duration : INT64_MAX;
     const auto going_on = [&] { return trace_now() < deadline && stop_signal() == 0 && !give_up(); };
+    const auto nap = [&] { return std::clamp<Micros>(deadline - trace_now(), 0, lifetime.nap); };
     if (!child) {
-        while (going_on()) sleep_until(std::min(trace_now() + nap, deadline));
+        while (going_on()) usleep(static_cast<useconds_t>(nap()));
         return 0;
     }
     WBT_TRY(process, ChildProcess::start(*child));
     while (going_on()) {
-        if (const auto status = process.wait_for(std::min(nap, deadline - trace_now()))) return *status;
+        if (const auto status = process.wait_for(nap())) return *status;
     }
     if (stop_signal() == 0) {
         process.stop(SIGTERM, grace);

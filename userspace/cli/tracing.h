@@ -25,6 +25,7 @@ struct Lifetime {
     std::optional<Micros> duration;
     std::vector<std::string> command;
     std::string user;
+    Micros nap = 100 * millisecond;  // between looks at `give_up`; a signal cuts it short
 };
 void declare_lifetime(Command& command, Lifetime& lifetime);
 

@@ -4,8 +4,7 @@
 
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
-#include "userspace/cli/watch_desk.h"
-#include "userspace/record/recorder.h"
+#include "userspace/cli/watch_recordings.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/signals.h"
 
@@ -18,7 +17,7 @@ struct WatchArguments {
     RecorderOptions recorder{.command = "watch", .reach = Reach::mounts_beneath, .hook_calls = false};
     Discoveries discoveries = all_discoveries();
     bool exact = false;
-    Lifetime lifetime;
+    Lifetime lifetime{.nap = second};
     DeskOptions desk;
     std::string output;
     std::string format = "text";
@@ -32,31 +31,17 @@ struct Ending {
     Snapshot history;
 };
 
-Result<Ending> keep_watch(const WatchArguments& arguments, const std::optional<ChildOptions>& child) {
-    // Declared before the recorder, whose thread uses it.
-    std::unique_ptr<Desk> desk;
-
-    RecorderOptions options = arguments.recorder;
-    for (const auto& discovery : arguments.discoveries) WBT_CHECK(discovery->prepare(options));
-    WBT_TRY(recorder, Recorder::open(std::move(options)));
-    print_subject(recorder->metadata());
-    WBT_TRY(opened, Desk::open(arguments.desk, recorder->metadata()));
-    desk = std::move(opened);
-    WBT_CHECK(recorder->start([&](const Metadata& metadata) { return desk->begin(metadata); }));
-    desk->announce();
-
+Result<Ending> keep_watch(WatchArguments& arguments, const std::optional<ChildOptions>& child) {
+    WBT_TRY(recordings,
+            Recordings::start(arguments.recorder, std::move(arguments.discoveries), arguments.desk));
     const auto poll = [&] {
-        if (save_asked.exchange(false)) desk->save_now();
-        return recorder->broken();
+        if (save_asked.exchange(false)) recordings->save_now();
+        return false;
     };
-    const auto submit = [&](const Event& event) { recorder->submit(event); };
-    for (const auto& discovery : arguments.discoveries) discovery->start(submit);
-    const Result<int> lived = live_out(arguments.lifetime, child, poll);
-    for (const auto& discovery : arguments.discoveries) discovery->stop();
-    WBT_TRY(status, lived);
+    WBT_TRY(status, live_out(arguments.lifetime, child, poll));
     poll();
-    WBT_CHECK(recorder->stop());
-    return Ending{status, desk->end()};
+    WBT_TRY(history, recordings->end());
+    return Ending{status, std::move(history)};
 }
 
 Result<int> run_watch(WatchArguments arguments) {

@@ -20,6 +20,7 @@
 #include "userspace/probe/btf.h"
 #include "userspace/probe/hooks.h"
 #include "userspace/sys/pid_namespace.h"
+#include "userspace/sys/user.h"
 
 namespace wbt {
 namespace {
@@ -90,13 +91,7 @@ bool switched_off(std::string_view feature) {
 }
 
 Result<void> check_privileges() {
-    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-    syscall(SYS_capget, &header, sets.data());
-    const auto has = [&](int number) {
-        return (sets[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number)) != 0;
-    };
-    if (has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON))) return {};
+    if (has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON))) return {};
     return fail("tracing the kernel needs root privileges", run_as_root);
 }
 

@@ -15,12 +15,18 @@ class Discovery {
     virtual ~Discovery() = default;
     virtual std::vector<Option> options() = 0;
 
-    // Where there is such a server, adds the server's paths, facts and roles. Starts no thread.
+    // Where there is such a server, adds the server's paths, facts and roles.
     virtual Result<void> prepare(RecorderOptions& recorder) = 0;
 
     // In between, `sink` gets the server's own events, on any thread.
     virtual void start(const EventSink& sink) = 0;
     virtual void stop() = 0;
+
+    // Why a new recording would know more than this one; empty if it would not. It is cheap enough to ask
+    // every second, on one thread, and may wait for a disk.
+    virtual std::string news() { return {}; }
+    // For that recording: it has the same options, and is not yet prepared.
+    virtual std::unique_ptr<Discovery> again() const = 0;
 };
 
 // For the servers that have a Locator.

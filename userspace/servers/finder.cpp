@@ -1,5 +1,6 @@
 // Has the servers that show up in a recording described, and follows their logs.
 #include <fmt/core.h>
+#include <linux/capability.h>
 
 #include <condition_variable>
 #include <thread>
@@ -9,6 +10,8 @@
 #include "userspace/servers/locator.h"
 #include "userspace/servers/log_tail.h"
 #include "userspace/sys/clock.h"
+#include "userspace/sys/processes.h"
+#include "userspace/sys/user.h"
 
 namespace wbt {
 namespace {
@@ -42,7 +45,7 @@ class Search {
             if (!abandoned_) sink_(event);
         };
         for (bool last = false; !last;) {
-            woken_.wait_for(lock, log_period, [this] { return stopping_ || !leads_.empty(); });
+            woken_.wait_for(lock, pause(), [this] { return stopping_ || !leads_.empty(); });
             last = stopping_;
             const std::vector<Lead> leads = std::exchange(leads_, {});
             lock.unlock();
@@ -72,12 +75,34 @@ class Search {
         std::optional<LogTail> log;
     };
 
+    // Many logs are read less often. Their lines bear their own times.
+    std::chrono::milliseconds pause() const {
+        const auto logs =
+            std::ranges::count_if(servers_, [](const auto& one) { return one.second.log.has_value(); });
+        return logs == 0 ? std::chrono::hours(1) : log_period * (1 + logs / 16);
+    }
+
+    // A server that is started again keeps its name, and its place in its log.
+    void succeed(const Lead& key) {
+        const auto ended = std::ranges::find_if(servers_, [&](const auto& one) {
+            const auto& [locator, pid, place] = one.first;
+            return locator == std::get<0>(key) && place == std::get<2>(key) && pid != 0 &&
+                   has_ended(handle_of(pid));
+        });
+        if (ended == servers_.end()) return;
+        auto entry = servers_.extract(ended);
+        entry.key() = key;
+        if (entry.mapped().log) entry.mapped().log->set_pid(std::get<1>(key));
+        servers_.insert(std::move(entry));
+    }
+
     void follow(const Lead& lead, const EventSink& submit) {
         const auto& [locator, pid, place] = lead;
         std::optional<Located> found = pid != 0 ? locator->of_process(pid) : locator->at(place);
         if (!found || found->server.data_directory.empty()) return;
         Server& server = found->server;
         const Lead key(locator, server.pid.value_or(0), server.data_directory);
+        if (!servers_.contains(key)) succeed(key);
         if (servers_.size() >= most_servers && !servers_.contains(key)) return;
         Known& known = servers_[key];
         if (known.name.empty()) {
@@ -110,7 +135,16 @@ class Finder : public Discovery {
   public:
     std::vector<Option> options() override { return {}; }
 
+    std::unique_ptr<Discovery> again() const override { return finder(); }
+
     Result<void> prepare(RecorderOptions& recorder) override {
+        const bool reads_files = has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE);
+        if (!reads_files || !has_capability(CAP_SYS_PTRACE)) {
+            recorder.limitations.push_back(fmt::format(
+                "without {}, another user's server has no settings, roles or statements, and a log that it "
+                "keeps on another disk is traced only with a --path of its own",
+                reads_files ? "CAP_SYS_PTRACE" : "CAP_DAC_READ_SEARCH"));
+        }
         recorder.senses.role_finders.emplace_back([search = search_](const Process& process) {
             const auto pid = static_cast<pid_t>(process.pid);
             for (const Locator* locator : all_locators()) {

@@ -44,7 +44,7 @@ bool LogTail::read(const EventSink& sink) {
     if (status.st_size == offset_) return true;
     changed_at_ = status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec / 1000;
     offset_ = std::max(offset_, status.st_size - most_bytes);
-    const UniqueFd file(open(path_to(located).c_str(), O_RDONLY | O_CLOEXEC | O_NOATIME));
+    const UniqueFd file = open_to_read(located);
     std::string text(status.st_size - offset_, '\0');
     const ssize_t got = pread(file.get(), text.data(), text.size(), offset_);
     if (got < 0) return false;

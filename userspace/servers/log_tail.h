@@ -15,6 +15,8 @@ class LogTail {
     bool read(const EventSink& sink);
     void finish(const EventSink& sink);
 
+    void set_pid(std::uint32_t pid) { pid_ = pid; }
+
   private:
     NoticeReader::Sink to_events(const EventSink& sink) const;
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -15,6 +16,7 @@
 
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
+#include "userspace/sys/processes.h"
 
 namespace wbt {
 namespace {
@@ -41,10 +43,17 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     return pointers;
 }
 
+// The kernel drops them by itself only when root becomes another user. Ambient ones go with the rest.
+bool drop_capabilities() {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    const std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+    return syscall(SYS_capset, &header, none.data()) == 0;
+}
+
 bool become(const User& user) {
-    if (user.uid == geteuid()) return true;
-    return setgroups(user.groups.size(), user.groups.data()) == 0 && setgid(user.gid) == 0 &&
-           setuid(user.uid) == 0;
+    const bool switched = user.uid == geteuid() || (setgroups(user.groups.size(), user.groups.data()) == 0 &&
+                                                    setgid(user.gid) == 0 && setuid(user.uid) == 0);
+    return switched && (user.uid == 0 || drop_capabilities());
 }
 
 // Runs between fork and exec, so it must not allocate.
@@ -104,7 +113,7 @@ ChildProcess::~ChildProcess() {
 
 std::optional<int> ChildProcess::wait_for(Micros timeout) {
     if (status_) return status_;
-    const UniqueFd handle(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    const UniqueFd handle = handle_of(pid_);
     pollfd exited{handle.get(), POLLIN, 0};
     const Micros span = std::max<Micros>(timeout, 0);
     const timespec limit{span / second, span % second * 1000};
@@ -120,8 +129,8 @@ bool rehearse(const std::function<void()>& work, Micros patience) {
     const pid_t pid = fork();
     if (pid < 0) return true;
     if (pid == 0) {
-        // It may outlive us, and must not keep our readers waiting.
-        for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
+        // It may outlive us, and must not keep our readers waiting, or our hooks attached.
+        close_range(0, ~0U, 0);
         work();
         _exit(0);
     }

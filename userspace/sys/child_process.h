@@ -47,7 +47,8 @@ class ChildProcess {
 };
 
 // Tries `work` in a copy of this process, which is killed if it takes longer. What it has read is then
-// cached, so the caller can do the same without waiting for a disk. There must be no other thread.
+// cached, so the caller can do the same without waiting for a disk. A lock that another thread holds at the
+// time is never let go of in the copy, so beside other threads a failure may be a false alarm.
 bool rehearse(const std::function<void()>& work, Micros patience);
 
 struct Ended {

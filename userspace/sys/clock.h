@@ -18,6 +18,10 @@ inline Micros trace_now() {
     return read_clock_ns() / 1000;
 }
 
+inline Micros thread_cpu_time() {
+    return read_clock_ns(CLOCK_THREAD_CPUTIME_ID) / 1000;
+}
+
 inline Micros unix_now() {
     return read_clock_ns(CLOCK_REALTIME) / 1000;
 }

@@ -72,6 +72,20 @@ const Mount* MountTree::holding(std::string_view path) const {
     return holder;
 }
 
+std::string MountTree::upper_directory(const Mount& overlay) const {
+    const std::string named = mount_option(overlay.options, "upperdir").value_or("");
+    // No overlay can be another's upper layer, so the name is from outside the container that we are in.
+    const Mount* holder = holding(named);
+    if (holder == nullptr || holder->type != "overlay") return named;
+    const std::string& point = overlay.mount_point;
+    for (std::size_t slash = point.find('/', 1); slash != std::string::npos;
+         slash = point.find('/', slash + 1)) {
+        const std::string outer_root = point.substr(0, slash);
+        if (holding(outer_root) != holder) return outer_root + named;
+    }
+    return named;
+}
+
 // Its children in the order of their paths, without those that another of them covers.
 std::vector<const Mount*> MountTree::shown_on(const Mount& parent) const {
     std::map<std::string_view, const Mount*> by_point;
@@ -116,8 +130,7 @@ std::vector<std::string> MountTree::untraced_since(const MountTree& earlier, std
     std::vector<std::string> points;
     for (const Mount* mount : reached) {
         if (known.contains({mount->id, mount->superblock})) continue;
-        const Mount* written =
-            mount->type == "overlay" ? holding(mount_option(mount->options, "upperdir").value_or("")) : mount;
+        const Mount* written = mount->type == "overlay" ? holding(upper_directory(*mount)) : mount;
         if (written != nullptr && may_hold_data(*written) &&
             std::ranges::count(traced, written->superblock) == 0)
             points.push_back(mount->mount_point);

@@ -24,6 +24,10 @@ class MountTree {
     // The mount that a path without symbolic links leads to; null if there is none.
     const Mount* holding(std::string_view path) const;
 
+    // Our path to an overlay's upper directory; empty if it has none. In a container, that leads through the
+    // mount of the host's root that the overlay is seen in.
+    std::string upper_directory(const Mount& overlay) const;
+
     // Those that can be reached beneath `path`, which is on `holder`, outermost first. It leaves out what is
     // mounted on a served one.
     std::vector<const Mount*> beneath(const Mount& holder, std::string_view path) const;

@@ -1,6 +1,8 @@
 #include "userspace/sys/processes.h"
 
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/syscall.h>
 
 #include <filesystem>
 
@@ -8,6 +10,16 @@
 #include "userspace/sys/files.h"
 
 namespace wbt {
+namespace {
+
+std::optional<std::uint32_t> status_number(std::uint32_t pid, std::string_view label) {
+    const std::string status = read_kernel_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    const std::size_t field = status.find(label);
+    if (field == std::string::npos) return std::nullopt;
+    return leading_number<std::uint32_t>(std::string_view(status).substr(field + label.size()));
+}
+
+}  // namespace
 
 std::vector<std::uint32_t> all_pids() {
     std::vector<std::uint32_t> pids;
@@ -23,12 +35,11 @@ std::string comm_of(std::uint32_t pid) {
 }
 
 pid_t parent_of(std::uint32_t pid) {
-    const std::string status = read_kernel_file(fmt::format("/proc/{}/status", pid)).value_or("");
-    constexpr std::string_view label = "\nPPid:\t";
-    const std::size_t field = status.find(label);
-    return field == std::string::npos
-               ? 0
-               : leading_number<pid_t>(std::string_view(status).substr(field + label.size()));
+    return static_cast<pid_t>(status_number(pid, "\nPPid:\t").value_or(0));
+}
+
+std::optional<uid_t> uid_of(std::uint32_t pid) {
+    return status_number(pid, "\nUid:\t");
 }
 
 std::string title_of(std::uint32_t pid) {
@@ -41,6 +52,15 @@ std::uint32_t birth_of(std::uint32_t pid) {
     const std::string stat = read_kernel_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
     return fields.size() < 20 ? 0 : static_cast<std::uint32_t>(leading_number<std::uint64_t>(fields[19]));
+}
+
+UniqueFd handle_of(pid_t pid) {
+    return UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+}
+
+bool has_ended(const UniqueFd& handle) {
+    pollfd ended{handle.get(), POLLIN, 0};
+    return !handle || poll(&ended, 1, 0) > 0;
 }
 
 }  // namespace wbt

@@ -10,6 +10,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/base/text.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/mount_tree.h"
 
@@ -141,13 +142,33 @@ class Surveyor {
         std::set<dev_t> met;
         for (const Superblock& superblock : storage_.superblocks) met.insert(superblock.number);
         for (std::size_t index = 0; index < holders_.size(); ++index) {
-            for (const Mount* mount : mounts_.beneath(*holders_[index], storage_.file_systems[index].path)) {
+            auto found = mounts_.beneath(*holders_[index], storage_.file_systems[index].path);
+            // A file system goes by the mount that mounted_path takes, not by a container's view of it.
+            std::ranges::sort(found, {}, [](const Mount* mount) {
+                return std::tuple(mount->type == "overlay", mount->root.size(), mount);
+            });
+            for (const Mount* mount : found) {
                 const bool is_image = mount->type == "overlay" && !mount_option(mount->options, "upperdir");
                 const Mount& written = written_through(*mount);
                 if (is_image || !may_hold_data(written) || !met.insert(written.superblock).second) continue;
                 if (is_served(written) || !add_if_traceable(*mount))
                     storage_.unseen.push_back({BlindKind::mount_beneath, mount->mount_point});
             }
+        }
+    }
+
+    // A path that has no disk itself can stand for those beneath it, as a root in memory or a container's
+    // does.
+    void pass_over_diskless() {
+        for (std::size_t index = 0; index < holders_.size(); ++index) {
+            const FileSystem& system = storage_.file_systems[index];
+            const auto lies_beneath = [&](const FileSystem& other) {
+                return other.disks != 0 && is_within(other.path, system.path);
+            };
+            if (system.disks != 0 || std::ranges::none_of(storage_.file_systems, lies_beneath)) continue;
+            storage_.superblocks[index].number = 0;
+            if (may_hold_data(*holders_[index]))
+                storage_.unseen.push_back({BlindKind::mount_beneath, system.path});
         }
     }
 
@@ -230,7 +251,7 @@ class Surveyor {
     // The mount itself, or an overlay's upper one where that can be reached.
     const Mount& written_through(const Mount& mount) const {
         if (mount.type != "overlay") return mount;
-        const Mount* upper = mount_behind(mount_option(mount.options, "upperdir").value_or(""));
+        const Mount* upper = mount_behind(mounts_.upper_directory(mount));
         return upper != nullptr ? *upper : mount;
     }
 
@@ -284,13 +305,17 @@ Result<Storage> describe_storage(const std::vector<std::string>& paths, Reach re
     for (const std::string& path : paths.empty() ? std::vector<std::string>{"."} : paths) {
         WBT_CHECK(surveyor.add_path(path));
     }
-    if (reach == Reach::mounts_beneath) surveyor.add_mounts_beneath();
+    if (reach == Reach::mounts_beneath) {
+        surveyor.add_mounts_beneath();
+        surveyor.pass_over_diskless();
+    }
     return surveyor.finish();
 }
 
 Result<void> require_block_devices(const Storage& storage) {
-    for (const FileSystem& system : storage.file_systems) {
-        if (system.disks != 0) continue;
+    for (std::size_t index = 0; index < storage.file_systems.size(); ++index) {
+        const FileSystem& system = storage.file_systems[index];
+        if (system.disks != 0 || storage.superblocks[index].number == 0) continue;
         if (system.type == "overlay") {
             return fail(system.path + " is on an overlay whose upper directory cannot be reached from here",
                         "run wbtrace on the host, or give --path a mounted volume");

@@ -14,7 +14,7 @@ namespace wbt {
 
 // In both, `disks` is as in Site::disks.
 struct Superblock {
-    dev_t number = 0;
+    dev_t number = 0;  // 0 for a path that only stands for the mounts beneath it
     std::uint32_t disks = 0;
     std::string type;
 };
@@ -43,7 +43,7 @@ enum class Reach { paths, mounts_beneath };
 // A mount beneath them never makes it fail: one that cannot be traced is `unseen`.
 Result<Storage> describe_storage(const std::vector<std::string>& paths, Reach reach = Reach::paths);
 
-// Fails, with the remedy, for a file system that has no disks.
+// Fails, with the remedy, for a file system that has no disks and none beneath it.
 Result<void> require_block_devices(const Storage& storage);
 
 }  // namespace wbt

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <climits>
 #include <cstdlib>
 #include "analysis/base/text.h"
@@ -41,6 +44,13 @@ Result<User> find_user(const std::string& name_or_uid) {
     const passwd* entry = uid ? getpwuid(*uid) : getpwnam(name_or_uid.c_str());
     if (entry == nullptr) return fail_usage(fmt::format("there is no user '{}'", name_or_uid));
     return user_of(*entry);
+}
+
+bool has_capability(int number) {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    syscall(SYS_capget, &header, sets.data());
+    return (sets[CAP_TO_INDEX(number)].effective & CAP_TO_MASK(number)) != 0;
 }
 
 }  // namespace wbt

@@ -23,4 +23,7 @@ std::optional<User> sudo_caller();
 
 Result<User> find_user(const std::string& name_or_uid);
 
+// One of the CAP_ numbers.
+bool has_capability(int number);
+
 }  // namespace wbt

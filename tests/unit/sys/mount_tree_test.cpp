@@ -55,6 +55,17 @@ TEST(MountTreeTest, LeavesOutWhatIsCoveredOrLiesOnAServedMount) {
     EXPECT_THAT(ids_beneath("/"), ElementsAre(20, 30, 28, 23, 25, 27));
 }
 
+TEST(MountTreeTest, InAContainerAnUpperDirectoryIsReachedThroughTheHostsRoot) {
+    const MountTree container(
+        "50 1 0:50 / / ro - overlay overlay rw,upperdir=/var/lib/1/fs\n"
+        "51 50 8:1 / /host ro - ext4 /dev/sda1 rw\n"
+        "52 51 0:20 / /host/run rw - tmpfs tmpfs rw\n"
+        "53 52 0:51 / /host/run/2/rootfs rw - overlay overlay rw,upperdir=/var/lib/2/fs\n");
+    const Mount& neighbour = *container.holding("/host/run/2/rootfs");
+    EXPECT_EQ(container.upper_directory(neighbour), "/host/var/lib/2/fs");
+    EXPECT_EQ(tree.upper_directory(neighbour), "/var/lib/2/fs");
+}
+
 TEST(MountTreeTest, AnUnknownTypeMayHoldData) {
     for (const char* type : {"zfs", "nfs4", "fuse.sshfs", "newfs"})
         EXPECT_TRUE(may_hold_data({.type = type})) << type;

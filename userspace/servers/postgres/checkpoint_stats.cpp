@@ -1,10 +1,12 @@
 #include "userspace/servers/postgres/checkpoint_stats.h"
 
+#include <poll.h>
+
 #include <algorithm>
-#include <chrono>
 
 #include "userspace/servers/postgres/server_memory.h"
 #include "userspace/sys/clock.h"
+#include "userspace/sys/processes.h"
 
 namespace wbt::postgres {
 namespace {
@@ -49,8 +51,6 @@ class Checkpointer {
 std::vector<Phase> StatsPhases::follow(const CheckpointStats& stats, Micros now, Micros unix_time) {
     constexpr Micros year_2000 = 946'684'800 * second;
     constexpr std::uint64_t block_size = 8 * kib;
-    // The recorder moves up an event that is older.
-    constexpr Micros oldest_exact = 50 * millisecond;
     // Going by a time's age, a step of the wall clock matters only between the noting and the reading.
     const auto time_at = [&](std::size_t index) {
         return now - (unix_time - year_2000 - std::clamp<std::int64_t>(stats.times[index], 0, INT64_MAX / 2));
@@ -89,19 +89,23 @@ Result<std::unique_ptr<CheckpointPoller>> CheckpointPoller::open(const Cluster& 
     return std::make_unique<CheckpointPoller>(cluster);
 }
 
-void CheckpointPoller::start(EventSink sink) {
-    poller_ =
-        std::jthread([this, sink = std::move(sink), started = trace_now()](const std::stop_token& stop) {
+void CheckpointPoller::start(EventSink sink, bool thrifty) {
+    poller_ = std::jthread(
+        [this, sink = std::move(sink), thrifty, started = trace_now()](const std::stop_token& stop) {
+            const UniqueFd postmaster = handle_of(*cluster_.postmaster);
+            pollfd ended{postmaster.get(), POLLIN, 0};
             Checkpointer checkpointer(cluster_);
             StatsPhases phases(started);
-            const auto poll = [&] {
+            const auto look = [&] {
                 const CheckpointStats stats = checkpointer.read();
                 // In this order, a delay between the two cannot put a phase before its time.
                 const Micros unix_time = unix_now();
                 for (const Phase& phase : phases.follow(stats, trace_now(), unix_time)) sink(phase);
             };
-            for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) poll();
-            poll();
+            for (; !stop.stop_requested() && ended.revents == 0;
+                 poll(&ended, thrifty ? 1 : 0, thrifty ? 200 : 10))
+                look();
+            look();
         });
 }
 

@@ -42,8 +42,9 @@ class CheckpointPoller {
     static Result<std::unique_ptr<CheckpointPoller>> open(const Cluster& cluster);
     explicit CheckpointPoller(Cluster cluster) : cluster_(std::move(cluster)) {}
 
-    // In between, `sink` is called on a thread of this object's.
-    void start(EventSink sink);
+    // In between, `sink` is called on a thread of this object's. A thrifty one looks less often, and ends
+    // with the server.
+    void start(EventSink sink, bool thrifty);
     void stop() { poller_ = {}; }
 
   private:

@@ -116,11 +116,19 @@ std::optional<ServerRoot> Cluster::root() const {
     return postmaster && works_in(*this, *postmaster) ? ServerRoot::of(*postmaster) : std::nullopt;
 }
 
+bool is_checkpointer(std::uint32_t pid) {
+    return lists(profile().programs, comm_of(pid)) && role_in_title(title_of(pid)) == "checkpointer";
+}
+
+// It is the last line.
+bool is_starting(const std::string& data_directory) {
+    return read_server_file(fs::path(data_directory) / "postmaster.pid").value_or("").ends_with("\nstarting");
+}
+
 std::vector<std::string> clusters_on(const std::vector<std::string>& paths) {
     std::set<std::string> running;
     for (const std::uint32_t pid : all_pids()) {
-        if (!lists(profile().programs, comm_of(pid)) || role_in_title(title_of(pid)) != "checkpointer")
-            continue;
+        if (!is_checkpointer(pid)) continue;
         const auto root = ServerRoot::of(static_cast<pid_t>(pid));
         if (const auto data = root ? root->our_path(root->find(".")) : std::nullopt) running.insert(*data);
     }

@@ -15,6 +15,9 @@
 
 namespace wbt::postgres {
 
+// The recorder moves up an event that is older.
+constexpr Micros oldest_exact = 50 * millisecond;
+
 struct Cluster {
     std::string data_directory;  // absolute, without links
     int major_version = 0;
@@ -38,6 +41,12 @@ struct Cluster {
     // Nothing unless `postmaster` is running.
     std::optional<ServerRoot> root() const;
 };
+
+// Of any cluster. Each has one, from early in its start.
+bool is_checkpointer(std::uint32_t pid);
+
+// Whether its postmaster.pid says that it accepts no connection yet.
+bool is_starting(const std::string& data_directory);
 
 // The data directories of the running clusters in or around these paths, or else on their file systems.
 std::vector<std::string> clusters_on(const std::vector<std::string>& paths);

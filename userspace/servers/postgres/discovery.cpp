@@ -11,6 +11,7 @@
 #include "userspace/servers/postgres/running_settings.h"
 #include "userspace/servers/postgres/sessions.h"
 #include "userspace/sys/clock.h"
+#include "userspace/sys/newcomers.h"
 #include "userspace/sys/pid_namespace.h"
 
 namespace wbt::postgres {
@@ -21,31 +22,39 @@ class ClusterDiscovery : public Discovery {
     std::vector<Option> options() override {
         return {
             {"--postgres", "DATADIR", "Trace this PostgreSQL cluster (default: the one that runs on --path)",
-             &data_directory_},
-            {"--no-psql", "", "Do not connect to PostgreSQL to learn table names and settings", &no_psql_},
-            {"--no-log-waits", "", "Do not count PostgreSQL's waits for another's log flush", &no_log_waits_},
-            {"--no-statements", "", "Keep SQL statements out of the trace", &no_statements_}};
+             &options_.data_directory},
+            {"--no-psql", "", "Do not connect to PostgreSQL to learn table names and settings",
+             &options_.no_psql},
+            {"--no-log-waits", "", "Do not count PostgreSQL's waits for another's log flush",
+             &options_.no_log_waits},
+            {"--no-statements", "", "Keep SQL statements out of the trace", &options_.no_statements}};
     }
 
     Result<void> prepare(RecorderOptions& recorder) override {
         std::vector<std::string>& limitations = recorder.limitations;
         std::vector<std::string>& paths = recorder.paths;
-        const bool is_named = !data_directory_.empty();
-        if (!is_named) {
-            if (paths.empty()) paths = {"."};
-            const std::vector<std::string> found = clusters_on(paths);
-            if (found.size() > 1) {
-                limitations.push_back(
-                    fmt::format("{} PostgreSQL clusters run here, so none has roles, sessions or settings; "
-                                "choose one with --postgres DATADIR",
-                                found.size()));
-            }
-            if (found.size() != 1) return {};
-            data_directory_ = found[0];
+        const bool is_named = !options_.data_directory.empty();
+        if (!is_named && paths.empty()) paths = {"."};
+        given_paths_ = paths;
+        // Without hooks on calls, the recording is one to leave on.
+        is_thrifty_ = !recorder.hook_calls;
+        if (is_thrifty_) newcomers_.emplace();
+        const std::vector<std::string> found = candidates();
+        if (found.size() > 1) {
+            limitations.push_back(
+                fmt::format("{} PostgreSQL clusters run here, so none has roles, sessions or settings; "
+                            "choose one with --postgres DATADIR",
+                            found.size()));
         }
-        auto described = describe_cluster(data_directory_);
+        if (found.size() != 1) return {};
+        auto described = describe_cluster(found[0]);
         if (!described) return is_named ? Failure(described.error()) : Result<void>();
         Cluster& cluster = *described;
+        if (cluster.is_stalled && has_predecessor_)
+            return fail(cluster.data_directory + " could not be read in time");
+        followed_ = cluster.data_directory;
+        if (cluster.postmaster) postmaster_ = handle_of(*cluster.postmaster);
+        was_unready_ = is_thrifty_ && (cluster.is_stalled || is_starting(followed_));
         Server& server = recorder.servers["postgres"] = std::exchange(cluster.server, {});
         server.is_subject = is_named || contains(recorder.command_line, profile().load_tool);
         if (is_named) paths.insert(paths.begin(), cluster.paths.begin(), cluster.paths.end());
@@ -71,15 +80,15 @@ class ClusterDiscovery : public Discovery {
                 "cannot "
                 "cite them");
         }
-        const SessionChoices choices{!no_statements_, !no_log_waits_, login_settings_};
+        const SessionChoices choices{!options_.no_statements, !options_.no_log_waits, login_settings_};
         if (const auto lacks = sense_sessions(cluster, choices, recorder.senses)) {
             limitations.insert(limitations.end(), lacks->begin(), lacks->end());
         } else {
             limitations.push_back("sessions and statements are unknown: " + lacks.error().message);
         }
-        server.counts_log_waits = !no_log_waits_ && recorder.senses.layout.wait != 0;
-        // These probes fire at every commit, which is the cost that a recording without call hooks avoids.
-        const bool probes_locks = recorder.hook_calls && !no_log_waits_ && !server.counts_log_waits;
+        server.counts_log_waits = !options_.no_log_waits && recorder.senses.layout.wait != 0;
+        // These probes fire at every commit.
+        const bool probes_locks = !is_thrifty_ && !options_.no_log_waits && !server.counts_log_waits;
         if (auto probes = PostgresProbes::attach(cluster, probes_locks)) {
             probes_ = std::move(*probes);
             recorder.checkpoints_known = true;
@@ -102,9 +111,9 @@ class ClusterDiscovery : public Discovery {
     }
 
     void start(const EventSink& sink) override {
-        if (probes_) probes_->start(sink);
-        if (poller_) poller_->start(sink);
-        if (late_names_) late_names_->start(sink);
+        if (probes_) probes_->start(sink, is_thrifty_);
+        if (poller_) poller_->start(sink, is_thrifty_);
+        if (late_names_) late_names_->start(sink, is_thrifty_);
     }
 
     void stop() override {
@@ -113,10 +122,42 @@ class ClusterDiscovery : public Discovery {
         if (poller_) poller_->stop();
     }
 
+    std::string news() override {
+        if (was_unready_ && !has_ended(postmaster_) && !is_starting(followed_))
+            return "PostgreSQL is ready in " + followed_;
+        if (started_.empty() && newcomers_ && newcomers_->any(is_checkpointer)) started_ = unfollowed();
+        return started_.empty() ? "" : "PostgreSQL has started in " + started_;
+    }
+
+    std::unique_ptr<Discovery> again() const override {
+        auto next = std::make_unique<ClusterDiscovery>();
+        next->options_ = options_;
+        next->followed_ = followed_;
+        next->has_predecessor_ = true;
+        return next;
+    }
+
   private:
+    // Among several it stays with the one that it has followed.
+    std::vector<std::string> candidates() const {
+        if (!options_.data_directory.empty()) return {options_.data_directory};
+        std::vector<std::string> found = clusters_on(given_paths_);
+        if (std::ranges::count(found, followed_) > 0) return {followed_};
+        return found;
+    }
+
+    // The running cluster that a new recording would take, unless this one has it.
+    std::string unfollowed() const {
+        const std::vector<std::string> found = candidates();
+        if (found.size() != 1) return {};
+        const auto is_found = [&](const std::string& data) { return is_same_file(data, found[0]); };
+        if (is_found(followed_) && !has_ended(postmaster_)) return {};
+        return std::ranges::any_of(clusters_on(found), is_found) ? found[0] : "";
+    }
+
     // Fails unless the settings are the running server's.
     Result<void> ask_server(const Cluster& cluster, Server& server, RecorderOptions& recorder) {
-        if (no_psql_) return fail("--no-psql was given");
+        if (options_.no_psql) return fail("--no-psql was given");
         if (cluster.is_stalled) return fail("the disk did not answer");
         // A stalled server must not hold up the recording of its stall.
         const auto give_up = [deadline = trace_now() + 1500 * millisecond] {
@@ -125,8 +166,10 @@ class ClusterDiscovery : public Discovery {
         WBT_TRY(psql, Psql::of(cluster));
         Catalog catalog(std::move(psql));
         auto logins = read_running_settings(catalog, server, give_up);
-        // Only a missing psql is for good: a stalled server refuses logins too, once its slots are full.
-        if (!logins && logins.error().system_errno == ENOENT) return Failure(logins.error());
+        // Only a psql that cannot be run is for good: a stalled server refuses logins too, once its slots are
+        // full.
+        const int code = logins ? 0 : logins.error().system_errno;
+        if (code == ENOENT || code == EPERM) return Failure(logins.error());
         if (logins) server.relations = catalog.largest_relations(give_up);
         late_names_ = std::make_shared<LateNames>(std::move(catalog), server);
         recorder.senses.file_watchers.emplace_back(
@@ -136,8 +179,18 @@ class ClusterDiscovery : public Discovery {
         return {};
     }
 
-    std::string data_directory_;
-    bool no_psql_ = false, no_log_waits_ = false, no_statements_ = false;
+    struct {
+        std::string data_directory;
+        bool no_psql = false, no_log_waits = false, no_statements = false;
+    } options_;
+    std::vector<std::string> given_paths_;
+    bool is_thrifty_ = false, has_predecessor_ = false;
+
+    std::string followed_, started_;  // data directories
+    UniqueFd postmaster_;
+    bool was_unready_ = false;  // so that its settings and tables could not be asked for
+    std::optional<Newcomers> newcomers_;
+
     std::unique_ptr<PostgresProbes> probes_;
     std::unique_ptr<CheckpointPoller> poller_;
     std::shared_ptr<LateNames> late_names_;

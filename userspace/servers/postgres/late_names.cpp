@@ -10,12 +10,16 @@
 namespace wbt::postgres {
 namespace {
 
-constexpr std::size_t most_unnamed = 20'000, most_named = 100'000, files_per_question = 1000;
+constexpr std::size_t most_unnamed = 20'000, most_named = 20'000, files_per_question = 1000;
 
 // The server works for less than a question takes, so the questions get under 1% of one CPU. Only waiting
 // makes one take so long that its pause is cut short.
 constexpr int pause_per_question_time = 100;
 constexpr Micros shortest_pause = 500 * millisecond, longest_pause = 30 * second;
+// Over hours, a thrifty asker's pauses are this many times as long. The credit lets it name a few new tables
+// in time for a save.
+constexpr int thrift = 30;
+constexpr Micros thrifty_credit = 1800 * second;
 
 }  // namespace
 
@@ -29,17 +33,20 @@ void UnnamedFiles::add(RelationFile file, Micros now) {
         std::erase_if(waiting_, [&](const auto& entry) { return entry.second.since <= middle; });
     }
     const std::string name = file.name;
-    waiting_.try_emplace(name, Waiting{std::move(file), now, now});
+    if (waiting_.try_emplace(name, Waiting{std::move(file), now, now}).second)
+        next_due_ = std::min(next_due_, now);
 }
 
 std::vector<RelationFile> UnnamedFiles::take_due(Micros now) {
+    if (now < next_due_) return {};
     std::vector<Waiting*> order;
     for (auto& [name, one] : waiting_) order.push_back(&one);
     std::sort(order.begin(), order.end(), [](const Waiting* one, const Waiting* other) {
         return std::pair(one->due, other->since) < std::pair(other->due, one->since);
     });
     std::vector<RelationFile> files;
-    if (order.empty() || order.front()->due > now) return files;
+    next_due_ = order.empty() ? INT64_MAX : order.front()->due;
+    if (next_due_ > now) return files;
     // The connection is most of the cost, so those that are not yet due come along.
     for (Waiting* one : order) {
         if (one->file.database != order.front()->file.database) continue;
@@ -57,6 +64,7 @@ void UnnamedFiles::note_named(const std::string& name) {
 
 void UnnamedFiles::make_all_due() {
     for (auto& [name, one] : waiting_) one.due = 0;
+    next_due_ = 0;
 }
 
 void LateNames::note_file(const std::string& path) {
@@ -65,9 +73,11 @@ void LateNames::note_file(const std::string& path) {
     if (!file) return;
     const std::lock_guard lock(mutex_);
     if (noted_.size() < most_unnamed) noted_.try_emplace(file->name, *file);
+    if (noted_.size() == 1) woken_.notify_one();
 }
 
-void LateNames::start(EventSink sink) {
+void LateNames::start(EventSink sink, bool thrifty) {
+    is_thrifty_ = thrifty;
     asker_ = std::jthread([this, sink = std::move(sink)](const std::stop_token& stop) { run(stop, sink); });
 }
 
@@ -82,6 +92,8 @@ void LateNames::run(const std::stop_token& stop, const EventSink& sink) {
         const Micros pause = ask(trace_now(), sink).value_or(shortest_pause);
         std::unique_lock lock(mutex_);
         woken_.wait_for(lock, stop, std::chrono::microseconds(pause), [] { return false; });
+        const Micros idle = std::clamp<Micros>(unnamed_.next_due() - trace_now(), 0, 3600 * second);
+        woken_.wait_for(lock, stop, std::chrono::microseconds(idle), [this] { return !noted_.empty(); });
     }
     // The recorder tells of a file some 25 ms after its first use.
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -114,7 +126,11 @@ std::optional<Micros> LateNames::ask(Micros now, const EventSink& sink) {
         sink(RelationName{
             .time = trace_now(), .server = "postgres", .file = file.name, .relation = found->second});
     }
-    return std::clamp(pause_per_question_time * (trace_now() - now), shortest_pause, longest_pause);
+    const Micros pause =
+        std::clamp(pause_per_question_time * (trace_now() - now), shortest_pause, longest_pause);
+    if (!is_thrifty_) return pause;
+    paid_until_ = std::max(paid_until_, now) + thrift * pause;
+    return std::max(pause, paid_until_ - thrifty_credit - now);
 }
 
 }  // namespace wbt::postgres

@@ -21,6 +21,9 @@ class UnnamedFiles {
     // The files for one question, all of one database; none unless one is due.
     std::vector<RelationFile> take_due(Micros now);
 
+    // When take_due will next give any.
+    Micros next_due() const { return next_due_; }
+
     void note_named(const std::string& name);
     void make_all_due();
 
@@ -32,6 +35,7 @@ class UnnamedFiles {
 
     std::map<std::string, Waiting> waiting_;
     std::set<std::string> named_;
+    Micros next_due_ = INT64_MAX;  // it may be too early
 };
 
 class LateNames {
@@ -43,8 +47,9 @@ class LateNames {
     // From any thread. It never waits for the server.
     void note_file(const std::string& path);
 
-    // In between, `sink` gets RelationName events on a thread of this object's.
-    void start(EventSink sink);
+    // In between, `sink` gets RelationName events on a thread of this object's. A thrifty one soon asks far
+    // less often, where new tables keep coming.
+    void start(EventSink sink, bool thrifty);
     // Asks about all that is left, for at most a second.
     void stop();
 
@@ -58,6 +63,8 @@ class LateNames {
     const Server server_;
     UnnamedFiles unnamed_;
     Micros pause_after_failure_ = 0;
+    bool is_thrifty_ = false;
+    Micros paid_until_ = 0;  // when the questions so far will have had their long pauses
     std::atomic<Micros> deadline_ = INT64_MAX;
 
     std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 
 #include <array>
 #include <cstring>
@@ -46,6 +47,7 @@ class AttachedProbes : public PostgresProbes {
     explicit AttachedProbes(const Cluster& cluster)
         : cluster_(cluster),
           program_(fmt::format("/proc/{}/exe", *cluster.postmaster)),
+          postmaster_(handle_of(*cluster.postmaster)),
           phases_(cluster.major_version) {}
 
     Result<void> attach_all(bool lock_waits) {
@@ -81,13 +83,19 @@ class AttachedProbes : public PostgresProbes {
         return {};
     }
 
-    void start(EventSink sink) override {
+    void start(EventSink sink, bool thrifty) override {
         sink_ = std::move(sink);
         started_ = trace_now();
-        reader_ = std::jthread([this](const std::stop_token& stop) {
-            for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10)))
+        reader_ = std::jthread([this, thrifty](const std::stop_token& stop) {
+            std::array<pollfd, 2> awaited{
+                {{bpf_map__fd(object_->maps.events), POLLIN, 0}, {postmaster_.get(), POLLIN, 0}}};
+            while (!stop.stop_requested() && awaited[1].revents == 0) {
+                poll(awaited.data(), thrifty ? awaited.size() : 0, thrifty ? 250 : 10);
                 drain();
+            }
             drain();
+            // A probe keeps the program's file system from being unmounted.
+            if (awaited[1].revents != 0) links_.clear();
         });
     }
 
@@ -133,7 +141,8 @@ class AttachedProbes : public PostgresProbes {
         const auto time = static_cast<Micros>(event.time_ns / 1000);
         if (event.probe != POSTGRES_LOCK_WAIT) {
             for (Phase& phase : phases_.follow(event)) {
-                phase.approximate = phase.approximate || time < started_;
+                phase.approximate =
+                    phase.approximate || time < std::max(started_, trace_now() - oldest_exact);
                 phase.time = std::max(time, started_);
                 sink_(phase);
             }
@@ -171,6 +180,7 @@ class AttachedProbes : public PostgresProbes {
 
     Cluster cluster_;
     std::string program_;
+    UniqueFd postmaster_;
     CheckpointPhases phases_;
     std::unique_ptr<postgres_bpf, void (*)(postgres_bpf*)> object_{nullptr, postgres_bpf__destroy};
     std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_{nullptr, ring_buffer__free};

@@ -35,13 +35,14 @@ class CheckpointPhases {
 
 class PostgresProbes {
   public:
-    // Starts no thread. Fails when the server is not running or has no probes.
+    // Fails when the server is not running or has no probes.
     static Result<std::unique_ptr<PostgresProbes>> attach(const Cluster& cluster, bool lock_waits);
 
     virtual ~PostgresProbes() = default;
 
-    // In between, `sink` is called on a thread of this object's, within about 10 ms of each event.
-    virtual void start(EventSink sink) = 0;
+    // In between, `sink` is called on a thread of this object's, within about 10 ms of each event. A
+    // thrifty one sleeps until it is woken, and lets go of the server's program when the server ends.
+    virtual void start(EventSink sink, bool thrifty) = 0;
     virtual void stop() = 0;
 
     bool counts_log_waits = false;

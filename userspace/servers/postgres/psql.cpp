@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "analysis/base/text.h"
+#include "userspace/sys/processes.h"
 
 namespace wbt::postgres {
 namespace {
@@ -73,6 +74,9 @@ Result<Psql> Psql::of(const Cluster& cluster) {
     const auto root = cluster.root();
     if (!root) return fail("the server is not running");
     if (cluster.owner == 0) return fail("the data directory belongs to root");
+    // Anyone can give a process the server's name, and would then choose the program that the owner runs.
+    if (uid_of(*cluster.postmaster) != cluster.owner)
+        return fail("the server does not run as the owner of its data directory");
     // Lines 4 and 5 are the port and the first socket directory.
     const std::string content = root->read("postmaster.pid").value_or("");
     const auto lines = split(content, '\n');
