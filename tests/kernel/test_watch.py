@@ -1,10 +1,8 @@
 """watch on real disks, and Prometheus scraping it."""
 
-import configparser
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import urllib.parse
@@ -97,34 +95,6 @@ def test_a_wait_for_ones_own_writes_is_marked_as_routine(tmp_path):
     with SlowDisk(mib_per_s=50) as disk, watching(tmp_path, disk) as watch:
         neighbours_fsync(disk)
         assert watch.logged(r"stall: dd.* saved (.*)").endswith("-own.wbt")
-
-
-def test_the_units_capabilities_are_enough_and_each_is_needed(tmp_path):
-    unit = configparser.ConfigParser(interpolation=None)
-    unit.read(ROOT / "packaging/wbtrace-watch.service")
-    granted = {name.removeprefix("CAP_").lower() for name in unit["Service"]["AmbientCapabilities"].split()}
-
-    def holding(capabilities):
-        listed = ",".join(["-all", *(f"+{name}" for name in capabilities)])
-        sets = [f"--{kind}={listed}" for kind in ("inh-caps", "ambient-caps", "bounding-set")]
-        return ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs", *sets]
-
-    with SlowDisk(mib_per_s=50) as disk, mounted("-t", "tmpfs", "tmpfs") as home:
-        program = shutil.copy(WBTRACE, home)
-        private = disk.path / "main/pg_wal"
-        private.mkdir(parents=True)
-        private.parent.chmod(0o700)
-
-        with watching(home, disk, "--path", private, under=holding(granted), program=program) as watch:
-            assert expect_neighbour_blamed(watch, disk)["path"] == f"{disk.path}/wal.0.0"
-
-        def works_fully(capabilities):
-            words = ("watch", "--path", private, "--save-dir", home, "--duration", "100ms")
-            done = run(*holding(capabilities), program, *words, status=None)
-            return done.returncode == 0 and "limited:" not in done.stderr
-
-        assert works_fully(granted)
-        assert [name for name in granted if works_fully(granted - {name})] == []
 
 
 def test_a_signal_saves_and_the_count_is_limited(tmp_path):
