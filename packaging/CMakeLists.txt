@@ -15,7 +15,7 @@ install(FILES ${generated}/wbtrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${generated}/wbtrace.bash DESTINATION ${share}/bash-completion/completions RENAME wbtrace)
 install(FILES ${generated}/wbtrace.zsh DESTINATION ${share}/zsh/vendor-completions RENAME _wbtrace)
 install(FILES wbtrace-watch.service DESTINATION lib/systemd/system)
-install(FILES alerts.yml dashboard.json DESTINATION ${share}/wbtrace)
+install(FILES alerts.yml dashboard.json daemonset.yml Dockerfile DESTINATION ${share}/wbtrace)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 

@@ -18,6 +18,7 @@ Discoveries all_discoveries() {
 #define WBT_ADD(folder) all.push_back(folder::discovery());
     WBT_SERVERS(WBT_SKIP, WBT_ADD, WBT_SKIP)
     all.push_back(finder());
+    all.push_back(kubelet());
     return all;
 }
 

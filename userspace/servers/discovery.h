@@ -32,6 +32,9 @@ class Discovery {
 // For the servers that have a Locator.
 std::unique_ptr<Discovery> finder();
 
+// For the names of pods.
+std::unique_ptr<Discovery> kubelet();
+
 using Discoveries = std::vector<std::unique_ptr<Discovery>>;
 Discoveries all_discoveries();
 
