@@ -1,13 +1,14 @@
 #include "userspace/cli/watch_recordings.h"
 
-#include <fmt/chrono.h>
-#include <malloc.h>
+#include <fmt/core.h>
 
 #include <mutex>
 
+#include "analysis/base/dates.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/sys/clock.h"
+#include "userspace/sys/memory_surge.h"
 #include "userspace/sys/storage_watch.h"
 #include "userspace/watch/restart_clock.h"
 
@@ -48,7 +49,7 @@ struct Recording {
 };
 
 void log_following(const std::string& words) {
-    print_note(fmt::format("{:%Y-%m-%dT%H:%M:%SZ} {}", fmt::gmtime(unix_now() / second), words));
+    print_note(fmt::format("{} {}", iso_date(unix_now()), words));
 }
 
 }  // namespace
@@ -60,6 +61,7 @@ class Recordings::Succession {
         : options_(std::move(options)), clock_(desk.flight.after) {}
 
     Result<void> begin(Discoveries discoveries, const DeskOptions& desk_options) {
+        const MemorySurge surge;
         WBT_TRY(first, Recording::open(options_, std::move(discoveries)));
         print_subject(first->recorder->metadata());
         WBT_TRY(desk, Desk::open(desk_options, first->recorder->metadata()));
@@ -67,10 +69,10 @@ class Recordings::Succession {
         WBT_CHECK(first->recorder->start([&](const Metadata& metadata) { return sink_for(metadata); }));
         current_ = std::move(first);
         current_->start_discoveries();
-        malloc_trim(0);
-        desk_->announce();
         return {};
     }
+
+    void announce() const { desk_->announce(); }
 
     void follow(const Errand::Recall& recall) {
         std::string last_failure;
@@ -79,8 +81,6 @@ class Recordings::Succession {
             if (!clock_.is_due(!news.empty(), trace_now())) continue;
             const Result<void> followed = renew(news);
             clock_.note_attempt(trace_now());
-            // Loading the programs takes more memory than running them.
-            malloc_trim(0);
             const std::string failure = followed ? "" : followed.error().message;
             if (std::exchange(last_failure, failure) != failure && !followed)
                 log_following(fmt::format("{}, but the recording goes on as it was: {}", news, failure));
@@ -111,6 +111,7 @@ class Recordings::Succession {
     }
 
     Result<void> renew(const std::string& news) {
+        const MemorySurge surge;
         Discoveries discoveries;
         for (const auto& discovery : current_->discoveries) discoveries.push_back(discovery->again());
         WBT_TRY(next, Recording::open(options_, std::move(discoveries)));
@@ -147,6 +148,7 @@ Result<std::unique_ptr<Recordings>> Recordings::start(const RecorderOptions& opt
     auto recordings = std::make_unique<Recordings>();
     const auto succession = recordings->succession_ = std::make_shared<Succession>(options, desk);
     WBT_CHECK(succession->begin(std::move(discoveries), desk));
+    succession->announce();
     recordings->follower_.start([succession](const Errand::Recall& recall) { succession->follow(recall); });
     return recordings;
 }
