@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from contract import report_breaches
-from rig import MemoryDisk, SlowDisk, blamed_ms, report_of, run, wait_until, wbtrace
+from rig import MemoryDisk, Postgres, SlowDisk, blamed_ms, report_of, run, wait_until, wbtrace
 from rig.confined import as_pod, cgroup, daemon_set, holding, within
 from rig.disk import mounted_at
 from rig.left_on import started
@@ -118,14 +118,18 @@ def test_each_privilege_is_needed(node, tmp_path):
         capabilities["add"] = set(capabilities["add"]) - {name}
         return spec
 
-    def said(spec):
-        spec["containers"][0]["args"] += ["--duration", "1ms"]
-        return run(*as_pod(spec, node.root, tmp_path), status=None).stderr
+    def watched(spec):
+        # The metrics' server takes two seconds to end.
+        words = spec["containers"][0]["args"]
+        words[words.index("--listen"):] = ["--duration", "1ms", "--format", "json"]
+        return run(*as_pod(spec, node.root, tmp_path), status=None)
 
     prices = {"BPF": "needs root", "PERFMON": "needs root", "SYSLOG": "addresses are hidden", "hostPID": "this is a pid namespace",
               "DAC_READ_SEARCH": "without CAP_DAC_READ_SEARCH", "SYS_PTRACE": "without CAP_SYS_PTRACE"}
     assert {*prices, "IPC_LOCK"} == {"hostPID", *daemon_set()["containers"][0]["securityContext"]["capabilities"]["add"]}
-    for name, price in prices.items():
-        assert price in said(without(name)), name
+    with Postgres(node.root):
+        for name, price in prices.items():
+            done = watched(without(name))
+            assert price in done.stderr and ("postgres.max_wal_size" in done.stdout) == (name == "SYSLOG"), name
     with node.watching(without("IPC_LOCK"), tmp_path) as watch:
         assert re.search(r"VmLck:\s+0 ", Path(f"/proc/{watch.pid}/status").read_text())

@@ -13,15 +13,15 @@ from rig.left_on import Log, left_on, queries_in, stalled_update
 pytestmark = pytest.mark.root
 NOBODY = 65534
 
-# What watch says without it. KILL has a test of its own.
+# What watch says without it, and whether it still finds the server. KILL has a test of its own.
 PRICES = {
-    "BPF": "needs root privileges",
-    "PERFMON": "needs root privileges",
-    "SYSLOG": "where a task waited is unknown",
-    "DAC_READ_SEARCH": "without CAP_DAC_READ_SEARCH, another user's server has no",
-    "SYS_PTRACE": "without CAP_SYS_PTRACE, another user's server has no",
-    "SETUID": "files have no table names: cannot run",
-    "SETGID": "files have no table names: cannot run",
+    "BPF": ("needs root privileges", False),
+    "PERFMON": ("needs root privileges", False),
+    "SYSLOG": ("where a task waited is unknown", True),
+    "DAC_READ_SEARCH": ("without CAP_DAC_READ_SEARCH, another user's server has no", False),
+    "SYS_PTRACE": ("without CAP_SYS_PTRACE, another user's server has no", False),
+    "SETUID": ("files have no table names: cannot run", True),
+    "SETGID": ("files have no table names: cannot run", True),
 }
 
 
@@ -64,17 +64,19 @@ def home():
 
 
 def test_each_capability_has_the_price_that_the_unit_names(server, home):
-    def said(capabilities):
-        words = ("watch", "--path", server.data.parent, "--save-dir", home, "--duration", "1ms")
-        return run(*holding(capabilities, NOBODY), home / "wbtrace", *words, status=None).stderr
+    def watched(capabilities):
+        words = ("watch", "--path", server.data.parent, "--save-dir", home, "--duration", "1ms", "--format", "json")
+        return run(*holding(capabilities, NOBODY), home / "wbtrace", *words, status=None)
 
     granted = units_capabilities()
     assert granted == {*PRICES, "KILL"}
-    # Most kernels keep uprobes for CAP_SYS_ADMIN.
-    lines = [line for line in said(granted).splitlines() if "why each checkpoint began" not in line]
-    assert "watching" in lines[-1] and not [line for line in lines if "limited" in line]
-    for name, price in PRICES.items():
-        assert price in said(granted - {name}), name
+    done = watched(granted)
+    # Some kernels keep uprobes for CAP_SYS_ADMIN.
+    assert not [line for line in done.stderr.splitlines() if "limited" in line and "why each checkpoint began" not in line]
+    assert "postgres.max_wal_size" in done.stdout
+    for name, (words, knows_server) in PRICES.items():
+        done = watched(granted - {name})
+        assert words in done.stderr and ("postgres.max_wal_size" in done.stdout) == knows_server, name
 
 
 @pytest.mark.parametrize("dropped", [set(), {"KILL"}], ids=["with", "without"])

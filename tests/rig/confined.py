@@ -118,8 +118,9 @@ def as_pod(spec: Any, node: Path, home: Path) -> list[str]:
     [container] = spec["containers"]
     security = container["securityContext"]
     assert security["capabilities"]["drop"] == ["ALL"] and not security["allowPrivilegeEscalation"] and not spec.get("hostNetwork")
-    steps = [f"mount -t tmpfs tmpfs {home}", f"cd {home}", "mkdir -p upper/usr/local/bin work root", f"cp {WBTRACE} upper/usr/local/bin",
+    steps = [f"mount -t tmpfs tmpfs {home}", f"cd {home}", "mkdir -p upper/usr/local/bin work root", "touch upper/usr/local/bin/wbtrace",
              f"mount -t overlay -o lowerdir=/,upperdir={home}/upper,workdir={home}/work overlay root", "cd root",
+             f"mount --bind {WBTRACE} usr/local/bin/wbtrace",
              "mount -t proc proc proc", "mount -t sysfs -o ro sysfs sys", "mount -t tmpfs tmpfs dev", "cp -a /dev/null dev"]
     sources = {volume["name"]: volume["hostPath"] for volume in spec["volumes"]}
     for mount in container["volumeMounts"]:

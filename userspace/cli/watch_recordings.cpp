@@ -4,12 +4,12 @@
 
 #include <mutex>
 
-#include "analysis/base/dates.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/memory_surge.h"
 #include "userspace/sys/storage_watch.h"
+#include "userspace/watch/entry.h"
 #include "userspace/watch/restart_clock.h"
 
 namespace wbt::watch {
