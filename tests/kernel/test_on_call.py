@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 import pytest
 from contract import json_breaches
-from rig import MemoryDisk, Postgres, SlowDisk, report_of, run, wait_until, wbtrace
+from rig import WBTRACE, MemoryDisk, Postgres, SlowDisk, mounted, report_of, run, wait_until, wbtrace
 from rig.left_on import left_on
 from rig.postgres_versions import VERSIONS
 
@@ -88,6 +88,35 @@ def test_a_command_that_hangs_is_killed_and_holds_nothing_up(tmp_path):
         assert watch.report()["run"]["lost_events"] == 0
         watch.wait_for("--on-incident failed: killed after 5 s")
         assert metrics_of(watch)["incident_command_failures_total"] == 1
+
+
+def test_the_command_gets_none_of_a_services_capabilities():
+    held = "-all,+bpf,+perfmon,+syslog,+dac_read_search"
+    service = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", f"--inh-caps={held}", f"--ambient-caps={held}"]
+    with SlowDisk() as disk, mounted("-t", "tmpfs", "tmpfs") as home, committing(disk):
+        options = ["--path", disk.path, "--after", "1s", "--on-incident", "grep CapPrm /proc/self/status"]
+        with left_on(home, *options, under=service, program=shutil.copy(WBTRACE, home)) as watch:
+            disk.freeze(1)
+            assert int(watch.wait_for(r"CapPrm:\s+(\w+)"), 16) == 0
+
+
+def test_incidents_are_counted_across_recordings(tmp_path):
+    with SlowDisk() as disk, SlowDisk() as later, committing(disk):
+        point = disk.path / "later"
+        point.mkdir()
+        with left_on(tmp_path, "--path", disk.path, "--after", "1s", "--listen", 0) as watch:
+            disk.freeze(1)
+            watch.wait_for(JSON_LINE)
+            run("mount", later.device, point)
+            try:
+                watch.wait_for("recording anew")
+                disk.freeze(1)
+                watch.wait_for(JSON_LINE, 2)
+                metrics = metrics_of(watch)
+            finally:
+                run("umount", point)
+    counts = [metrics[f'incidents_total{{mount="{mount}",own="false",role="none"}}'] for mount in (disk.path, point)]
+    assert counts == [2, 0] and f'disk_flushes_total{{disk="{later.name}"}}' in metrics
 
 
 @pytest.mark.parametrize("version", VERSIONS)
