@@ -1,5 +1,7 @@
 #include "userspace/watch/saver.h"
 
+#include <malloc.h>
+
 namespace wbt::watch {
 
 Saver::Saver(Archive archive, std::uint64_t queue_bytes, Listener listener)
@@ -23,6 +25,8 @@ void Saver::save(const Capture& capture) {
         saved.incidents.push_back(std::move(entry));
     }
     listener_(saved);
+    // The analysis of a trace leaves megabytes in this thread's arena.
+    malloc_trim(0);
 }
 
 }  // namespace wbt::watch
