@@ -56,6 +56,14 @@ def test_a_server_that_starts_later_and_again_is_followed(tmp_path, version):
     assert len(report["checkpoints"]) == 1
 
 
+def test_a_new_tablespaces_disk_is_traced(tmp_path):
+    with SlowDisk() as disk, SlowDisk() as other, Postgres(disk.path) as server, left_on(tmp_path, "--path", server.data) as watch:
+        run("install", "-d", "-o", "postgres", other.path / "space")
+        server.sql(f"CREATE TABLESPACE space LOCATION '{other.path}/space'")
+        watch.wait_for("recording anew, because the tablespaces")
+        assert f"{other.path}/space" in [system["path"] for system in watch.report()["run"]["file_systems"]]
+
+
 def test_another_server_is_followed_across_a_restart_under_one_name(tmp_path):
     with ExitStack() as undo:
         scene = Scene(undo, None, None)

@@ -17,6 +17,11 @@
 namespace wbt::postgres {
 namespace {
 
+std::filesystem::file_time_type tablespaces_changed_at(const std::string& data_directory) {
+    std::error_code ignored;
+    return std::filesystem::last_write_time(data_directory + "/pg_tblspc", ignored);
+}
+
 class ClusterDiscovery : public Discovery {
   public:
     std::vector<Option> options() override {
@@ -55,6 +60,7 @@ class ClusterDiscovery : public Discovery {
         followed_ = cluster.data_directory;
         if (cluster.postmaster) postmaster_ = handle_of(*cluster.postmaster);
         was_unready_ = is_thrifty_ && (cluster.is_stalled || is_starting(followed_));
+        if (is_thrifty_ && !was_unready_) tablespaces_ = tablespaces_changed_at(followed_);
         Server& server = recorder.servers["postgres"] = std::exchange(cluster.server, {});
         server.is_subject = is_named || contains(recorder.command_line, profile().load_tool);
         if (is_named) paths.insert(paths.begin(), cluster.paths.begin(), cluster.paths.end());
@@ -123,8 +129,11 @@ class ClusterDiscovery : public Discovery {
     }
 
     std::string news() override {
-        if (was_unready_ && !has_ended(postmaster_) && !is_starting(followed_))
-            return "PostgreSQL is ready in " + followed_;
+        if (!has_ended(postmaster_)) {
+            if (was_unready_) return is_starting(followed_) ? "" : "PostgreSQL is ready in " + followed_;
+            if (tablespaces_changed_at(followed_) != tablespaces_)
+                return "the tablespaces have changed in " + followed_;
+        }
         if (started_.empty() && newcomers_ && newcomers_->any(is_checkpointer)) started_ = unfollowed();
         return started_.empty() ? "" : "PostgreSQL has started in " + started_;
     }
@@ -189,6 +198,7 @@ class ClusterDiscovery : public Discovery {
     std::string followed_, started_;  // data directories
     UniqueFd postmaster_;
     bool was_unready_ = false;  // so that its settings and tables could not be asked for
+    std::filesystem::file_time_type tablespaces_;
     std::optional<Newcomers> newcomers_;
 
     std::unique_ptr<PostgresProbes> probes_;
