@@ -14,6 +14,7 @@ struct bio_state {
     __u64 bound_for;      // the spot that a remap has sent it to, until it is queued there
     __u64 member_sector;  // where a stacking driver sent it, within the partition
     bool is_sample;       // of the small ones that are only counted
+    bool is_marked;       // in marked_bios
 };
 
 // CPUs write and read one of these at the same time, and a tracing program can take no lock.
@@ -53,11 +54,30 @@ static __always_inline __u64 seal_of(const struct wbt_tag* tag) {
     return seal;
 }
 
+// How many bios may have a tag, by a hash of their address. It spares the others a search at rest.
+static __u32 marked_bios[4096];
+
+// It takes the bio's distance from the table: the verifier lets two pointers make a number without a helper.
+static __always_inline __u32* marks_at(__u64 distance) {
+    barrier_var(distance);
+    return &marked_bios[distance * 0x9e3779b97f4a7c15 >> 52];
+}
+
+static __always_inline void mark_bio(void* bio, struct bio_state* state, bool marked) {
+    if (!config.may_rest || state->is_marked == marked) return;
+    state->is_marked = marked;
+    __sync_fetch_and_add(marks_at(address_of(bio) - address_of(marked_bios)), marked ? 1 : -1);
+}
+
+// For a bio that is about to be tagged.
 static __always_inline struct bio_state* bio_state_of(void* bio) {
     struct bio_state* state = bpf_map_lookup_elem(&bios, &bio);
-    if (state) return state;
-    bpf_map_update_elem(&bios, &bio, &blank_bio, BPF_ANY);
-    return bpf_map_lookup_elem(&bios, &bio);
+    if (!state) {
+        bpf_map_update_elem(&bios, &bio, &blank_bio, BPF_ANY);
+        state = bpf_map_lookup_elem(&bios, &bio);
+    }
+    if (state) mark_bio(bio, state, true);
+    return state;
 }
 
 // The key is a copy: older verifiers forget the type of a pointer that a helper has read.
@@ -213,18 +233,20 @@ static __always_inline void tag_queued(struct bio* bio, int device, bool remappe
     }
 }
 
-// The state of a bio that is to be tagged, or null.
-static __always_inline struct bio_state* admit_bio(struct bio* bio, int device) {
-    if (device < 0) return 0;
-    const bool sampling = is_sampling();
-    if (sampling && !is_chosen(bio->bi_iter.bi_size)) {
-        // Its flush must not be put down to an earlier asker.
-        if (bio->bi_opf & (REQ_PREFLUSH | REQ_FUA) && device < config.disk_count)
-            flush_askers[device & (WBT_MAX_DISKS - 1)].seal = 0;
-        return 0;
-    }
-    struct bio_state* state = bio_state_of(bio);
-    if (state && config.may_rest) state->is_sample = sampling && bio->bi_iter.bi_size < LARGE_BYTES;
+// The traced device of a bio that is to be tagged, or -1.
+static __always_inline int admit_bio(struct bio* bio) {
+    const bool is_wanted = !is_sampling() || is_chosen(sampler_of(SAMPLER_OF_BIOS), bio->bi_iter.bi_size);
+    if (!is_wanted && !(bio->bi_opf & (REQ_PREFLUSH | REQ_FUA))) return -1;
+    const int device = device_of(bio->bi_bdev->bd_disk);
+    if (is_wanted) return device;
+    // Its flush must not be put down to an earlier asker.
+    if (device >= 0 && device < config.disk_count) flush_askers[device & (WBT_MAX_DISKS - 1)].seal = 0;
+    return -1;
+}
+
+static __always_inline struct bio_state* state_of_admitted(struct bio* bio, int device) {
+    struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
+    if (state && config.may_rest) state->is_sample = is_sampling() && bio->bi_iter.bi_size < LARGE_BYTES;
     return state;
 }
 
@@ -233,8 +255,8 @@ static __always_inline struct bio_state* admit_bio(struct bio* bio, int device) 
 SEC("tp_btf/block_bio_remap")
 int on_remap(__u64* args) {
     struct bio* bio = (void*)args[0];
-    const int device = device_of(bio->bi_bdev->bd_disk);
-    struct bio_state* state = admit_bio(bio, device);
+    const int device = admit_bio(bio);
+    struct bio_state* state = state_of_admitted(bio, device);
     if (!state) return 0;
     const bool remapped_again = state->bound_for == spot(device, args[2]);
     state->bound_for = spot(device, bio->bi_iter.bi_sector);
@@ -258,8 +280,8 @@ int on_remap(__u64* args) {
 SEC("tp_btf/block_bio_queue")
 int on_queue(__u64* args) {
     struct bio* bio = (void*)args[0];
-    const int device = device_of(bio->bi_bdev->bd_disk);
-    struct bio_state* state = admit_bio(bio, device);
+    const int device = admit_bio(bio);
+    struct bio_state* state = state_of_admitted(bio, device);
     if (!state) return 0;
     const __u64 sector = bio->bi_iter.bi_sector;
     const bool remapped = state->bound_for == spot(device, sector);
@@ -280,7 +302,7 @@ int on_split(__u64* args) {
     if (!state) return 0;
     void* parent_bio = BPF_CORE_READ(piece, bi_private);
     const struct bio_state* parent = bpf_map_lookup_elem(&bios, &parent_bio);
-    if (parent) *state = (struct bio_state){parent->tag};
+    if (parent) *state = (struct bio_state){parent->tag, .is_marked = state->is_marked};
     if (device < config.disk_count) return 0;
     remember_rest(piece, piece->bi_iter.bi_sector + (parent ? piece->bi_iter.bi_size / 512 : 0), &state->tag);
     return 0;
@@ -393,7 +415,10 @@ static __always_inline void take_bio(struct completion_state* completion, void* 
     }
     if (!record->bytes) set_tag(completion, tag);
     // A tag must never pass to the next bio at this address.
-    if (state && whole) state->tag.queued_at = 0;
+    if (state && whole) {
+        state->tag.queued_at = 0;
+        mark_bio(bio, state, false);
+    }
     record->bytes += bytes;
 }
 
@@ -432,6 +457,10 @@ static __always_inline void set_tag_of_flush(struct completion_state* completion
     set_tag(completion, seal_of(&asker->tag) == asker->seal ? &asker->tag : &blank_bio.tag);
 }
 
+static __always_inline bool is_surely_untagged(struct request* request, __u32 bytes) {
+    return request->bio->bi_iter.bi_size == bytes && !*marks_at((__u64)request->bio - (__u64)marked_bios);
+}
+
 SEC("tp_btf/block_rq_complete")
 int on_complete(__u64* args) {
     struct request* request = (void*)args[0];
@@ -440,6 +469,9 @@ int on_complete(__u64* args) {
     const int disk = classify_request(request, &operation);
     // The flush machinery completes a request once more, empty, though the disk never saw that.
     if (disk < 0 || (!bytes && operation != WBT_OP_FLUSH)) return 0;
+    if (is_sampling() && operation != WBT_OP_FLUSH && !(__u8)args[1] && is_surely_untagged(request, bytes) &&
+        count_untimed(disk, operation, bytes, request->start_time_ns))
+        return 0;
     const __u32 zero = 0;
     struct completion_state* completion = bpf_map_lookup_elem(&completing, &zero);
     if (!completion) return 0;

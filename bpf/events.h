@@ -223,7 +223,8 @@ struct wbt_request {
 
 // The value of the `traffic` map: what one CPU has seen of a disk's completions.
 struct wbt_traffic {
-    __u64 completed, latency;  // sums
+    __u64 completed, latency;  // sums over those that were timed
+    __u64 timed_at, timed_tick;
     __u64 slow, undated;
     __u32 unsent_requests[WBT_OP_DISCARD + 1], unsent_bytes[WBT_OP_DISCARD + 1];
 };

@@ -16,9 +16,24 @@ static __always_inline bool is_sampling(void) {
     return config.may_rest && pace == WBT_RESTING;
 }
 
+struct sampler {
+    __s64 bytes_to_go;
+    __u64 last_dirtied;  // a file's mapping
+};
+
+enum { SAMPLER_OF_BIOS, SAMPLER_OF_PAGES };
+MAP(samplers, BPF_MAP_TYPE_PERCPU_ARRAY, 2, __u32, struct sampler);
+
+static __always_inline struct sampler* sampler_of(__u32 kind) {
+    return bpf_map_lookup_elem(&samplers, &kind);
+}
+
 // Each small byte has the same chance, so one that is chosen stands for BYTES_PER_SAMPLE.
-static __always_inline bool is_chosen(__u32 bytes) {
-    return bytes >= LARGE_BYTES || bpf_get_prandom_u32() % BYTES_PER_SAMPLE < bytes;
+static __always_inline bool is_chosen(struct sampler* sampler, __u32 bytes) {
+    if (bytes >= LARGE_BYTES || !sampler) return true;
+    if ((sampler->bytes_to_go -= bytes) >= 0) return false;
+    sampler->bytes_to_go += BYTES_PER_SAMPLE / 2 + bpf_get_prandom_u32() % BYTES_PER_SAMPLE;
+    return true;
 }
 
 static __always_inline __u32 weight_of_chosen(__u32 bytes) {

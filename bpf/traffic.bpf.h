@@ -18,6 +18,8 @@ static __always_inline struct wbt_traffic* gauge_completion(__u32 disk, __u64 st
     struct wbt_traffic* seen = config.may_rest ? bpf_map_lookup_elem(&traffic, &disk) : 0;
     if (!seen) return 0;
     seen->completed++;
+    seen->timed_at = now;
+    seen->timed_tick = bpf_jiffies64();
     // With a disk's iostats off, its requests have no time.
     if (!started_at) seen->undated++;
     const __u64 latency = started_at && started_at < now ? now - started_at : 0;
@@ -26,6 +28,17 @@ static __always_inline struct wbt_traffic* gauge_completion(__u32 disk, __u64 st
     seen->slow++;
     if (pace == WBT_RESTING) __sync_val_compare_and_swap(&pace, WBT_RESTING, WBT_STIRRED);
     return seen;
+}
+
+// Even the clock is too dear for a fast disk, so one request a tick is timed, and any that may be slow.
+// False for those.
+static __always_inline bool count_untimed(__u32 disk, __u32 operation, __u32 bytes, __u64 started_at) {
+    struct wbt_traffic* seen = bpf_map_lookup_elem(&traffic, &disk);
+    if (!seen || seen->timed_tick != bpf_jiffies64() || started_at + SLOW_REQUEST_NS / 2 < seen->timed_at)
+        return false;
+    seen->unsent_requests[operation & 3]++;
+    if (seen->unsent_bytes[operation & 3] < MOST_UNSENT_BYTES) seen->unsent_bytes[operation & 3] += bytes;
+    return true;
 }
 
 // `record` has the request's tagged bytes. False when it need not be sent; else it may have taken along

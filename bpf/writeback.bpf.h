@@ -46,16 +46,14 @@ GLOBAL count_dirty(__u32 pages, __u64 mapping) {
     return 0;
 }
 
-MAP(last_dirtied, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, __u64);
-
 // At rest, of a run of pages in one file only the first and a sample are counted.
 SEC("raw_tp")
 int on_dirty(__u64* args) {
-    const __u32 zero = 0, bytes = pages_in_folio(args[0]) << config.page_shift;
-    __u64* last = is_awake() ? 0 : bpf_map_lookup_elem(&last_dirtied, &zero);
-    const bool in_run = last && *last == args[1];
-    if (in_run && !is_chosen(bytes)) return 0;
-    if (last) *last = args[1];
+    const __u32 bytes = pages_in_folio(args[0]) << config.page_shift;
+    struct sampler* sampler = is_awake() ? 0 : sampler_of(SAMPLER_OF_PAGES);
+    const bool in_run = sampler && sampler->last_dirtied == args[1];
+    if (in_run && !is_chosen(sampler, bytes)) return 0;
+    if (sampler) sampler->last_dirtied = args[1];
     return count_dirty((in_run ? weight_of_chosen(bytes) : bytes) >> config.page_shift, args[1]);
 }
 

@@ -24,6 +24,8 @@ constexpr auto poll_period = std::chrono::milliseconds(25);
 constexpr auto creation_patience = std::chrono::milliseconds(500);
 // How long an event may take to arrive: from another CPU, or from submit().
 constexpr Micros arrival_delay = 50 * millisecond;
+// Waking the analysis costs more than the few events of a rest do.
+constexpr Micros resting_delivery_period = 400 * millisecond;
 constexpr Micros sighting_period = 100 * millisecond;
 constexpr std::size_t most_undelivered_events = 65536;
 
@@ -175,7 +177,8 @@ class ThreadedRecorder final : public Recorder {
             if (const Micros step = wall_clock_.take_step(); step != 0) sorter_->add(ClockStep{now, step});
             for (Event& event : submitted) sorter_->add(std::move(event));
             if (last) deliverer_->lift_limit();
-            if (caught_up || last) deliver(sorter_->release(last ? now : now - arrival_delay));
+            const bool is_due = !is_resting() || now - delivered_until_ >= resting_delivery_period;
+            if ((caught_up && is_due) || last) deliver(sorter_->release(last ? now : now - arrival_delay));
         }
     }
 

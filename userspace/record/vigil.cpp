@@ -8,7 +8,7 @@ namespace wbt {
 namespace {
 
 // Among many thousands of threads it looks less often, so as to take no more than this of all CPUs.
-constexpr double looking_share = 0.002;
+constexpr double looking_share = 0.001;
 constexpr Micros shortest_look_period = 50 * millisecond, longest_look_period = 200 * millisecond;
 
 }  // namespace
