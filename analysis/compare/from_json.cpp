@@ -170,7 +170,8 @@ Result<Run> run_of(const Document& document, const std::string& file) {
     add_facts(machine, run);
     const Document& load = field(document, "load");
     run.add_doubts({number(load, "failed"), number(machine, "lost_events"),
-                    field(load, "interrupted") == true, field(machine, "complete") == false});
+                    field(load, "interrupted") == true, field(machine, "complete") == false,
+                    number(machine, "rested_s") > 0});
     return run;
 }
 

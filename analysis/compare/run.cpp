@@ -64,6 +64,7 @@ void Run::add_doubts(const Doubts& doubts) {
     if (doubts.failed > 0) warnings.push_back(fmt::format("{:.0f} transactions failed", doubts.failed));
     if (doubts.interrupted) warnings.emplace_back("the run was interrupted");
     if (doubts.incomplete) warnings.emplace_back("the run is cut short or damaged");
+    if (doubts.rested) warnings.emplace_back("watch rested in part of it, so its waiting is understated");
     if (doubts.lost_events > 0)
         warnings.push_back(
             fmt::format("{:.0f} events were lost, so its waiting is understated", doubts.lost_events));
@@ -106,7 +107,7 @@ Result<Run> run_of_report(const Report& report, const std::string& file) {
     }
     add_facts(report.metadata, run);
     run.add_doubts({load ? static_cast<double>(load->failed) : 0, static_cast<double>(report.lost_events),
-                    false, !report.complete});
+                    false, !report.complete, report.rested_s > 0});
     return run;
 }
 

@@ -49,7 +49,7 @@ struct Run {
 
     struct Doubts {
         double failed = 0, lost_events = 0;
-        bool interrupted = false, incomplete = false;
+        bool interrupted = false, incomplete = false, rested = false;
     };
     void add_doubts(const Doubts& doubts);
     // Several values of one fact are joined.

@@ -109,7 +109,7 @@ void add_interval(Row row, const Report& report, const Interval& interval) {
     row.number("end_s", interval.end_s);
     row.number("tps", interval.tps());
     add_latency(row, "latency_", interval.load ? interval.load->latency : Latency{});
-    row.number("syncs_per_s", when(traced && interval.length_s() > 0, interval.syncs_per_s()));
+    row.number("syncs_per_s", traced && interval.length_s() > 0 ? interval.syncs_per_s() : std::nullopt);
     add_latency(row, "sync_", interval.sync_ms);
     row.number("spike", interval.spike ? 1 : 0);
     row.text("checkpoint_phase", name_of(interval.phase));

@@ -97,7 +97,7 @@ void add_load(Json& data, const std::vector<Column>& columns, bool has_load) {
         };
     };
     const Gauge rate = [&](const Interval& interval) -> Reading {
-        return has_load ? interval.tps() : static_cast<double>(interval.syncs) / length_s(interval);
+        return has_load ? interval.tps() : interval.syncs_per_s();
     };
     data["rate"] = series(columns, rate);
     data["lowest_rate"] = series(columns, rate, trough_of);

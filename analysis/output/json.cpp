@@ -156,7 +156,7 @@ Json interval_json(const Metadata& metadata, const Interval& interval) {
                 {"tps", figure(interval.tps())},
                 {"latency_ms", load ? latency_json(load->latency) : Json(nullptr)},
                 {"oldest_waiting_ms", figure(load ? load->oldest_waiting_ms : std::nullopt)},
-                {"syncs_per_s", if_traced(rounded(interval.syncs_per_s()))},
+                {"syncs_per_s", if_traced(figure(interval.syncs_per_s()))},
                 {"sync_ms", if_traced(latency_json(interval.sync_ms))},
                 {"spike", interval.spike},
                 {"culprit", interval.culprit ? part_json(metadata, *interval.culprit) : Json(nullptr)},
@@ -168,6 +168,7 @@ Json interval_json(const Metadata& metadata, const Interval& interval) {
                 {"disk_bytes", if_traced(by_cause_json(interval.disk_bytes))},
                 {"flushes", if_traced(interval.flushes)},
                 {"dirty_bytes", interval.dirty ? Json(interval.dirty->dirty) : Json(nullptr)}};
+    if (interval.rested_s > 0) object["rested_s"] = seconds(interval.rested_s);
     if (load && !load->line.empty()) object["line"] = load->line;
     return object;
 }
@@ -299,6 +300,7 @@ Json run_json(const Report& report) {
     const Metadata& metadata = report.metadata;
     return {{"kernel", or_null(metadata.kernel)},
             {"duration_s", seconds(report.duration_s)},
+            {"rested_s", seconds(report.rested_s)},
             {"lost_events", report.lost_events},
             {"complete", report.complete},
             {"traced", metadata.traced},

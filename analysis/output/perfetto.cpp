@@ -52,7 +52,7 @@ double per_second(T amount, const Interval& interval) {
 void add_load(PerfettoWriter& writer, const Report& report) {
     CounterGroup rates(writer, report, "Throughput", "/s");
     rates.add("transactions", &Interval::tps);
-    rates.add("sync calls", [](const Interval& one) { return per_second(one.syncs, one); });
+    rates.add("sync calls", &Interval::syncs_per_s);
     rates.add("cache flushes", [](const Interval& one) { return per_second(one.flushes, one); });
     CounterGroup latency(writer, report, "Latency", "ms");
     for (const auto& [name, figure] : {std::pair{"mean", &Latency::mean},

@@ -30,8 +30,9 @@ std::string load_figures(const Interval& interval) {
 }
 
 std::string sync_figures(const Interval& interval) {
-    std::string line =
-        fmt::format("progress: {:.1f} s, {:.1f} syncs/s", interval.end_s, interval.syncs_per_s());
+    const std::optional<double> rate = interval.syncs_per_s();
+    if (!rate) return fmt::format("progress: {:.1f} s, at rest", interval.end_s);
+    std::string line = fmt::format("progress: {:.1f} s, {:.1f} syncs/s", interval.end_s, *rate);
     if (interval.sync_ms.mean)
         line += fmt::format(", lat {:.3f} ms{}", *interval.sync_ms.mean, tail_figures(interval.sync_ms));
     if (interval.ongoing_ms >= 50) return line + ", stalled for " + format_ms(interval.ongoing_ms);

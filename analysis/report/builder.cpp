@@ -11,6 +11,7 @@
 #include "analysis/report/log_producers.h"
 #include "analysis/report/notices.h"
 #include "analysis/report/parts.h"
+#include "analysis/report/rests.h"
 #include "analysis/report/stale_settings.h"
 #include "analysis/report/stalls.h"
 #include "analysis/report/totals.h"
@@ -39,7 +40,7 @@ void count_request(DiskTotals& totals, const Request& request, Micros busy) {
     if (request.operation == Operation::read) totals.read_bytes += request.bytes;
     if (request.more || request.operation == Operation::other) return;
     const std::array counters{&totals.writes, &totals.reads, &totals.flushes, &totals.discards};
-    ++*counters[static_cast<std::size_t>(request.operation)];
+    *counters[static_cast<std::size_t>(request.operation)] += request.requests();
     totals.fua_writes += request.fua;
     totals.errors += request.failed;
     totals.write_errors +=
@@ -166,7 +167,7 @@ class ReportBuilder::State : public WaitListener {
         if (request.origin->cause == Cause::kernel_writeback &&
             std::exchange(last_written_back_, request.origin->key) != request.origin->key)
             interval->files.add(request.origin, 1);
-        interval->facts.flushes += request.operation == Operation::flush;
+        if (request.operation == Operation::flush) interval->facts.flushes += request.requests();
     }
 
     void note(const Call& call) {
@@ -196,6 +197,16 @@ class ReportBuilder::State : public WaitListener {
         }
         report_.lost_events += loss.count;
         if (report_.losses.size() < most_counters) report_.losses[loss.counter] += loss.count;
+    }
+
+    void note(const Rest& rest) {
+        rest_samples_.add(rest);
+        const Span span{rest.time - rest.duration, rest.time};
+        if (const Span counted = span.within(range_); !counted.empty())
+            report_.rested_s += to_seconds(counted.length());
+        intervals_.for_each_part(span, [](OpenInterval& interval, Span part) {
+            interval.facts.rested_s += to_seconds(part.length());
+        });
     }
 
     void note(const DirtyMemory& memory) {
@@ -320,6 +331,10 @@ class ReportBuilder::State : public WaitListener {
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);
         if (options_.on_call) options_.on_call(*call.site, call.span.to, call.span.length());
+        if (const double count = options_.on_untimed ? rest_samples_.weight_of(call.span) : 0; count > 0) {
+            options_.on_untimed({count, call.site->call, call.span.length(), call.is_stall,
+                                 sum_by_cause(parts_of(call.blame))});
+        }
         if (!call.is_stall) return;
         ++report_.stall_count;
         const bool kept = options_.keep_stalls && stalls_.wants(to_ms(call.span.length() + call.earlier));
@@ -476,6 +491,7 @@ class ReportBuilder::State : public WaitListener {
     WaitingTotals totals_;
     LoadSum load_;
     StallKeeper stalls_;
+    RestSamples rest_samples_;
     StaleSettings stale_settings_;
     NoticeKeeper notices_;
     std::vector<DiskMeter> meters_;

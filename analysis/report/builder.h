@@ -21,6 +21,15 @@ struct Harm {
     bool in_incident = false;  // together with the intervals before it, it is more than a hiccup
 };
 
+// Calls like one in a sample, which a recorder at rest is estimated to have missed.
+struct UntimedCalls {
+    double count = 0;
+    CallName call = CallName::none;
+    Micros duration = 0;
+    bool are_stalls = false;
+    PerCause<double> waited_ms{};  // by each of them
+};
+
 struct ReportOptions {
     std::optional<Micros> slower_than;  // overrides the trace's
     VictimFilter victims;               // overrides the trace's unless empty
@@ -35,6 +44,7 @@ struct ReportOptions {
     std::function<void(const Harm&)> on_harm;
     std::function<void(const Site&, Micros end, Micros duration)>
         on_call;  // each call that Report::calls counts
+    std::function<void(const UntimedCalls&)> on_untimed;
     EventSink on_event;
 };
 

@@ -18,8 +18,7 @@ void add_warnings(Report& report) {
     if (report.rested_s > 0) {
         report.warnings.push_back(
             fmt::format("the recorder rested for {} of the time, while it saw no trouble; the totals lack "
-                        "the short waits of "
-                        "that time, which watch --exact counts",
+                        "the short waits of that time, which watch --exact counts",
                         percent_words(report.rested_s, report.duration_s)));
     }
     std::uint64_t other_errors = 0;

@@ -66,7 +66,8 @@ const LogProducers::Producer* LogProducers::producer_of(File file, const Request
         return is_bulk ? &busiest : nullptr;
     }
     Producer& largest = *std::ranges::max_element(producers_, {}, &Producer::owed);
-    const bool is_bulk = bytes >= least_bulk_write && largest.owed >= least_bulk_owed;
+    const bool is_bulk =
+        bytes / std::max(request.counted, 1U) >= least_bulk_write && largest.owed >= least_bulk_owed;
     largest.owed = std::max(largest.owed - bytes, 0.0);
     return is_bulk ? &largest : nullptr;
 }

@@ -92,7 +92,12 @@ struct Interval {
     std::optional<DirtyMemory> dirty;
 
     double length_s() const { return end_s - start_s; }
-    double syncs_per_s() const { return length_s() > 0 ? static_cast<double>(syncs) / length_s() : 0; }
+    double timed_s() const { return std::max(length_s() - rested_s, 0.0); }
+    // Empty when it was all but wholly at rest.
+    std::optional<double> syncs_per_s() const {
+        if (rested_s > 0 && timed_s() < 0.02) return std::nullopt;
+        return timed_s() > 0 ? static_cast<double>(syncs) / timed_s() : 0;
+    }
     std::optional<double> tps() const {
         if (!load || load->duration <= 0) return std::nullopt;
         return load->transactions / to_seconds(load->duration);

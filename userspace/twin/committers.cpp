@@ -34,7 +34,8 @@ UsualSecond usual_second(const Fitting& fitting) {
         return sum_of(survey.slots_in({fitting.time_at(interval.start_s), fitting.time_at(interval.end_s)}));
     };
     for (const Interval& interval : fitting.report.intervals) {
-        if (interval.length_s() < 0.5 || commits_in(interval).syncs.count == 0) continue;
+        if (interval.length_s() < 0.5 || !interval.syncs_per_s() || commits_in(interval).syncs.count == 0)
+            continue;
         all.push_back(&interval);
         if (!interval.spike) calm.push_back(&interval);
     }
@@ -44,8 +45,8 @@ UsualSecond usual_second(const Fitting& fitting) {
     std::vector<double> commits, syncs, commit_ms, sync_ms, tps;
     for (const Interval* interval : calm.empty() ? all : calm) {
         const CommitSlot sum = commits_in(*interval);
-        commits.push_back(static_cast<double>(sum.commits.count) / interval->length_s());
-        syncs.push_back(static_cast<double>(sum.syncs.count) / interval->length_s());
+        commits.push_back(static_cast<double>(sum.commits.count) / interval->timed_s());
+        syncs.push_back(static_cast<double>(sum.syncs.count) / interval->timed_s());
         commit_ms.push_back(sum.commits.mean_ms());
         sync_ms.push_back(sum.syncs.mean_ms());
         if (interval->tps() > 0) tps.push_back(*interval->tps());
@@ -58,9 +59,9 @@ UsualSecond usual_second(const Fitting& fitting) {
 bool catches_up(const Fitting& fitting, double usual_per_s, int clients) {
     const std::span<const CommitSlot> slots =
         fitting.survey.slots_in({fitting.focus.from, fitting.focus.to + 2 * second});
-    const double usual = usual_per_s * to_seconds(CommitSlot::length);
     double behind = 0, most_behind = 0, usual_since = 0;
     for (const CommitSlot& slot : slots) {
+        const double usual = usual_per_s * slot.timed_s();
         behind = std::max(behind + usual - static_cast<double>(slot.commits.count), 0.0);
         usual_since += usual;
         if (behind >= most_behind) most_behind = behind, usual_since = 0;
@@ -77,7 +78,7 @@ double least_lag_ms(std::span<const CommitSlot> slots, const ClientOptions& clie
     double due = 0, most_due = 0;
     for (const CommitSlot& slot : slots) {
         const auto served = static_cast<double>(slot.syncs.count * clients.count);
-        due = std::max(due + clients.rate * to_seconds(CommitSlot::length) - served, 0.0);
+        due = std::max(due + clients.rate * slot.timed_s() - served, 0.0);
         if (served > 0) most_due = std::max(most_due, due);
     }
     return 1000 * most_due / clients.rate;

@@ -63,7 +63,9 @@ void LogFinder::listen(ReportOptions& options) {
     };
     options.on_event = [this](const Event& event) {
         const auto* request = std::get_if<Request>(&event);
-        if (request == nullptr || !is_work(*request) || request->operation != Operation::write) return;
+        if (request == nullptr || !is_work(*request) || request->operation != Operation::write ||
+            request->counted > 0)
+            return;
         const Origin& origin = *request->origin;
         if (origin.cause != Cause::app_flush && origin.detail != Detail::direct_write) return;
         if (Candidate* candidate = candidate_for(origin.path)) {
@@ -116,6 +118,7 @@ void Survey::listen(ReportOptions& options) {
         if (slot_at(time_of(event)) == nullptr) return;
         if (const auto* request = std::get_if<Request>(&event)) add(*request);
         if (const auto* call = std::get_if<Call>(&event)) add(*call);
+        if (const auto* rest = std::get_if<Rest>(&event)) add(*rest);
         if (const auto* memory = std::get_if<DirtyMemory>(&event)) dirty.push_back(*memory);
         if (const auto* sample = std::get_if<Boxed<LoadSample>>(&event)) samples.push_back(**sample);
         journal_commits += std::holds_alternative<Commit>(event);
@@ -129,7 +132,10 @@ void Survey::add(const Request& request) {
     const Origin& origin = *request.origin;
     const auto bytes = static_cast<double>(request.bytes);
     const bool is_read = request.operation == Operation::read;
-    if (!is_read && request.bytes < log.least_bulk && log.holds(origin.path)) {
+    if (!is_read && request.bytes / std::max(request.counted, 1U) < log.least_bulk &&
+        log.holds(origin.path)) {
+        // Its commits were not counted.
+        if (request.counted > 0) return;
         slot_at(request.time)->log_bytes += bytes;
         log_bytes += bytes;
         if (origin.detail == Detail::direct_write) direct_log_bytes += bytes;
@@ -148,7 +154,7 @@ void Survey::add(const Request& request) {
     Burst& burst = bursts[latest->second];
     burst.span = {std::min(burst.span.from, sent), request.time};
     burst.bytes += bytes;
-    burst.requests += !request.more;
+    burst.requests += request.requests();
     burst.byte_micros += bytes * static_cast<double>(request.time - sent);
 }
 
@@ -160,6 +166,15 @@ void Survey::add(const Call& call) {
     calls.flags |= call.flags;
     ++calls.count;
     calls.bytes += static_cast<double>(call.submitted_bytes);
+}
+
+void Survey::add(const Rest& rest) {
+    for (Micros from = std::max(rest.time - rest.duration, span.from); from < rest.time;) {
+        const Micros to =
+            std::min(from - (from - span.from) % CommitSlot::length + CommitSlot::length, rest.time);
+        slot_at(from)->rested += to - from;
+        from = to;
+    }
 }
 
 void Survey::add_commit(Span commit) {

@@ -59,6 +59,9 @@ struct CommitSlot {
     double log_bytes = 0;
     Histogram commits;  // waits for another's sync too
     Histogram syncs;
+    Micros rested = 0;
+
+    double timed_s() const { return to_seconds(std::max<Micros>(length - rested, 0)); }
 };
 
 struct RangeCalls {
@@ -89,6 +92,7 @@ class Survey {
     CommitSlot* slot_at(Micros time);
     void add(const Request& request);
     void add(const Call& call);
+    void add(const Rest& rest);
     void add(const Site& site, Span call);
     void add_commit(Span commit);
 
