@@ -203,7 +203,10 @@ int on_switch(__u64* args) {
     const bool uninterruptible = is_uninterruptible(state);
     if (uninterruptible && BPF_CORE_READ_BITFIELD(previous, in_iowait))
         touch_by_awaited_page(address_of(args));
-    if (uninterruptible || *interest_in(previous->pid)) begin_sleep(uninterruptible, state == 0);
+    // Another CPU can be waking it as it leaves. That sleep too is a switch, and would split its call.
+    const bool waking = state == TASK_WAKING;
+    if (uninterruptible || waking || *interest_in(previous->pid))
+        begin_sleep(uninterruptible || waking, state == 0 || waking);
     if (state & TASK_INTERRUPTIBLE) stamp_sleep(previous);
     if (runs_server(previous)) note_backend_switch(state & TASK_INTERRUPTIBLE);
     if (*interest_in(next->pid)) end_sleep(next);

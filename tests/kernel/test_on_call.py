@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 import urllib.request
 from contextlib import contextmanager
@@ -167,16 +168,27 @@ def test_a_stall_under_way_at_the_start_is_an_incident_and_outgrows_the_history(
     assert sum(value for name, value in metrics.items() if name.startswith("held_up")) > 4
 
 
-def test_a_long_fsync_that_is_kept_from_its_cpu_is_one_stall(tmp_path):
+BURSTS = """
+import time
+for _ in range(30):
+    time.sleep(0.005)
+    end = time.monotonic() + 0.08
+    while time.monotonic() < end: pass
+"""
+
+
+def test_a_long_fsync_that_is_often_preempted_is_one_stall(tmp_path):
     cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    with SlowDisk(mib_per_s=100) as disk, left_on(tmp_path, "--path", disk.path, "--exact") as watch:
-        run("dd", "if=/dev/zero", f"of={disk.path}/bulk", "bs=1M", "count=400")
-        with running(*cpu, "sh", "-c", "while :; do :; done"):
-            run(*cpu, "nice", "-n", 15, "sync", disk.path / "bulk")
+    with SlowDisk(mib_per_s=400, op_us=1) as disk, left_on(tmp_path, "--path", disk.path, "--exact") as watch:
+        # Scattered pages keep the call on its CPU for much of its time.
+        with (disk.path / "bulk").open("wb") as bulk:
+            for page in range(10_000):
+                os.pwrite(bulk.fileno(), bytes(4096), 8192 * page)
+        with running(*cpu, "chrt", "--fifo", 1, sys.executable, "-c", BURSTS):
+            run(*cpu, "sync", disk.path / "bulk")
         time.sleep(2)
         report = watch.report()
-    [stall] = [stall for stall in report["stalls"] if stall["comm"] == "sync"]
-    assert stall["duration_ms"] > 3000
+    assert [stall["call"] for stall in report["stalls"] if stall["comm"] == "sync"] == ["fsync"]
 
 
 def test_committers_that_saturate_a_healthy_disk_save_nothing(tmp_path):
