@@ -92,8 +92,25 @@ static __always_inline __u64 asleep_since(__u64 task, __u32 switches) {
     return config.may_rest ? sight_sleep((void*)task, switches)->since : bpf_ktime_get_ns();
 }
 
+__u64 rest_began;
+
+// User space can read what a backend waits for, but not since when.
+GLOBAL date_backend_wait(__u64 address) {
+    struct task_struct* task = (void*)address;
+    const __u32 pid = shown_id(task, false);
+    struct wbt_backend* backend = bpf_map_lookup_elem(&backends, &pid);
+    if (!backend || !backend->wait || backend->awake ||
+        !(BPF_CORE_READ(task, __state) & TASK_INTERRUPTIBLE) || is_still_running(task))
+        return 0;
+    const __u64 left_cpu = bpf_ktime_get_ns() - time_off_cpu(task);
+    const __u64 since = left_cpu > rest_began ? left_cpu : rest_began;
+    if (since < backend->waiting_since) backend->waiting_since = since;
+    return 0;
+}
+
 GLOBAL adopt_sleeper(__u64 address) {
     struct task_struct* task = (void*)address;
+    if (config.may_rest && config.server.postmaster && rest_began) date_backend_wait(address);
     const __u64 switches = BPF_CORE_READ(task, nvcsw);
     // One that has yet to leave its CPU is the hooks'.
     if (!sleeps_on(task, switches) || is_still_running(task)) return 0;

@@ -47,7 +47,7 @@ def sampled(tracer: str) -> Iterator[Samples]:
     """`tracer` is the name of its process. The samples are there once the block has ended."""
     samples = Samples()
     with tempfile.TemporaryDirectory() as work:
-        data = Path(work, "perf.data")
+        data = f"{work}/perf.data"
         argv = ["perf", "record", "-q", "-a", "-g", "--kernel-callchains", "-N", "-B", "-e", "cpu-clock", "-F", "3989", "-o", data]
         with subprocess.Popen(argv) as perf:
             time.sleep(0.5)

@@ -2,33 +2,20 @@
 
 import json
 import os
-import re
 import shutil
 import signal
-import subprocess
 import sys
 import time
-import urllib.request
 from contextlib import contextmanager
 
 import pytest
 from contract import json_breaches
 from rig import WBTRACE, MemoryDisk, Postgres, SlowDisk, mounted, report_of, run, wait_until, wbtrace
-from rig.left_on import left_on
+from rig.left_on import left_on, metrics_of, running
 from rig.postgres_versions import VERSIONS
 
 pytestmark = pytest.mark.root
 JSON_LINE = r"(?m)^\{.*\}$"
-
-
-@contextmanager
-def running(*argv):
-    process = subprocess.Popen([str(word) for word in argv], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()
 
 
 def committer(folder, *more):
@@ -47,12 +34,6 @@ def committing(disk):
 def small_flushes(disk, program="dd"):
     """Three seconds of work for a disk of 50 MiB/s, in steps of 80 ms."""
     run(program, "if=/dev/zero", f"of={disk.path}/bulk", "bs=4M", "count=38", "oflag=dsync")
-
-
-def metrics_of(watch):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    text = opener.open(watch.wait_for(r"http://\S+"), timeout=10).read().decode()
-    return {name: float(value) for name, value in re.findall(r"(?m)^wbtrace_(.*) (\S+)$", text)}
 
 
 def test_a_run_of_short_waits_is_saved_logged_paged_counted_and_listed(tmp_path):

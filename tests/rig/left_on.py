@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import time
+import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Iterator, Sequence
@@ -68,6 +69,26 @@ def started(argv: Sequence[object], log: Path, root: object = "") -> Iterator[Wa
 def left_on(work: Path, *options: object, under: Sequence[object] = (), program: object = WBTRACE) -> Any:
     """Its log and its traces go to `work`."""
     return started([*under, program, "watch", "--save-dir", work, *options], work / "watch.log")
+
+
+def metrics_of(watch: Watch) -> dict[str, float]:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    text = opener.open(watch.wait_for(r"http://\S+"), timeout=10).read().decode()
+    return {name: float(value) for name, value in re.findall(r"(?m)^wbtrace_(.*) (\S+)$", text)}
+
+
+def total_of(watch: Watch, metric: str) -> float:
+    return sum(value for name, value in metrics_of(watch).items() if name.split("{")[0] == metric)
+
+
+@contextmanager
+def running(*argv: object) -> Iterator["subprocess.Popen[bytes]"]:
+    process = subprocess.Popen([str(word) for word in argv], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
 def stalled_update(server: Postgres, disk: SlowDisk) -> None:

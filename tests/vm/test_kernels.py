@@ -29,3 +29,14 @@ def test_it_records_without_cap_sys_admin_where_file_systems_are_modules(kernel,
             dd if=/dev/zero of=/mnt/file bs=8k count=1 conv=fsync"""
     run(BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", tmp_path, "--", "bash", "-ec", script, WBTRACE)
     assert ("dd", "fsync") in {(stall["comm"], stall["call"]) for stall in report_of(tmp_path / "trace.wbt")["stalls"]}
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_watch_rests_and_wakes_for_a_stall(kernel, tmp_path):
+    script = """modprobe loop; truncate -s 64M /dev/shm/image; mkfs.ext4 -q /dev/shm/image; mount /dev/shm/image /mnt
+        WBTRACE_WITHOUT=spare_cpu "$0" watch --path /mnt --save-dir /dev/shm -o "$OUT/trace.wbt" -- sh -c '
+            sleep 5; fsfreeze -f /mnt; dd if=/dev/zero of=/mnt/file count=1 & sleep 2; fsfreeze -u /mnt; wait'"""
+    run(BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", tmp_path, "--", "bash", "-ec", script, WBTRACE)
+    report = report_of(tmp_path / "trace.wbt")
+    assert report["run"]["rested_s"] > 1
+    assert (report["stalls"][0]["comm"], report["stalls"][0]["duration_ms"] > 1000) == ("dd", True)

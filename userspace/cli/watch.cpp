@@ -46,7 +46,8 @@ Result<Ending> keep_watch(WatchArguments& arguments, const std::optional<ChildOp
 
 Result<int> run_watch(WatchArguments arguments) {
     WBT_CHECK(check_desk(arguments.desk));
-    arguments.recorder.may_rest = !arguments.exact;
+    arguments.recorder.may_rest =
+        !arguments.exact && arguments.desk.flight.threshold >= shortest_wait_seen_at_rest;
     // Only a stall can pass the threshold.
     arguments.recorder.slower_than =
         std::min(arguments.recorder.slower_than, arguments.desk.flight.threshold);

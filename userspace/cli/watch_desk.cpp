@@ -93,12 +93,16 @@ void Desk::tell(const Saved& saved) {
     }
 }
 
-EventSink Desk::begin(const Metadata& metadata) {
+EventSink Desk::begin(Recorder& recorder) {
+    const Metadata& metadata = recorder.metadata();
     if (metrics_) metrics_->begin(metadata);
     flight_.emplace(
         metadata, options_.flight, [this](Capture capture) { saver_->submit(std::move(capture)); },
         metrics_.get());
-    return [this](const Event& event) { flight_->add(event); };
+    return [this, &recorder](const Event& event) {
+        flight_->add(event);
+        if (std::holds_alternative<Tick>(event)) recorder.stay_awake_until(flight_->troubled_until());
+    };
 }
 
 void Desk::announce() const {

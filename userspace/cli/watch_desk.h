@@ -2,6 +2,7 @@
 #pragma once
 
 #include "userspace/cli/command.h"
+#include "userspace/record/recorder.h"
 #include "userspace/watch/flight_recorder.h"
 #include "userspace/watch/pager.h"
 
@@ -24,8 +25,8 @@ class Desk {
     // `first` describes the first recording.
     static Result<std::unique_ptr<Desk>> open(const DeskOptions& options, const Metadata& first);
 
-    // For Recorder::start. The previous recording must have been ended.
-    EventSink begin(const Metadata& metadata);
+    // For the recorder's start. The previous recording must have been ended.
+    EventSink begin(Recorder& recorder);
     // Says that it is watching, and what saves a trace.
     void announce() const;
     // Saves a trace once the events up to now have come.

@@ -66,7 +66,7 @@ class Recordings::Succession {
         print_subject(first->recorder->metadata());
         WBT_TRY(desk, Desk::open(desk_options, first->recorder->metadata()));
         desk_ = std::move(desk);
-        WBT_CHECK(first->recorder->start([&](const Metadata& metadata) { return sink_for(metadata); }));
+        WBT_CHECK(first->recorder->start([&](const Metadata&) { return sink_for(*first->recorder); }));
         current_ = std::move(first);
         current_->start_discoveries();
         return {};
@@ -103,8 +103,8 @@ class Recordings::Succession {
     }
 
   private:
-    EventSink sink_for(const Metadata& metadata) {
-        return [this, sink = desk_->begin(metadata)](const Event& event) {
+    EventSink sink_for(Recorder& recorder) {
+        return [this, sink = desk_->begin(recorder)](const Event& event) {
             clock_.note(event);
             sink(event);
         };
@@ -126,7 +126,7 @@ class Recordings::Succession {
         }));
         const Result<void> stopped = current_->recorder->stop();
         desk_->end();
-        sink.set_value(sink_for(next->recorder->metadata()));
+        sink.set_value(sink_for(*next->recorder));
         next->start_discoveries();
         current_.swap(next);
         print_subject(current_->recorder->metadata());

@@ -146,8 +146,9 @@ SiteRef Decoder::lock_site_of(const wbt_actor& actor, std::uint32_t tid) {
 }
 
 void Decoder::send_wakeup(const wbt_wakeup& record) {
-    const Micros time = micros(record.time),
-                 duration = time - std::max(micros(record.slept_at), awake_since_);
+    // Only a server's waits are forgotten at a rest. Another thread may have woken and slept again unseen.
+    const Micros earliest = record.wait != 0 ? start_ : awake_since_;
+    const Micros time = micros(record.time), duration = time - std::max(micros(record.slept_at), earliest);
     if (duration <= 0) return;
     const SiteRef sleeper = lock_site_of(record.sleeper, record.tid);
     if (record.wait != 0 && record.wait == senses_.layout.log_wait)
@@ -159,7 +160,7 @@ void Decoder::send_wakeup(const wbt_wakeup& record) {
 
 void Decoder::sight_server_waits(Micros now, Micros age) {
     for (const wbt_backend& backend : source_.waiting_backends()) {
-        const Micros duration = now - std::max(micros(backend.waiting_since), awake_since_);
+        const Micros duration = now - std::max(micros(backend.waiting_since), start_);
         const bool for_log = backend.wait == senses_.layout.log_wait;
         ServerWait wait = senses_.wait_of(backend.wait);
         if (!wait.blocks || duration < (for_log ? age : shortest_sighted_lock)) continue;

@@ -10,7 +10,8 @@ namespace wbt {
 
 struct Outlook {
     struct OfDisk {
-        std::optional<double> latency;  // the mean since the last look, in microseconds
+        std::uint64_t timed = 0;        // requests since the last look; a fast disk has more
+        std::optional<double> latency;  // their mean, in microseconds
         bool is_stuck = false;          // it has requests, and has completed none since
     };
 

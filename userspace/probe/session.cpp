@@ -154,6 +154,9 @@ Result<void> Session::load(const Storage& storage, const SessionOptions& options
         bpf_program__set_autoload(program, with_queries);
     for (bpf_program* program : {all.look_at_tasks, all.forget_waits})
         bpf_program__set_autoload(program, options.may_rest);
+    // Without the calls it needs less, and the ring counts twice in the resident size.
+    if (!options.hook_calls)
+        bpf_map__set_max_entries(programs_->maps.ring, bpf_map__max_entries(programs_->maps.ring) / 2);
     if (!options.user_stacks) bpf_map__set_max_entries(programs_->maps.user_stacks, 1);
     if (options.server.postmaster == 0) bpf_map__set_max_entries(programs_->maps.backends, 1);
     if (options.server.context == 0) bpf_map__set_max_entries(programs_->maps.clients, 1);

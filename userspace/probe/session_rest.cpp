@@ -54,11 +54,12 @@ Outlook Session::look() {
     for (std::uint32_t disk = 0; disk < disk_folders_.size(); ++disk) {
         const wbt_traffic now = traffic_of(programs_->maps.traffic, disk);
         const wbt_traffic before = std::exchange(traffic_taken_[disk], now);
-        const auto completed = static_cast<double>(now.completed - before.completed);
         Outlook::OfDisk& seen = outlook.disks.emplace_back();
-        if (completed > 0)
-            seen.latency = static_cast<double>(now.latency - before.latency) / completed / 1000;
-        seen.is_stuck = completed == 0 && has_requests(disk_folders_[disk]);
+        seen.timed = now.completed - before.completed;
+        if (seen.timed > 0)
+            seen.latency =
+                static_cast<double>(now.latency - before.latency) / static_cast<double>(seen.timed) / 1000;
+        seen.is_stuck = seen.timed == 0 && has_requests(disk_folders_[disk]);
         any_slow |= now.slow != before.slow;
         outlook.is_blind |= now.undated != before.undated;
     }

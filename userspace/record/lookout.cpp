@@ -1,6 +1,7 @@
 #include "userspace/record/lookout.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace wbt {
 namespace {
@@ -43,17 +44,29 @@ bool Lookout::Gauge::add(Micros now, std::optional<double> micros) {
     return true;
 }
 
+// Clients that queue behind a thread that is on a CPU, or behind a lock, show only in that commits cease.
+bool Lookout::Disk::has_stopped(const Outlook::OfDisk& seen) {
+    constexpr std::uint64_t requests_of_busy = 4;
+    constexpr int steady_looks = 5;
+    stuck_looks = seen.is_stuck ? std::min(stuck_looks + 1, 2) : 0;
+    if (seen.timed > 0) {
+        const int before = std::exchange(silent_looks, 0) > 0 ? 0 : busy_looks;
+        busy_looks = seen.timed >= requests_of_busy ? std::min(before + 1, steady_looks) : before;
+        return false;
+    }
+    silent_looks = std::min(silent_looks + 1, steady_looks);
+    // At the first look, an idle disk may just have been given a request.
+    return stuck_looks == 2 || (busy_looks == steady_looks && silent_looks < steady_looks);
+}
+
 void Lookout::add(Micros now, const Outlook& outlook) {
     bool is_acute = outlook.is_blind || outlook.oldest_sleep >= long_wait;
     bool has_risen = sleeps_.add(now, outlook.oldest_sleep);
-    latencies_.resize(outlook.disks.size());
-    stuck_looks_.resize(outlook.disks.size());
-    for (std::size_t index = 0; index < outlook.disks.size(); ++index) {
-        const Outlook::OfDisk& disk = outlook.disks[index];
-        // At the first look, an idle disk may just have been given a request.
-        stuck_looks_[index] = disk.is_stuck ? std::min(stuck_looks_[index] + 1, 2) : 0;
-        is_acute |= disk.latency >= long_wait || stuck_looks_[index] == 2;
-        has_risen |= latencies_[index].add(now, disk.latency);
+    disks_.resize(outlook.disks.size());
+    for (std::size_t index = 0; index < disks_.size(); ++index) {
+        const Outlook::OfDisk& seen = outlook.disks[index];
+        is_acute |= disks_[index].has_stopped(seen) || seen.latency >= long_wait;
+        has_risen |= disks_[index].latency.add(now, seen.latency);
     }
     if (!is_acute && !has_risen) return;
     if (now > alarmed_until_) alarmed_since_ = now;

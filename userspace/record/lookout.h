@@ -28,9 +28,16 @@ class Lookout {
         std::optional<Micros> risen_at_;
     };
 
+    struct Disk {
+        // True while it is stuck, or has lately fallen silent.
+        bool has_stopped(const Outlook::OfDisk& seen);
+
+        Gauge latency;
+        int stuck_looks = 0, busy_looks = 0, silent_looks = 0;  // in a row
+    };
+
     Gauge sleeps_;
-    std::vector<Gauge> latencies_;
-    std::vector<int> stuck_looks_;
+    std::vector<Disk> disks_;
     Micros alarmed_since_ = 0, alarmed_until_ = 0;
 };
 

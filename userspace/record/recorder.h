@@ -15,6 +15,9 @@
 
 namespace wbt {
 
+// A shorter wait can fall between two looks of a recorder at rest.
+inline constexpr Micros shortest_wait_seen_at_rest = 200 * millisecond;
+
 struct RecorderOptions {
     std::string command;  // for Metadata::command
     std::vector<std::string> paths;
@@ -49,7 +52,8 @@ class Recorder {
     virtual const Metadata& metadata() const = 0;
 
     // Starts the clock. `make_sink` is called once, before this returns. Its sink then gets every event
-    // in time order on the recorder's thread, about 0.1 s late, with a Tick at least every 0.1 s.
+    // in time order on the recorder's thread, about 0.1 s late, with a Tick at least every 0.1 s, or 0.6 s at
+    // rest.
     virtual Result<void> start(const std::function<EventSink(const Metadata&)>& make_sink) = 0;
 
     // Adds an event from any thread. Its time should be under 50 ms old, or it is moved up.

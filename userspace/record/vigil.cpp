@@ -9,7 +9,7 @@ namespace {
 
 // Among many thousands of threads it looks less often, so as to take no more than this of all CPUs.
 constexpr double looking_share = 0.001;
-constexpr Micros shortest_look_period = 50 * millisecond, longest_look_period = 200 * millisecond;
+constexpr Micros shortest_look_period = 50 * millisecond, longest_look_period = 150 * millisecond;
 
 }  // namespace
 
@@ -36,33 +36,29 @@ void Vigil::look(Micros now) {
     } else if (rest_until_) {
         sink_(Rest{now, now - std::exchange(rest_told_until_, now)});
     } else if (needed && !knows_backends_) {
-        find_backends();
+        sweep(true);
     }
 }
 
-// Those that began to wait at rest. It reads every one's memory, which is too dear for a sample.
-void Vigil::find_backends() {
-    knows_backends_ = true;
-    if (!running_backends_) return;
-    std::vector<wbt_backend> backends = running_backends_();
-    for (wbt_backend& backend : backends) backend.waiting_since = static_cast<__u64>(woken_at_) * 1000;
-    session_.enter_backends(backends);
+// For the waits that began at rest. Reading every backend's memory is too dear for a sample.
+void Vigil::sweep(bool with_backends) {
+    knows_backends_ = with_backends;
+    if (with_backends && running_backends_) session_.enter_backends(running_backends_());
+    session_.sweep();
 }
 
 void Vigil::wake(bool for_trouble) {
     const bool attached = session_.wake();
-    woken_at_ = trace_now();
-    knows_backends_ = false;
-    if (for_trouble) find_backends();
-    session_.sweep();
-    sink_(Rest{woken_at_, woken_at_ - rest_told_until_, for_trouble ? 0 : Rota::sample});
-    decoder_.resume(woken_at_);
+    const Micros now = trace_now();
+    sweep(for_trouble);
+    sink_(Rest{now, now - rest_told_until_, for_trouble ? 0 : Rota::sample});
+    decoder_.resume(now);
     decoder_.take_records();
-    rota_.wake(woken_at_);
+    rota_.wake(now);
     rest_until_.reset();
     if (attached) return;
-    sink_(Loss{woken_at_, woken_at_ - rest_told_until_, 1, "hooks_refused"});
-    rest(woken_at_ + second);
+    sink_(Loss{now, now - rest_told_until_, 1, "hooks_refused"});
+    rest(now + second);
 }
 
 void Vigil::rest_if_due() {

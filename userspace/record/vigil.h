@@ -33,7 +33,7 @@ class Vigil {
     bool is_needed(Micros now) const {
         return now < std::max<Micros>(lookout_.alarmed_until(), needed_until_);
     }
-    void find_backends();
+    void sweep(bool with_backends);
     void wake(bool for_trouble);
     void rest(Micros until);
 
@@ -45,7 +45,7 @@ class Vigil {
     Lookout lookout_;
     Rota rota_;
     std::optional<Micros> rest_until_;
-    Micros rest_told_until_ = 0, next_look_ = 0, woken_at_ = 0;
+    Micros rest_told_until_ = 0, next_look_ = 0;
     bool knows_backends_ = true;
     std::atomic<Micros> needed_until_{0};
 };

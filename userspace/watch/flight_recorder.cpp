@@ -32,6 +32,7 @@ ReportOptions FlightRecorder::hooks() {
     hooks.on_stall = [this](const Stall& stall) { on_stall(stall); };
     hooks.on_harm = [this](const Harm& harm) { on_harm(harm); };
     if (metrics_ != nullptr) {
+        hooks.on_untimed = [this](const UntimedCalls& calls) { metrics_->count_untimed(calls); };
         hooks.on_call = [this](const Site& site, Micros /*end*/, Micros duration) {
             metrics_->count_call(site.call, duration);
             if (std::exchange(wants_victim_, false)) metrics_->expect(victim_at(history_.metadata(), site));
@@ -65,6 +66,7 @@ bool FlightRecorder::about_to_forget() const {
 void FlightRecorder::on_interval(const Interval& interval) {
     if (metrics_ != nullptr) metrics_->count_interval(interval, now_ - history_.start(), history_.bytes());
     wants_victim_ = true;
+    if (interval.spike) troubled_until_ = now_ + 2 * second;
     // A disk that never answers ends no stall.
     if (interval.ongoing_ms >= to_ms(options_.threshold) && !is_saved(interval.end_s)) {
         want_save(interval.end_s - interval.ongoing_ms / 1000).for_stall = true;

@@ -27,6 +27,9 @@ class FlightRecorder {
     // Events must come in time order.
     void add(const Event& event);
 
+    // An incident may go on until then, so nothing should rest.
+    Micros troubled_until() const { return troubled_until_; }
+
     // From any thread: saves once the events up to `time` have come.
     void save_at(Micros time) { requested_ = time; }
 
@@ -62,7 +65,7 @@ class FlightRecorder {
     Alarm alarm_;
     std::deque<Incident> lead_in_;  // harm that will count if it grows into an incident
     bool wants_victim_ = true;
-    Micros now_;
+    Micros now_, troubled_until_ = 0;
     std::optional<Pending> pending_;
     Micros saved_at_ = 0;  // the last stall's trace; 0 before the first
     std::atomic<Micros> requested_{0};

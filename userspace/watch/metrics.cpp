@@ -9,6 +9,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <cmath>
 #include <mutex>
 #include <set>
 
@@ -85,7 +86,7 @@ struct Metrics::State {
         if (request.unfinished || request.disk >= disks.size()) return;
         DiskSeries& disk = *disks[request.disk];
         if (request.failed && !request.more) disk.errors->Increment();
-        if (request.operation == Operation::flush) disk.flushes->Increment();
+        if (request.operation == Operation::flush) disk.flushes->Increment(request.requests());
         if (request.bytes == 0 || request.failed) return;
         const std::pair origin(request.origin->cause, request.origin->detail);
         Counter*& series = disk.bytes[origin];
@@ -94,6 +95,12 @@ struct Metrics::State {
                 {{"disk", disk.name}, {"cause", name_of(origin.first)}, {"detail", name_of(origin.second)}});
         }
         series->Increment(static_cast<double>(request.bytes));
+    }
+
+    void count_stalls(const PerCause<double>& ms, double count) {
+        for (std::size_t cause = 0; cause < cause_count; ++cause)
+            stalled[cause]->Increment(count * ms[cause] / 1000);
+        stalls[std::ranges::max_element(ms) - ms.begin()]->Increment(count);
     }
 
     void take_disks(const std::vector<Disk>& present) {
@@ -148,12 +155,7 @@ struct Metrics::State {
 
     prometheus::Histogram& histogram_of(CallName call) {
         prometheus::Histogram*& series = calls[call];
-        if (series == nullptr) {
-            series = &call_durations.Add(
-                {{"call", name_of(call)}},
-                prometheus::Histogram::BucketBoundaries{0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01,
-                                                        0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30});
-        }
+        if (series == nullptr) series = &call_durations.Add({{"call", name_of(call)}}, bucket_bounds);
         return *series;
     }
 
@@ -188,9 +190,14 @@ struct Metrics::State {
         counters("self_wait_seconds_total", "The part of the waiting that wbtrace itself caused.").Add({});
     Counter& saved = counters("traces_saved_total", "Traces saved.").Add({});
     Counter& unsaved = counters("trace_save_failures_total", "Traces that could not be saved.").Add({});
+    Counter& rested =
+        counters("rested_seconds_total", "Time for which short waits are estimated from samples.").Add({});
     Gauge& history_span = gauges("history_seconds", "How far back the history in memory goes.").Add({});
     Gauge& history_bytes = gauges("history_bytes", "Size of the history in memory.").Add({});
 
+    const std::vector<double> bucket_bounds{0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
+                                            0.1,    0.25,    0.5,    1,     2.5,    5,     10,   30};
+    double untimed_fraction = 0;  // a histogram holds whole calls
     std::uint32_t own_pid = 0;
     std::map<std::string, DiskSeries> known_disks;
     std::vector<DiskSeries*> disks;  // as the recording numbers them
@@ -239,6 +246,7 @@ void Metrics::count_event(const Event& event) {
     if (const auto* request = std::get_if<Request>(&event)) state_->count(*request);
     if (const auto* loss = std::get_if<Loss>(&event); loss && loss->counter != skipped_hooks_counter)
         state_->lost.Increment(static_cast<double>(loss->count));
+    if (const auto* rest = std::get_if<Rest>(&event)) state_->rested.Increment(to_seconds(rest->duration));
     if (const auto* memory = std::get_if<DirtyMemory>(&event)) {
         state_->dirty.Set(static_cast<double>(memory->dirty));
         state_->dirty_limit.Set(static_cast<double>(memory->threshold));
@@ -250,10 +258,20 @@ void Metrics::count_call(CallName call, Micros duration) {
 }
 
 void Metrics::count_stall(const Stall& stall) {
-    const PerCause<double> ms = sum_by_cause(stall.blame);
+    state_->count_stalls(sum_by_cause(stall.blame), 1);
+}
+
+void Metrics::count_untimed(const UntimedCalls& calls) {
     for (std::size_t cause = 0; cause < cause_count; ++cause)
-        state_->stalled[cause]->Increment(ms[cause] / 1000);
-    state_->stalls[std::ranges::max_element(ms) - ms.begin()]->Increment();
+        state_->waited[cause]->Increment(calls.count * calls.waited_ms[cause] / 1000);
+    double whole = 0;
+    state_->untimed_fraction = std::modf(state_->untimed_fraction + calls.count, &whole);
+    if (calls.are_stalls) state_->count_stalls(calls.waited_ms, whole);
+    const std::vector<double>& bounds = state_->bucket_bounds;
+    const double seconds = to_seconds(calls.duration);
+    std::vector<double> increments(bounds.size() + 1);
+    increments[std::ranges::lower_bound(bounds, seconds) - bounds.begin()] = whole;
+    state_->histogram_of(calls.call).ObserveMultiple(increments, whole * seconds);
 }
 
 void Metrics::count_interval(const Interval& interval, Micros history_span, std::uint64_t history_bytes) {

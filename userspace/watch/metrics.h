@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "analysis/base/result.h"
-#include "analysis/report/report.h"
+#include "analysis/report/builder.h"
 #include "userspace/watch/victim.h"
 
 namespace wbt::watch {
@@ -30,11 +30,12 @@ class Metrics {
     // What a scrape would get.
     std::string text() const;
 
-    // These five are for one thread at a time. Counters go on from one recording to the next.
+    // These six are for one thread at a time. Counters go on from one recording to the next.
     void begin(const Metadata& metadata);
     void count_event(const Event& event);
     void count_call(CallName call, Micros duration);
     void count_stall(const Stall& stall);
+    void count_untimed(const UntimedCalls& calls);
     void count_interval(const Interval& interval, Micros history_span, std::uint64_t history_bytes);
 
     // Starts its series at 0, so that rate() sees their first increase.

@@ -120,6 +120,16 @@ TEST(TraceFile, KeepsThreadsSessionsAndWakeups) {
     EXPECT_EQ(std::get<RelationName>(opened.events[5]).relation, "orders");
 }
 
+TEST(TraceFile, KeepsRestsAndCountedRequests) {
+    const std::vector<Event> events{Request{.time = 1, .origin = share(Origin{}), .counted = 128},
+                                    Rest{9, 8, 50}};
+    const Opened opened = open_bytes(trace_header({}) + chunk_of(events) + trace_end());
+    ASSERT_EQ(opened.events.size(), 2U);
+    EXPECT_EQ(std::get<Request>(opened.events[0]).requests(), 128U);
+    const auto& rest = std::get<Rest>(opened.events[1]);
+    EXPECT_EQ(std::tuple(rest.time, rest.duration, rest.sample), std::tuple(9, 8, 50));
+}
+
 TEST(TraceFile, CutAtAnyByteGivesAllWholeChunksAndAWarning) {
     const std::vector<std::string> parts = pieces();
     const std::string whole = joined(parts);

@@ -64,6 +64,21 @@ TEST_F(Fit, AClientThatNeverMakesUpForAStallHasNoSchedule) {
     EXPECT_NEAR(to_ms(clients.think_time), 8, 0.2);
 }
 
+TEST_F(Fit, ARestIsNoPauseOfTheClients) {
+    for (double from = 0; from < 5000; from += 1000) {
+        events.emplace_back(Rest{at(from + 900), span(900), span(50)});
+        request(from + 500, from + 501, own, 512 * kib).counted = 64;
+        commits(from + 900, from + 1000);
+    }
+    commits(5000, 5200);
+    held(5200, 2000, bulk);
+    commits(7200, 8000);
+    events.emplace_back(Rest{at(10'000), 2 * second});
+    const LoadOptions load = fitted()->load;
+    EXPECT_EQ(std::tuple(load.clients.count, load.clients.rate, load.writers.size()), std::tuple(1, 0, 1U));
+    EXPECT_NEAR(to_ms(load.clients.think_time), 8, 0.2);
+}
+
 TEST_F(Fit, AClientThatDoesHasOne) {
     commits(0, 5200);
     held(5200, 2000, bulk);

@@ -1,0 +1,71 @@
+"""watch while it rests its costly hooks."""
+
+import time
+
+import pytest
+from accuracy.plant import plant
+from rig import MemoryDisk, Postgres, SlowDisk, blamed_ms, report_of, run, wait_until, wbtrace
+from rig.left_on import left_on, running, total_of
+from rig.recording import COMMITTER
+
+pytestmark = pytest.mark.root
+
+
+@pytest.fixture
+def always_rests(monkeypatch):
+    monkeypatch.setenv("WBTRACE_WITHOUT", "spare_cpu")
+
+
+def committers(disk, *more):
+    return running(*COMMITTER.split(), f"--directory={disk.path}", "--overwrite=1", "--runtime=200", *more)
+
+
+def wait_for_rest(watch, seconds):
+    wait_until(lambda: total_of(watch, "rested_seconds_total") > seconds, timeout=120)
+
+
+def test_a_heavy_load_rests_it_and_its_metrics_stay_near_the_exact_ones(tmp_path):
+    (tmp_path / "exact").mkdir()
+    with MemoryDisk() as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0) as watch:
+        with left_on(tmp_path / "exact", "--path", disk.path, "--listen", 0, "--exact") as exact:
+            with committers(disk, "--thinktime=0", "--numjobs=4"):
+                wait_for_rest(watch, 12)
+            time.sleep(2)
+            assert total_of(exact, "rested_seconds_total") == 0
+            for name, error in [("disk_flushes_total", 0.02), ("disk_bytes_total", 0.02),
+                                ("call_duration_seconds_count", 0.6), ("wait_seconds_total", 0.6)]:
+                assert total_of(watch, name) == pytest.approx(total_of(exact, name), rel=error), name
+            assert watch.report()["run"]["events"] < exact.report()["run"]["events"]
+
+
+def test_a_stall_that_begins_at_rest_is_whole_and_has_a_twin(tmp_path, always_rests):
+    with SlowDisk(mib_per_s=50) as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, "--after", "2s") as watch:
+        with committers(disk):
+            wait_for_rest(watch, 5)
+            run("dd", "if=/dev/zero", f"of={disk.path}/bulk", "bs=1M", "count=100", "conv=fsync")
+            trace = watch.wait_for(r"saved (\S+\.wbt)")
+    report = report_of(trace)
+    assert report["run"]["rested_s"] > 5
+    stall = next(stall for stall in report["stalls"] if stall["comm"] == "fio")
+    assert blamed_ms(stall["blame"], "bulk", cause="app_flush", comm="dd") > 0.9 * stall["duration_ms"] > 1500
+    twin = wbtrace("report", trace, "--format", "fit").stdout
+    print(twin)
+    assert "100MB" in twin
+
+
+def test_clients_that_queue_for_a_lock_end_a_rest(tmp_path, always_rests):
+    with MemoryDisk() as disk, Postgres(disk.path) as server:
+        run(*server.command("pgbench", "-i", "-q"))
+        with left_on(tmp_path, "--path", server.data, "--listen", 0) as watch, running(*server.command("pgbench", "-n", "-c", 2, "-T", 200)):
+            wait_for_rest(watch, 5)
+            server.sql("BEGIN; LOCK pgbench_branches; SELECT pg_sleep(3); COMMIT")
+            time.sleep(1)
+            report = watch.report()
+    queue = next(incident for incident in report["incidents"] if incident["storage"] is False)
+    assert queue["worst_ms"] > 2900
+
+
+@pytest.mark.parametrize("kind", ["background", "dirty-throttle", "sync_file_range", "cache-debt", "frozen-file-system", "unlink-large"])
+def test_it_names_the_planted_cause_from_rest(kind, always_rests):
+    cell = plant(kind, "ext4", "watch")
+    assert not cell.faults(), cell
