@@ -17,7 +17,7 @@ def always_rests(monkeypatch):
 
 
 def committers(disk, *more):
-    return running(*COMMITTER.split(), f"--directory={disk.path}", "--overwrite=1", "--runtime=200", *more)
+    return running("env", "-C", disk.path, *COMMITTER.split(), "--overwrite=1", "--runtime=200", *more)
 
 
 def wait_for_rest(watch, seconds):
