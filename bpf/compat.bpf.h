@@ -134,12 +134,6 @@ static __always_inline struct io_kiocb* io_uring_request_of(struct task_struct* 
     return work ? work - OFFSET_OF(struct io_kiocb, work) : 0;
 }
 
-static __always_inline struct task_struct* io_uring_submitter(struct io_kiocb* request) {
-    if (bpf_core_field_exists(request->tctx)) return BPF_CORE_READ(request, tctx, task);
-    struct io_kiocb___6_12* old = (void*)request;
-    return bpf_core_field_exists(old->task) ? BPF_CORE_READ(old, task) : 0;
-}
-
 static __always_inline struct kernfs_node* kernfs_parent(struct kernfs_node* node) {
     if (bpf_core_field_exists(node->parent)) return BPF_CORE_READ(node, parent);
     return BPF_CORE_READ((struct kernfs_node___6_15*)node, __parent);

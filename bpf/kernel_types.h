@@ -147,7 +147,7 @@ struct wait_page_queue { struct wait_queue_entry wait; };
 struct kiocb { struct file *ki_filp; void *ki_complete; };
 struct iomap_dio { struct kiocb *iocb; struct { struct work_struct work; } aio; };
 struct iomap_dio_simple { struct bio bio; };
-struct kioctx { struct wait_queue_head wait; };
+struct kioctx { struct wait_queue_head wait; unsigned long user_id, mmap_base; };
 struct aio_kiocb { struct kioctx *ki_ctx; };
 struct fsync_iocb { struct file *file; struct work_struct work; bool datasync; };
 
@@ -164,7 +164,7 @@ struct task_struct {
     __u64 utime, start_time, start_boottime; char comm[16]; struct files_struct *files; struct task_io_accounting ioac;
     struct css_set *cgroups; struct list_head tasks, thread_node; struct signal_struct *signal; void *stack;
     struct thread_struct thread; struct mm_struct *mm; struct task_struct *real_parent; struct fs_struct *fs;
-    struct sched_info sched_info; struct sched_entity se;
+    struct sched_info sched_info; struct sched_entity se; void *sched_class;
 };
 struct task_struct___5_15 { int *set_child_tid; void *pf_io_worker; };
 

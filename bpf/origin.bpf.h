@@ -107,9 +107,9 @@ GLOBAL inspect_page(__u64 page, struct page_facts* facts) {
     const __u64 swap = PAGE_BIT(PG_swapbacked) | PAGE_BIT(PG_swapcache);
     facts->under_writeback = flags & PAGE_BIT(PG_writeback);
     facts->is_swap = (flags & swap) == swap;
-    struct address_space* mapping = BPF_CORE_READ((struct page*)head, mapping);
+    struct address_space* mapping = READ_GUESS((struct page*)head, mapping);
     if (!mapping || (__u64)mapping & 3 || flags & PAGE_BIT(PG_swapbacked)) return 0;
-    struct inode* inode = BPF_CORE_READ(mapping, host);
+    struct inode* inode = READ_GUESS(mapping, host);
     const __u32 kind = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     facts->is_block_device = kind == S_IFBLK;
     if (kind == S_IFREG && shares_traced_disk((__u64)BPF_CORE_READ(inode, i_sb))) facts->inode = (__u64)inode;
@@ -117,16 +117,17 @@ GLOBAL inspect_page(__u64 page, struct page_facts* facts) {
 }
 
 // In direct I/O, bi_private is most often an iomap_dio, which starts with a kiocb, which starts with
-// the file.
+// the file. The first two may be on a stack.
 static __always_inline __u64 file_behind(__u64 private_data) {
-    return read_word(read_word(private_data));
+    return in_ram(read_word(read_word(private_data)));
 }
 
 // Behind any other bio lies some other structure, which may happen to have the O_DIRECT bit.
 GLOBAL is_open_file(__u64 address) {
-    struct file* file = (void*)address;
-    struct inode* inode = BPF_CORE_READ(file, f_inode);
-    struct inode* host = BPF_CORE_READ(file, f_mapping, host);
+    struct file* file = (void*)in_ram(address);
+    struct inode* inode = READ_GUESS(file, f_inode);
+    struct address_space* mapping = READ_GUESS(file, f_mapping);
+    struct inode* host = READ_GUESS(mapping, host);
     const __u32 kind = BPF_CORE_READ(inode, i_mode) & S_IFMT;
     return kind == S_IFREG ? host == inode
                            : kind == S_IFBLK && (BPF_CORE_READ(host, i_mode) & S_IFMT) == kind;
@@ -164,9 +165,10 @@ GLOBAL name_only(struct wbt_origin* origin, __u64 address) {
 __u32 any_awaited;
 
 // Whether this is the kiocb of direct I/O whose caller does not stay for its end.
-GLOBAL is_asynchronous(__u64 kiocb) {
-    struct file* file = BPF_CORE_READ((struct kiocb*)kiocb, ki_filp);
-    return BPF_CORE_READ((struct kiocb*)kiocb, ki_complete) && BPF_CORE_READ(file, f_flags) & O_DIRECT &&
+GLOBAL is_asynchronous(__u64 address) {
+    struct kiocb* kiocb = (void*)in_ram(address);
+    struct file* file = READ_GUESS(kiocb, ki_filp);
+    return file && BPF_CORE_READ(kiocb, ki_complete) && BPF_CORE_READ(file, f_flags) & O_DIRECT &&
            is_open_file((__u64)file);
 }
 

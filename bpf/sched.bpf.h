@@ -113,9 +113,9 @@ static __always_inline __u64 inode_of_awaited_page(__u64 stack) {
     for (; word < WORDS_TO_PAGE_WAIT; word++) {
         if (read_word(stack + 8ULL * word) != task) continue;
         entry = stack + 8ULL * word - OFFSET_OF(struct wait_queue_entry, private);
-        // One that is left over from an earlier wait is in no list.
+        // One that is left over from an earlier wait is in no list. A new one comes last, before the head.
         const __u64 link = entry + OFFSET_OF(struct wait_queue_entry, entry), next = read_word(link);
-        if (next != link && read_word(next + 8) == link) break;
+        if (is_in_kernel_image(next) && read_word(next + 8) == link) break;
     }
     struct page_facts page = {};
     if (word < WORDS_TO_PAGE_WAIT)

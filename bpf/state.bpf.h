@@ -1,8 +1,8 @@
 // The configuration, the ring, and the table of threads.
 #pragma once
 
-#include "bpf/compat.bpf.h"
 #include "bpf/events.h"
+#include "bpf/guesses.bpf.h"
 #include "bpf/pids.bpf.h"
 
 #define MAP(name, kind, entries, key_type, value_type) \

@@ -27,7 +27,8 @@ GLOBAL clue_at(__u64 address) {
     const __u64 word = read_word(address);
     if (word >> 56 != 0xff || word & 7) return NO_CLUE;
     int clue = victim_at(word);
-    if (clue == NO_CLUE) clue = clue_in_inode(word);
+    if (clue != NO_CLUE || !in_ram(word)) return clue;
+    clue = clue_in_inode(word);
     return clue == NO_CLUE ? clue_in_inode(word - OFFSET_OF(struct inode, i_rwsem)) : clue;
 }
 
@@ -156,9 +157,10 @@ static __always_inline __u16 operation_of(__u32 flags) {
 
 static __always_inline bool is_task(struct task_struct* task) {
     struct signal_struct* signal = BPF_CORE_READ(task, signal);
+    struct task_struct* leader = READ_GUESS(task, group_leader);
     const int tgid = BPF_CORE_READ(task, tgid);
-    return signal && tgid > 0 && BPF_CORE_READ(task, group_leader, signal) == signal &&
-           BPF_CORE_READ(task, group_leader, pid) == tgid;
+    return signal && tgid > 0 && BPF_CORE_READ(leader, signal) == signal &&
+           BPF_CORE_READ(leader, pid) == tgid;
 }
 
 // A kiocb starts io_uring's request and libaio's alike. The first names its submitter; for the second we
@@ -167,15 +169,19 @@ static __always_inline struct task_struct* waiter_for(__u64 kiocb) {
     struct task_struct* task = io_uring_submitter((void*)kiocb);
     if (is_task(task)) return task;
     if (!bpf_core_type_exists(struct aio_kiocb)) return 0;
-    void* first = BPF_CORE_READ((struct aio_kiocb*)kiocb, ki_ctx, wait.head.next);
-    task =
-        BPF_CORE_READ((struct wait_queue_entry*)(first - OFFSET_OF(struct wait_queue_entry, entry)), private);
+    struct kioctx* context = READ_GUESS((struct aio_kiocb*)kiocb, ki_ctx);
+    // libaio's number for a context is the address of its ring.
+    const __u64 ring_at = BPF_CORE_READ(context, mmap_base);
+    if (!ring_at || BPF_CORE_READ(context, user_id) != ring_at) return 0;
+    struct wait_queue_entry* first =
+        (void*)BPF_CORE_READ(context, wait.head.next) - OFFSET_OF(struct wait_queue_entry, entry);
+    task = READ_GUESS(first, private);
     return is_task(task) ? task : 0;
 }
 
 // Tags a bio if it is a victim's asynchronous direct I/O, whose waiter no sleep would show.
 GLOBAL adopt_bio(__u64 bio, const struct wbt_issued* request) {
-    const __u64 kiocb = read_word(private_data_of((void*)bio));
+    const __u64 kiocb = read_word(in_ram(private_data_of((void*)bio)));
     struct located found = {};
     if (!request || !is_asynchronous(kiocb) || !locate(inode_of_file(read_word(kiocb)), &found)) return 0;
     struct task_struct* task = waiter_for(kiocb);

@@ -3,11 +3,11 @@
 #include "bpf/block.bpf.h"
 #include "bpf/filesystems.bpf.h"
 #include "bpf/lookout.bpf.h"
+#include "bpf/marks.bpf.h"
 #include "bpf/sched.bpf.h"
 #include "bpf/sightings.bpf.h"
 #include "bpf/sweep.bpf.h"
 #include "bpf/syscalls.bpf.h"
-#include "bpf/ticks.bpf.h"
 #include "bpf/writeback.bpf.h"
 
 // The kernel offers its tracing helpers only to programs under a GPL-compatible licence.

@@ -34,7 +34,6 @@ def test_a_heavy_load_rests_it_and_its_metrics_stay_near_the_exact_ones(tmp_path
             assert total_of(exact, "rested_seconds_total") == 0
             for name, error in [("disk_flushes_total", 0.02), ("disk_bytes_total", 0.02),
                                 ("call_duration_seconds_count", 0.6), ("wait_seconds_total", 0.6)]:
-                print(name, total_of(watch, name), total_of(exact, name))
                 assert total_of(watch, name) == pytest.approx(total_of(exact, name), rel=error, abs=200), name
             assert watch.report()["run"]["events"] < exact.report()["run"]["events"]
 
@@ -49,9 +48,7 @@ def test_a_stall_that_begins_at_rest_is_whole_and_has_a_twin(tmp_path, always_re
     assert report["run"]["rested_s"] > 5
     stall = next(stall for stall in report["stalls"] if stall["comm"] == "fio")
     assert blamed_ms(stall["blame"], "bulk", cause="app_flush", comm="dd") > 0.9 * stall["duration_ms"] > 1500
-    twin = wbtrace("report", trace, "--format", "fit").stdout
-    print(twin)
-    assert "100MB" in twin
+    assert "100MB" in wbtrace("report", trace, "--format", "fit").stdout
 
 
 def test_clients_that_queue_for_a_lock_end_a_rest(tmp_path, always_rests):

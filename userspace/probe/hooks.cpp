@@ -15,6 +15,7 @@ const std::vector<OptionalHook>& optional_hooks() {
         {"on_writeback_start", {"writeback_start"}, "", no_flusher},
         {"on_writeback_inode", {"writeback_single_inode_start"}, "", "writeback through a worker is unexplained"},
         {"on_writeback_end", {"writeback_written"}, "", "the flusher's rounds are not recorded"},
+        {"on_freeze_writeback", {"writeback_queue"}, "", ""},
         {"on_dirty_throttle", {"balance_dirty_pages"}, "", "dirty throttling in page faults is missed", rests},
         {"on_wait_for_writeback", {"folio_wait_writeback", "wait_on_page_writeback"}, "", no_paths, rests},
         {"on_contention", {"contention_begin"}, "",

@@ -224,8 +224,7 @@ Result<void> Session::attach(const Storage& storage) {
         !attach_to("hrtimer_expire_entry", programs_->progs.on_timer, false))
         limitations_.emplace_back(
             "the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late, and "
-            "watch "
-            "misses an unlink that never sleeps");
+            "watch misses an unlink that never sleeps");
 
     // Each end comes before its beginning, so that nothing is begun that will never be ended.
     const auto& all = programs_->progs;

@@ -47,16 +47,16 @@ bool Lookout::Gauge::add(Micros now, std::optional<double> micros) {
 // Clients that queue behind a thread that is on a CPU, or behind a lock, show only in that commits cease.
 bool Lookout::Disk::has_stopped(const Outlook::OfDisk& seen) {
     constexpr std::uint64_t requests_of_busy = 4;
-    constexpr int steady_looks = 5;
+    constexpr int steady_looks = 5, looks_to_judge = 50;
     stuck_looks = seen.is_stuck ? std::min(stuck_looks + 1, 2) : 0;
     if (seen.timed > 0) {
         const int before = std::exchange(silent_looks, 0) > 0 ? 0 : busy_looks;
         busy_looks = seen.timed >= requests_of_busy ? std::min(before + 1, steady_looks) : before;
         return false;
     }
-    silent_looks = std::min(silent_looks + 1, steady_looks);
+    silent_looks = std::min(silent_looks + 1, looks_to_judge);
     // At the first look, an idle disk may just have been given a request.
-    return stuck_looks == 2 || (busy_looks == steady_looks && silent_looks < steady_looks);
+    return stuck_looks == 2 || (busy_looks == steady_looks && silent_looks < looks_to_judge);
 }
 
 void Lookout::add(Micros now, const Outlook& outlook) {

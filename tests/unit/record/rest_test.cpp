@@ -66,8 +66,8 @@ TEST_F(Looks, AHeavierLoadBecomesUsual) {
 TEST_F(Looks, ABusyDiskThatFallsSilentRaisesOneButAnIdleOneDoesNot) {
     EXPECT_EQ(alarms(100, idle()), 0);
     alarms(100, busy());
-    EXPECT_EQ(alarms(4, idle()), 4);
-    alarms(10, idle());
+    EXPECT_EQ(alarms(49, idle()), 49);
+    alarms(60, idle());
     EXPECT_EQ(alarms(100, idle()), 0);
 }
 

@@ -1,10 +1,39 @@
-// Samples, at the clock's ticks, the work that goes on without a sleep.
+// Marks the work of which no sleep is seen. A mark is sent as a sleep of no length.
 #pragma once
 
 #include "bpf/sched.bpf.h"
 
+static __always_inline void send_mark(struct wbt_thread* thread, struct task_struct* task,
+                                      const struct activity* activity, __u64 now) {
+    struct wbt_sleep* mark = &thread->sleep;
+    open_sleep(thread, task, true, activity, &mark->place, now - 1000, false);
+    mark->time = now;
+    emit(mark, sizeof *mark);
+    close_sleep(mark, task->pid);
+}
+
+// A freeze can be over before its victims have ended a rest. It writes out what is dirty on its way.
+SEC("raw_tp")
+int on_freeze_writeback(__u64* args) {
+    struct task_struct* task = bpf_get_current_task_btf();
+    struct activity activity = {};
+    struct located found = {};
+    if (is_awake()) return 0;
+    current_activity(&activity, false);
+    if (activity.call != WBT_CALL_FREEZE || !locate(inode_of_file(activity.file), &found)) return 0;
+    struct wbt_thread* thread = find_or_add_thread(task);
+    if (!thread || thread->sleep.slept_at) return 0;
+    name_located(&found);
+    found.place.call = activity.call;
+    thread->sleep.place = found.place;
+    thread->sleep.continues = false;
+    current_actor(thread, &thread->sleep.actor);
+    send_mark(thread, task, &activity, bpf_ktime_get_ns());
+    return 0;
+}
+
 // An unlink frees a large file's cached pages in one go. Each unlink in a loop passes a hook, so two ticks
-// with none between are in one call. They are sent as sleeps of no length, which the analysis joins.
+// of the clock with none between are in one call. The analysis joins their marks.
 GLOBAL sample_unlink(void) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct wbt_thread* thread = find_thread(task);
@@ -25,10 +54,7 @@ GLOBAL sample_unlink(void) {
         name_unlinked(&mark->place);
         current_actor(thread, &mark->actor);
     }
-    open_sleep(thread, task, true, &activity, &mark->place, now - 1000, false);
-    mark->time = now;
-    emit(mark, sizeof *mark);
-    close_sleep(mark, task->pid);
+    send_mark(thread, task, &activity, now);
     return 0;
 }
 
