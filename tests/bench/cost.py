@@ -148,10 +148,10 @@ def fio() -> None:
 
 
 def shares_beside(title: str, disk: MemoryDisk, load: list[str]) -> None:
-    """The tracer's share of the CPU time, from 3 s into a load that goes on."""
+    """The tracer's share of the CPU time, from 10 s into a load that goes on."""
     def measure() -> Samples:
         with subprocess.Popen(load, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as running:
-            time.sleep(2.5)
+            time.sleep(10)
             with sampled("wbtrace") as samples:
                 time.sleep(SAMPLED_S)
                 assert running.poll() is None
