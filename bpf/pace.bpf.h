@@ -4,7 +4,7 @@
 #include "bpf/state.bpf.h"
 
 #define LARGE_BYTES (32 << 10)
-#define BYTES_PER_SAMPLE (512 << 10)
+#define BYTES_PER_SAMPLE (1 << 20)
 
 enum wbt_pace pace;
 

@@ -8,12 +8,13 @@ namespace {
 
 // Microseconds of CPU time, in the kernel and here, as tests/bench/cost.py shows them.
 constexpr double micros_per_switch = 0.7, micros_per_record = 2.5;
-// Shares of all CPUs. Resting has a price too, so hooks that cost less than the first stay on.
-constexpr double affordable_share = 0.006, sampling_share = 0.002;
+// Of all CPUs. Resting has a price too, so hooks that cost less stay on.
+constexpr double affordable_share = 0.006;
 // A program's start is no load.
 constexpr double tolerated_micros_per_cpu = 2 * millisecond;
 
-// What is usual takes a few samples to learn, so the first rests are short.
+// What is usual takes a few samples to learn, so the first rests are short. Later ones are long, since
+// the kernel patches its code for each hook that comes or goes.
 constexpr int short_rests = 5;
 constexpr Micros shortest_rest = 200 * millisecond, longest_rest = 4 * second;
 
@@ -30,9 +31,7 @@ void Rota::charge(Micros now, std::uint64_t switches, std::uint64_t records) {
 std::optional<Micros> Rota::rest(Micros now) {
     if (now - awake_since_ < sample || debt_ < tolerated_micros_per_cpu * cpus_) return std::nullopt;
     rests_ = std::min(rests_ + 1, 2 * short_rests);
-    const Micros most = std::min(shortest_rest << std::max(rests_ - short_rests, 0), longest_rest);
-    const double repaid_in = cpus_ > 0 ? debt_ / (sampling_share * cpus_) : static_cast<double>(most);
-    return now + static_cast<Micros>(std::min(repaid_in, static_cast<double>(most)));
+    return now + std::min(shortest_rest << std::max(rests_ - short_rests, 0), longest_rest);
 }
 
 }  // namespace wbt

@@ -100,7 +100,7 @@ double share_awake(unsigned cpus, std::uint64_t switches_per_s) {
 TEST(RotaTest, RestsOnlyWhereTheHooksWouldCostMuch) {
     EXPECT_NEAR(share_awake(2, 2000), 1, 0.01);
     EXPECT_NEAR(share_awake(64, 200'000), 1, 0.01);
-    EXPECT_NEAR(share_awake(2, 200'000), 0.03, 0.01);
+    EXPECT_LT(share_awake(2, 200'000), 0.02);
 }
 
 TEST(RotaTest, TakesSamplesHoweverHeavyTheLoad) {
