@@ -127,14 +127,14 @@ static __always_inline void note_flush_asker(struct bio* bio, int device, const 
         set_flush_asker(device, tag);
 }
 
-static __always_inline void read_bio(struct bio* bio, int device, struct bio_facts* facts) {
+static __always_inline void read_bio(struct bio* bio, int device, bool is_sample, struct bio_facts* facts) {
     *facts = (struct bio_facts){.private_data = private_data_of(bio),
                                 .sector = bio->bi_iter.bi_sector - bio->bi_bdev->bd_start_sect,
                                 .flags = plain_flags(bio->bi_opf),
                                 .bytes = bio->bi_iter.bi_size,
                                 .disks = disks_of_device(device),
                                 .is_clone = bio->bi_vcnt == 0};
-    if (is_sampling()) facts->bytes = weight_of_chosen(facts->bytes);
+    if (is_sample) facts->bytes = weight_of_chosen(facts->bytes);
     if (facts->bytes && (facts->flags & REQ_OP_MASK) <= REQ_OP_WRITE) {
         facts->page = read_word((__u64)BPF_CORE_READ(bio, bi_io_vec) +
                                 (__u64)bio->bi_iter.bi_idx * bpf_core_type_size(struct bio_vec));
@@ -214,17 +214,18 @@ static __always_inline bool tag_like_last(struct bio* bio, struct wbt_tag* tag) 
     return true;
 }
 
-static __always_inline void tag_queued(struct bio* bio, int device, bool remapped, struct wbt_tag* tag) {
+static __always_inline void tag_queued(struct bio* bio, int device, bool remapped, struct bio_state* state) {
+    struct wbt_tag* tag = &state->tag;
     struct bio_facts facts;
     if (!remapped) {
         if (tag_like_last(bio, tag)) return;
-        read_bio(bio, device, &facts);
+        read_bio(bio, device, state->is_sample, &facts);
         tag_bio(&facts, address_of(bio), tag);
     } else if (bpf_get_current_task_btf()->flags & PF_WQ_WORKER) {
         // Keep the origin, but learn whether this worker releases throttled bios.
         const __u32 zero = 0;
         struct wbt_tag* late = bpf_map_lookup_elem(&retagging, &zero);
-        read_bio(bio, device, &facts);
+        read_bio(bio, device, state->is_sample, &facts);
         facts.is_clone = true;
         if (late && tag_bio(&facts, address_of(bio), late)) {
             late->origin = tag->origin;
@@ -233,20 +234,24 @@ static __always_inline void tag_queued(struct bio* bio, int device, bool remappe
     }
 }
 
-// The traced device of a bio that is to be tagged, or -1.
-static __always_inline int admit_bio(struct bio* bio) {
-    const bool is_wanted = !is_sampling() || is_chosen(sampler_of(SAMPLER_OF_BIOS), bio->bi_iter.bi_size);
-    if (!is_wanted && !(bio->bi_opf & (REQ_PREFLUSH | REQ_FUA))) return -1;
-    const int device = device_of(bio->bi_bdev->bd_disk);
-    if (is_wanted) return device;
-    // Its flush must not be put down to an earlier asker.
-    if (device >= 0 && device < config.disk_count) flush_askers[device & (WBT_MAX_DISKS - 1)].seal = 0;
-    return -1;
+static __always_inline bool is_read_or_direct(__u32 flags) {
+    return (flags & REQ_OP_MASK) == REQ_OP_READ || (flags & (REQ_IDLE | REQ_META)) == REQ_IDLE;
 }
 
-static __always_inline struct bio_state* state_of_admitted(struct bio* bio, int device) {
-    struct bio_state* state = device >= 0 ? bio_state_of(bio) : 0;
-    if (state && config.may_rest) state->is_sample = is_sampling() && bio->bi_iter.bi_size < LARGE_BYTES;
+// Null unless the bio is on a traced device, and is to be tagged.
+static __always_inline struct bio_state* admit_bio(struct bio* bio, int* device) {
+    struct sampler* sampler = is_sampling() ? sampler_of(SAMPLER_OF_BIOS) : 0;
+    const __u32 flags = bio->bi_opf, bytes = bio->bi_iter.bi_size;
+    const bool is_sampled =
+        sampler && bytes < LARGE_BYTES && (is_read_or_direct(flags) || !extends_burst(sampler));
+    const bool is_wanted = !is_sampled || is_chosen(sampler, bytes);
+    if (!is_wanted && !(flags & (REQ_PREFLUSH | REQ_FUA))) return 0;
+    *device = device_of(bio->bi_bdev->bd_disk);
+    if (*device < 0) return 0;
+    // Its flush must not be put down to an earlier asker.
+    if (!is_wanted && *device < config.disk_count) flush_askers[*device & (WBT_MAX_DISKS - 1)].seal = 0;
+    struct bio_state* state = is_wanted ? bio_state_of(bio) : 0;
+    if (state) state->is_sample = is_sampled;
     return state;
 }
 
@@ -255,14 +260,14 @@ static __always_inline struct bio_state* state_of_admitted(struct bio* bio, int 
 SEC("tp_btf/block_bio_remap")
 int on_remap(__u64* args) {
     struct bio* bio = (void*)args[0];
-    const int device = admit_bio(bio);
-    struct bio_state* state = state_of_admitted(bio, device);
+    int device = -1;
+    struct bio_state* state = admit_bio(bio, &device);
     if (!state) return 0;
     const bool remapped_again = state->bound_for == spot(device, args[2]);
     state->bound_for = spot(device, bio->bi_iter.bi_sector);
     if (!remapped_again && !tag_like_last(bio, &state->tag)) {
         struct bio_facts facts;
-        read_bio(bio, device, &facts);
+        read_bio(bio, device, state->is_sample, &facts);
         state->member_sector = bio->bi_iter.bi_sector;
         // What a stacking driver sends down is never new data, though dm-crypt's bios are no clones.
         const struct wbt_tag* inherited = tag_above(args[1], args[2], &facts);
@@ -280,13 +285,13 @@ int on_remap(__u64* args) {
 SEC("tp_btf/block_bio_queue")
 int on_queue(__u64* args) {
     struct bio* bio = (void*)args[0];
-    const int device = admit_bio(bio);
-    struct bio_state* state = state_of_admitted(bio, device);
+    int device = -1;
+    struct bio_state* state = admit_bio(bio, &device);
     if (!state) return 0;
     const __u64 sector = bio->bi_iter.bi_sector;
     const bool remapped = state->bound_for == spot(device, sector);
     state->bound_for = 0;
-    tag_queued(bio, device, remapped, &state->tag);
+    tag_queued(bio, device, remapped, state);
     note_flush_asker(bio, device, &state->tag);
     if (device >= config.disk_count) remember_stacked(bio, &state->tag);
     return 0;

@@ -1,9 +1,10 @@
-// What the hooks that stay on do at rest: they follow all large I/O, and a sample of the small.
+// What the hooks that stay on do at rest: they follow large I/O and bursts, and a sample of the rest.
 #pragma once
 
 #include "bpf/state.bpf.h"
 
 #define LARGE_BYTES (32 << 10)
+#define WRITES_OF_COMMIT 8
 #define BYTES_PER_SAMPLE (1 << 20)
 
 enum wbt_pace pace;
@@ -18,7 +19,8 @@ static __always_inline bool is_sampling(void) {
 
 struct sampler {
     __s64 bytes_to_go;
-    __u64 last_dirtied;  // a file's mapping
+    __u64 run_of;  // the file's mapping that was last dirtied, or the task that last wrote
+    __u32 run_length;
 };
 
 enum { SAMPLER_OF_BIOS, SAMPLER_OF_PAGES };
@@ -38,4 +40,13 @@ static __always_inline bool is_chosen(struct sampler* sampler, __u32 bytes) {
 
 static __always_inline __u32 weight_of_chosen(__u32 bytes) {
     return bytes && bytes < LARGE_BYTES ? BYTES_PER_SAMPLE : bytes;
+}
+
+// Writeback and a journal can fill a disk's queue before the first request turns out slow. A commit sends
+// only a few writes, and then sleeps.
+static __always_inline bool extends_burst(struct sampler* sampler) {
+    const struct task_struct* task = bpf_get_current_task_btf();
+    const __u64 stint = task->nvcsw << 32 | task->pid;
+    if (sampler->run_of != stint) *sampler = (struct sampler){sampler->bytes_to_go, stint};
+    return ++sampler->run_length > WRITES_OF_COMMIT;
 }

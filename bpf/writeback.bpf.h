@@ -51,9 +51,9 @@ SEC("raw_tp")
 int on_dirty(__u64* args) {
     const __u32 bytes = pages_in_folio(args[0]) << config.page_shift;
     struct sampler* sampler = is_awake() ? 0 : sampler_of(SAMPLER_OF_PAGES);
-    const bool in_run = sampler && sampler->last_dirtied == args[1];
+    const bool in_run = sampler && sampler->run_of == args[1];
     if (in_run && !is_chosen(sampler, bytes)) return 0;
-    if (sampler) sampler->last_dirtied = args[1];
+    if (sampler) sampler->run_of = args[1];
     return count_dirty((in_run ? weight_of_chosen(bytes) : bytes) >> config.page_shift, args[1]);
 }
 

@@ -63,7 +63,7 @@ def test_clients_that_queue_for_a_lock_end_a_rest(tmp_path, always_rests):
     assert queue["worst_ms"] > 2900
 
 
-@pytest.mark.parametrize("kind", ["background", "dirty-throttle", "sync_file_range", "cache-debt", "frozen-file-system", "unlink-large"])
+@pytest.mark.parametrize("kind", ["background", "dirty-throttle", "sync_file_range", "cache-debt", "journal-commit", "frozen-file-system", "unlink-large"])
 def test_it_names_the_planted_cause_from_rest(kind, always_rests):
     cell = plant(kind, "ext4", "watch")
     assert not cell.faults(), cell
