@@ -1,6 +1,6 @@
 """What tracing costs, as ratios to untraced, beside bcc's offcputime and biolatency. Needs root.
 
-    PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [shares] [start] [report] [crowd] [soak]
+    PYTHONPATH=tests python3 tests/bench/cost.py [pipe] [syscall] [pgbench] [fio] [shares] [estimates] [start] [report] [crowd] [soak]
 """
 
 import ctypes
@@ -22,6 +22,7 @@ from typing import Callable, Iterator
 
 from cpu_share import Samples, sampled
 from rig import BUILD, WBTRACE, MemoryDisk, Postgres, report_of, run, wbtrace
+from rig.left_on import left_on, metrics_of, running
 from rig.recording import CROWD, Recording, recording
 
 ROUNDS = int(os.environ.get("ROUNDS", 21))
@@ -183,6 +184,31 @@ def shares() -> None:
         shares_beside("fio", disk, [*fio_job(disk, 600), "--thread"])
 
 
+def estimates_beside(title: str, disk: MemoryDisk, load: list[str]) -> None:
+    """Each metric of a watch that rests, over that of an exact one which sees the same minute."""
+    with ExitStack() as undo:
+        watches = [undo.enter_context(left_on(Path(undo.enter_context(tempfile.TemporaryDirectory())), "--path", disk.path, "--listen", 0, *more))
+                   for more in ([], ["--exact"])]
+        with running(*load):
+            time.sleep(60)
+        time.sleep(6)
+        resting, exact = map(metrics_of, watches)
+    print(f"{title}: {resting['rested_seconds_total']:.0f} s at rest")
+    for family in ("wait_seconds_total", "call_duration_seconds_count", "call_duration_seconds_sum", "disk_bytes_total", "disk_flushes_total"):
+        names = [name for name in resting | exact if name.split("{")[0] == family]
+        errors = [resting.get(name, 0) - exact.get(name, 0) for name in names]
+        if total := sum(exact.get(name, 0) for name in names):
+            misplaced = (sum(map(abs, errors)) - abs(sum(errors))) / 2
+            print(f"  {family:28} {sum(errors) / total:+.1%} in all, {misplaced / total:.1%} under another label", flush=True)
+
+
+def estimates() -> None:
+    with pgbench_server() as (disk, server):
+        estimates_beside("pgbench", disk, server.command("pgbench", "-n", "-c", 4, "-T", 600))
+    with filled_disk() as disk:
+        estimates_beside("fio", disk, [*fio_job(disk, 600), "--thread"])
+
+
 def start() -> None:
     with MemoryDisk() as disk:
         def seconds() -> float:
@@ -243,7 +269,7 @@ def soak() -> None:
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "pipe": lambda: micro("pipe"), "syscall": lambda: micro("syscall"), "pgbench": pgbench, "fio": fio,
-    "shares": shares, "start": start, "report": report, "crowd": crowd, "soak": soak,
+    "shares": shares, "estimates": estimates, "start": start, "report": report, "crowd": crowd, "soak": soak,
 }
 
 if __name__ == "__main__":
