@@ -10,6 +10,7 @@ static __u64 aio_fsync_function;
 // Enters a request in the table before its first issue, so that it can be sighted while it is held.
 SEC("tp_btf/block_rq_insert")
 int on_insert(__u64* args) {
+    if (!is_awake()) return 0;
     struct request* request = (void*)args[0];
     struct wbt_issued held = {};
     const int disk = any_awaited ? classify_request(request, &held.operation) : -1;
@@ -27,6 +28,7 @@ int on_insert(__u64* args) {
 // btrfs takes over a bio's private data, so its direct I/O is known only by what was mapped just before.
 SEC("raw_tp")
 int on_mapping(__u64* args) {
+    if (!is_awake()) return 0;
     struct task_struct* task = bpf_get_current_task_btf();
     const __u64 inode = read_word(args[0]);  // an iomap_iter starts with it
     const bool traced = shares_traced_disk((__u64)BPF_CORE_READ((struct inode*)inode, i_sb));
@@ -56,6 +58,7 @@ GLOBAL note_aio_fsync(__u64 work) {
 
 SEC("raw_tp")
 int on_work_queued(__u64* args) {
+    if (!is_awake()) return 0;
     struct task_struct* task = bpf_get_current_task_btf();
     __u64 number = syscall_number(registers_of(task, true));
     barrier_var(number);
@@ -98,6 +101,7 @@ GLOBAL finish_direct_write(__u64 work) {
 
 SEC("raw_tp")
 int on_work_start(__u64* args) {
+    if (!is_awake()) return 0;
     const __u64 work = args[0];
     if (aio_fsync_function && (__u64)BPF_CORE_READ((struct work_struct*)work, func) == aio_fsync_function &&
         bpf_core_type_exists(struct fsync_iocb)) {

@@ -242,8 +242,10 @@ static __always_inline bool is_read_or_direct(__u32 flags) {
 static __always_inline struct bio_state* admit_bio(struct bio* bio, int* device) {
     struct sampler* sampler = is_sampling() ? sampler_of(SAMPLER_OF_BIOS) : 0;
     const __u32 flags = bio->bi_opf, bytes = bio->bi_iter.bi_size;
-    const bool is_sampled =
-        sampler && bytes < LARGE_BYTES && (is_read_or_direct(flags) || !extends_burst(sampler));
+    // A kernel thread sends those of a process only when a cgroup's limit has held them back.
+    const bool is_sampled = sampler && bytes < LARGE_BYTES &&
+                            (is_read_or_direct(flags) ? !(bpf_get_current_task_btf()->flags & PF_WQ_WORKER)
+                                                      : !extends_burst(sampler));
     const bool is_wanted = !is_sampled || is_chosen(sampler, bytes);
     if (!is_wanted && !(flags & (REQ_PREFLUSH | REQ_FUA))) return 0;
     *device = device_of(bio->bi_bdev->bd_disk);
@@ -350,6 +352,7 @@ static __always_inline void repair_completion(const struct wbt_issued* missed, _
 
 SEC("tp_btf/block_rq_issue")
 int on_issue(__u64* args) {
+    if (!is_awake()) return 0;
     struct request* request = (void*)args[0];
     struct wbt_issued now = {};
     const int disk = classify_request(request, &now.operation);
@@ -369,6 +372,7 @@ int on_issue(__u64* args) {
 
 SEC("tp_btf/block_rq_requeue")
 int on_requeue(__u64* args) {
+    if (!is_awake()) return 0;
     struct wbt_issued* entry = issue_of((void*)args[0]);
     if (entry) entry->at = 0;
     return 0;

@@ -229,7 +229,7 @@ struct wbt_traffic {
     __u32 unsent_requests[WBT_OP_DISCARD + 1], unsent_bytes[WBT_OP_DISCARD + 1];
 };
 
-// How much the hooks do. At rest the costly ones are detached, and a fast request is only counted.
+// How much the hooks do. At rest the costly ones do nothing, and a fast request is only counted.
 enum wbt_pace {
     WBT_AWAKE,
     WBT_RESTING,

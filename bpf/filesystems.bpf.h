@@ -22,6 +22,7 @@ int on_commit_start(__u64* args) {
 // Fires once the commit is on disk, just before its waiters are woken.
 SEC("raw_tp")
 int on_commit_done(__u64* args) {
+    if (!is_awake()) return 0;
     struct task_struct* task = bpf_get_current_task_btf();
     const struct wbt_thread* thread = find_thread(task);
     if (!thread || !thread->role_since || !thread->touched.disks) return 0;
@@ -35,34 +36,46 @@ int on_commit_done(__u64* args) {
 // system. They differ in what the tracepoint's first argument is.
 SEC("raw_tp")
 int on_superblock_work(__u64* args) {
+    if (!is_awake()) return 0;
     return touch(file_system_of(args[0]), 0);
 }
 
 SEC("raw_tp")
 int on_inode_work(__u64* args) {
+    if (!is_awake()) return 0;
+    return touch_inode((void*)args[0]);
+}
+
+// Even at rest: what follows may take seconds, and never sleep.
+SEC("raw_tp")
+int on_eviction(__u64* args) {
     return touch_inode((void*)args[0]);
 }
 
 SEC("raw_tp")
 int on_file_work(__u64* args) {
+    if (!is_awake()) return 0;
     return touch_inode((void*)inode_of_file(args[0]));
 }
 
 // xfs_mount or btrfs_fs_info.
 SEC("raw_tp")
 int on_mount_work(__u64* args) {
+    if (!is_awake()) return 0;
     return touch(victim_at(args[0]), 0);
 }
 
 // xfs_inode and xlog both start with their xfs_mount.
 SEC("raw_tp")
 int on_xfs_work(__u64* args) {
+    if (!is_awake()) return 0;
     return touch(victim_at(read_word(args[0])), 0);
 }
 
 // Catches a directory's lock and a frozen file system, which are taken before any hook above fires.
 SEC("raw_tp")
 int on_contention(__u64* args) {
+    if (!is_awake()) return 0;
     const __u32 flags = args[1];
     if (flags & LCB_F_SPIN || !(flags & LCB_F_READ_OR_WRITE)) return 0;
     if (flags & LCB_F_PERCPU) return touch(victim_at(args[0]), 0);

@@ -5,6 +5,7 @@
 #include "bpf/compat.bpf.h"
 
 #define LARGEST_KERNEL_IMAGE (128 << 20)
+#define LARGEST_STACK (16 << 10)
 
 // Tasks, files and inodes lie where RAM is mapped as a whole. Terabytes above are the mappings of devices,
 // among others such as this variable's.
@@ -17,6 +18,16 @@ static __always_inline __u64 in_ram(__u64 guess) {
 }
 
 #define READ_GUESS(pointer, field) ((void*)in_ram((__u64)BPF_CORE_READ(pointer, field)))
+
+// The array of pages lies at least 32 TiB above where the mappings of devices start, and below the fixed ones.
+static __always_inline __u64 in_page_array(__u64 guess) {
+    return guess > address_of(&end_of_ram) + (16ULL << 40) && guess < 0xfffffe0000000000 ? guess : 0;
+}
+
+static __always_inline bool is_on_stack_of(struct task_struct* task, __u64 guess) {
+    const __u64 stack = (__u64)BPF_CORE_READ(task, stack);
+    return stack && guess - stack < LARGEST_STACK;
+}
 
 static __always_inline bool is_in_kernel_image(__u64 guess) {
     const __u64 known = (__u64)BPF_CORE_READ((struct task_struct*)bpf_get_current_task(), sched_class);

@@ -145,7 +145,9 @@ struct wait_queue_head { struct list_head head; };
 struct wait_queue_entry { void *private; struct list_head entry; };
 struct wait_page_queue { struct wait_queue_entry wait; };
 struct kiocb { struct file *ki_filp; void *ki_complete; };
-struct iomap_dio { struct kiocb *iocb; struct { struct work_struct work; } aio; };
+struct iomap_dio {
+    struct kiocb *iocb; struct { struct task_struct *waiter; } submit; struct { struct work_struct work; } aio;
+};
 struct iomap_dio_simple { struct bio bio; };
 struct kioctx { struct wait_queue_head wait; unsigned long user_id, mmap_base; };
 struct aio_kiocb { struct kioctx *ki_ctx; };

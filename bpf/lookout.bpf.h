@@ -6,8 +6,16 @@
 // Searching a stack is dear, so a call without a descriptor must have slept this long.
 #define SHORTEST_SEARCHED_NS 10000000
 
-// When the oldest sleep on a victim's file system began. User space sets it to the present before a round.
+// When the oldest call that sleeps on a victim's file system began, as far as is known. User space sets it to
+// the present before a round.
 __u64 oldest_sleep;
+
+// A long call can be made of short sleeps. To take two calls for one only ends a rest.
+static __always_inline __u64 identity_of_call(struct task_struct* task, const struct activity* activity) {
+    if (BPF_CORE_READ(task, flags) & PF_IO_WORKER) return 0;
+    if (activity->call == WBT_CALL_READ || activity->call == WBT_CALL_WRITE) return activity->signature;
+    return mix(activity->signature, BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, utime));
+}
 
 GLOBAL look_at_task(__u64 address) {
     struct task_struct* task = (void*)address;
@@ -21,11 +29,14 @@ GLOBAL look_at_task(__u64 address) {
         struct activity activity = {};
         struct located found = {};
         activity_of_sleeper(address, &activity);
-        if (!activity.file && bpf_ktime_get_ns() - sleep->since < SHORTEST_SEARCHED_NS) return 0;
+        const __u64 call = identity_of_call(task, &activity);
+        if (!call || call != sleep->call) sleep->call_since = sleep->since;
+        sleep->call = call;
+        if (!activity.file && bpf_ktime_get_ns() - sleep->call_since < SHORTEST_SEARCHED_NS) return 0;
         sleep->on_victim = locate_sleeper(task, &activity, &found);
         sleep->is_placed = true;
     }
-    if (sleep->on_victim && sleep->since < oldest_sleep) oldest_sleep = sleep->since;
+    if (sleep->on_victim && sleep->call_since < oldest_sleep) oldest_sleep = sleep->call_since;
     return 0;
 }
 
@@ -52,7 +63,7 @@ static long forget_backend(void* map, const __u32* pid, struct wbt_backend* back
     return 0;
 }
 
-// What the hooks left open as they were detached has ended unseen. The argument is true before they return.
+// What the hooks left open as they came to rest has ended unseen. The argument is true before they wake.
 SEC("raw_tp")
 int forget_waits(__u64* args) {
     if (!args[0]) return bpf_for_each_map_elem(&threads, forget_touch, 0, 0);

@@ -12,9 +12,9 @@ static __always_inline void send_mark(struct wbt_thread* thread, struct task_str
     close_sleep(mark, task->pid);
 }
 
-// A freeze can be over before its victims have ended a rest. It writes out what is dirty on its way.
+// A freeze can be over before its victims have ended a rest. It syncs the file system on its way.
 SEC("raw_tp")
-int on_freeze_writeback(__u64* args) {
+int on_file_system_sync(__u64* args) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct activity activity = {};
     struct located found = {};

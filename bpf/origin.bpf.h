@@ -117,9 +117,16 @@ GLOBAL inspect_page(__u64 page, struct page_facts* facts) {
 }
 
 // In direct I/O, bi_private is most often an iomap_dio, which starts with a kiocb, which starts with
-// the file. The first two may be on a stack.
+// the file. The kiocb of a synchronous call is on its caller's stack.
+GLOBAL may_be_kiocb(__u64 address, __u64 private_data) {
+    if (in_ram(address) || is_on_stack_of((void*)bpf_get_current_task(), address)) return true;
+    struct iomap_dio* direct = (void*)in_ram(private_data);
+    return bpf_core_type_exists(struct iomap_dio) && is_on_stack_of(READ_GUESS(direct, submit.waiter), address);
+}
+
 static __always_inline __u64 file_behind(__u64 private_data) {
-    return in_ram(read_word(read_word(private_data)));
+    const __u64 kiocb = read_word(private_data);
+    return may_be_kiocb(kiocb, private_data) ? in_ram(read_word(kiocb)) : 0;
 }
 
 // Behind any other bio lies some other structure, which may happen to have the O_DIRECT bit.

@@ -1,4 +1,4 @@
-// What the hooks that stay on do at rest: they follow large I/O and bursts, and a sample of the rest.
+// At rest most hooks return at once. The others follow large I/O and bursts, and a sample of the rest.
 #pragma once
 
 #include "bpf/state.bpf.h"
@@ -13,8 +13,9 @@ static __always_inline bool is_awake(void) {
     return !config.may_rest || pace == WBT_AWAKE;
 }
 
+// Not beneath device mapper or md, where a bio would take the origin of an earlier one at its sector.
 static __always_inline bool is_sampling(void) {
-    return config.may_rest && pace == WBT_RESTING;
+    return config.may_rest && !any_stacked() && pace == WBT_RESTING;
 }
 
 struct sampler {

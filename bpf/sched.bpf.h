@@ -119,7 +119,7 @@ static __always_inline __u64 inode_of_awaited_page(__u64 stack) {
     }
     struct page_facts page = {};
     if (word < WORDS_TO_PAGE_WAIT)
-        inspect_page(read_word(entry - OFFSET_OF(struct wait_page_queue, wait)), &page);
+        inspect_page(in_page_array(read_word(entry - OFFSET_OF(struct wait_page_queue, wait))), &page);
     return page.inode;
 }
 
@@ -193,6 +193,7 @@ MAP(switch_counts, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, __u64);
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64* args) {
+    if (!is_awake()) return 0;
     const __u32 zero = 0;
     __u64* count = config.may_rest ? bpf_map_lookup_elem(&switch_counts, &zero) : 0;
     if (count) ++*count;
@@ -216,6 +217,7 @@ int on_switch(__u64* args) {
 // In an interrupt the current task is a bystander; the analysis follows only waits that a task ends.
 SEC("tp_btf/sched_waking")
 int on_waking(__u64* args) {
+    if (!is_awake()) return 0;
     struct task_struct* task = (void*)args[0];
     struct task_struct* waker = bpf_get_current_task_btf();
     if (!runs_server(task) || !wake_backend(address_of(task), is_in_own_call(waker, address_of(args))))

@@ -22,10 +22,6 @@ struct stacked_bio {
 
 MAP(stacked_bios, BPF_MAP_TYPE_LRU_HASH, 16384, struct stacked_key, struct stacked_bio);
 
-static __always_inline bool any_stacked(void) {
-    return config.device_count > config.disk_count;
-}
-
 static __always_inline bool same_origin(const struct wbt_tag* a, const struct wbt_tag* b) {
     return a->origin.file == b->origin.file && a->origin.actor.pid == b->origin.actor.pid &&
            a->origin.actor.task == b->origin.actor.task && a->origin.reason == b->origin.reason &&

@@ -15,6 +15,10 @@
 
 const volatile struct wbt_config config = {};
 
+static __always_inline bool any_stacked(void) {
+    return config.device_count > config.disk_count;
+}
+
 struct wbt_loss_counter losses[WBT_LOSS_KINDS];
 
 // The kernel sometimes passes over a hook. These are the times that a later hook saw it, and made up

@@ -9,6 +9,7 @@
 
 #define STACK_WORDS_SEARCHED 512
 #define SIGHTED_SLOTS 4096
+#define LONGEST_UNSIGHTED_NS 400000000
 #define TAGS_PER_RUN 128
 #define JBD2_PREFIX 0x2f3264626aULL  // "jbd2/"
 
@@ -68,6 +69,7 @@ static __always_inline bool sleeps_on(struct task_struct* task, __u64 switches) 
 // A sleep as the lookout first saw it. Threads with the same low tid bits take it from each other.
 struct sighted_sleep {
     __u64 since;
+    __u64 call, call_since;  // these outlast the sleep
     __u32 tid, switches;
     bool is_placed, on_victim;
 };
@@ -85,7 +87,9 @@ static __always_inline struct sighted_sleep* sight_sleep(struct task_struct* tas
     if (sleep->tid == tid && sleep->switches == switches) return sleep;
     const __u64 now = bpf_ktime_get_ns();
     const __s64 age = time_off_cpu(task), unseen = looked_at ? now - looked_at : 0;
-    *sleep = (struct sighted_sleep){now - (age < 0 ? 0 : age < unseen ? age : unseen), tid, switches};
+    const __u64 since = now - (age < 0 ? 0 : age < unseen ? age : unseen);
+    const __u64 call = sleep->tid == tid && since - sleep->since < LONGEST_UNSIGHTED_NS ? sleep->call : 0;
+    *sleep = (struct sighted_sleep){since, call, sleep->call_since, tid, switches};
     return sleep;
 }
 
@@ -212,9 +216,11 @@ GLOBAL adopt_request(__u64 slot, __u64 queue, int disk) {
                                .bytes = BPF_CORE_READ(request, __data_len),
                                .disk = disk,
                                .operation = operation_of(BPF_CORE_READ(request, cmd_flags))};
-    if (bpf_map_update_elem(&issued, &address, &found, BPF_NOEXIST)) return 0;
-    adopt_bio((__u64)BPF_CORE_READ(request, bio), &found);
     struct wbt_issued* entry = issue_of(request);
+    if (entry ? entry->at : bpf_map_update_elem(&issued, &address, &found, BPF_NOEXIST)) return 0;
+    if (entry) *entry = found;
+    adopt_bio((__u64)BPF_CORE_READ(request, bio), &found);
+    entry = issue_of(request);
     if (entry && entry->at == found.at && !is_in_disk(request)) entry->at = 0;
     return 0;
 }

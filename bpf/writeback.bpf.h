@@ -160,10 +160,12 @@ int on_writeback_end(__u64* args) {
 
 SEC("raw_tp")
 int on_dirty_throttle(__u64* args) {
+    if (!is_awake()) return 0;
     return touch(victim_at((__u64)BPF_CORE_READ((struct bdi_writeback*)args[0], bdi)), 0);
 }
 
 SEC("raw_tp")
 int on_wait_for_writeback(__u64* args) {
+    if (!is_awake()) return 0;
     return args[1] ? touch_inode(BPF_CORE_READ((struct address_space*)args[1], host)) : 0;
 }

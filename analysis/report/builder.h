@@ -26,7 +26,6 @@ struct UntimedCalls {
     double count = 0;
     CallName call = CallName::none;
     Micros duration = 0;
-    bool are_stalls = false;
     PerCause<double> waited_ms{};  // by each of them
 };
 

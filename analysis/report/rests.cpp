@@ -14,11 +14,12 @@ void RestSamples::add(const Rest& rest) {
 }
 
 double RestSamples::weight_of(Span call) const {
-    // A longer one tends to end the rest, and is then counted for itself.
-    constexpr Micros longest_untimed = 50 * millisecond;
-    if (call.length() >= longest_untimed) return 0;
+    // Of one that began at rest, the cause was not seen.
     for (auto sample = samples_.rbegin(); sample != samples_.rend() && call.to <= sample->span.to; ++sample) {
-        if (call.to > sample->span.from) return sample->weight;
+        if (call.from < sample->span.from) continue;
+        // The longer a call, the less often it fits. A long one tends to end a rest, and then counts itself.
+        const double fitting = 1 - to_seconds(call.length()) / to_seconds(sample->span.length());
+        return fitting > 0.5 ? sample->weight / fitting : 0;
     }
     return 0;
 }

@@ -110,7 +110,7 @@ std::string verdict_of(const Report& report) {
         case RunOutcome::healthy:
             if (report.load) return "Healthy: the load was not held up beyond what is usual for it.";
             return fmt::format("Healthy: {}. A pause inside the application would show only with a load.",
-                               report.waited_ms > 0
+                               report.waited_ms > 0 || report.rested_s > 0
                                    ? "nobody was held up on this file system beyond what is usual for them"
                                    : "nothing waited on this file system");
         case RunOutcome::unknown:

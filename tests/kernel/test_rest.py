@@ -63,6 +63,35 @@ def test_clients_that_queue_for_a_lock_end_a_rest(tmp_path, always_rests):
     assert queue["worst_ms"] > 2900
 
 
+@pytest.mark.parametrize("engine", ["psync", "libaio"])
+def test_a_disk_that_hangs_at_rest_is_blamed_each_time(tmp_path, always_rests, engine):
+    with SlowDisk() as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, "--threshold", "1min") as watch:
+        with running("fio", "--name=w", f"--filename={disk.path}/f", "--size=8m", "--overwrite=1", "--direct=1", "--rw=randwrite",
+                     f"--ioengine={engine}", "--iodepth=4", "--time_based", "--runtime=200", "--thread"):
+            for _ in range(3):
+                wait_for_rest(watch, total_of(watch, "rested_seconds_total") + 2)
+                disk.freeze(1)
+            time.sleep(1)
+            report = watch.report()
+    stalls = [stall for stall in report["stalls"] if stall["duration_ms"] > 800]
+    assert len({round(stall["start_s"]) for stall in stalls}) >= 3
+    assert all(blamed_ms(stall["blame"], cause="unexplained") < 0.2 * stall["duration_ms"] for stall in stalls), stalls
+
+
+def test_a_long_call_of_short_sleeps_ends_a_rest(tmp_path, always_rests):
+    with SlowDisk(mib_per_s=40) as disk:
+        run("xfs_io", "-f", disk.path / "f", "-c", "pwrite -q -b 1m 0 64m", "-c", "fsync", "-c", "fadvise -d 0 64m")
+        run("blockdev", "--setra", 32, disk.device)
+        with left_on(tmp_path, "--path", disk.path, "--listen", 0, "--threshold", "1min") as watch:
+            wait_for_rest(watch, 8)
+            began = time.monotonic()
+            run("dd", f"if={disk.path}/f", "of=/dev/null", "bs=64M")
+            took_ms = 1000 * (time.monotonic() - began)
+            time.sleep(1)
+            report = watch.report()
+    assert max(stall["duration_ms"] for stall in report["stalls"]) > 0.7 * took_ms
+
+
 @pytest.mark.parametrize("kind", ["background", "dirty-throttle", "sync_file_range", "cache-debt", "journal-commit", "frozen-file-system", "unlink-large"])
 def test_it_names_the_planted_cause_from_rest(kind, always_rests):
     cell = plant(kind, "ext4", "watch")

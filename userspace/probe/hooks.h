@@ -8,16 +8,13 @@
 
 namespace wbt {
 
-// A steady hook stays on at rest, since a later stall's blame needs what it sees.
-enum class HookKind { steady, rests, times_async_io /* and rests */ };
-
 // One that a kernel may lack, and what the answer loses without it.
 struct OptionalHook {
     std::string_view program;
     std::vector<std::string_view> tracepoints;  // the names it has had; the first that attaches is used
     std::string_view file_system;               // it matters only on this type; empty for all
     std::string_view without_it;                // empty when other hooks cover for it
-    HookKind kind = HookKind::steady;
+    bool times_async_io = false;
 };
 
 const std::vector<OptionalHook>& optional_hooks();

@@ -15,7 +15,7 @@ struct Outlook {
         bool is_stuck = false;          // it has requests, and has completed none since
     };
 
-    std::optional<double> oldest_sleep;  // the age of that on a victim's file system
+    std::optional<double> oldest_sleep;  // the age of its call, of those on a victim's file system
     std::vector<OfDisk> disks;
     bool is_blind = false;  // it could not see every task, or time every request
     Micros took = 0;

@@ -200,10 +200,10 @@ Result<void> Session::attach(const Storage& storage) {
             ::open(fmt::format("/sys/block/{}", disk.name).c_str(), O_PATH | O_CLOEXEC));
     unwinder_ = UniqueFd(
         bpf_link_create(bpf_program__fd(programs_->progs.unwind_sleepers), 0, BPF_TRACE_ITER, nullptr));
-    const auto attach_to = [&](const char* tracepoint, const bpf_program* program, bool rests) {
-        Hook hook{tracepoint, bpf_program__fd(program), rests, UniqueFd()};
-        if (!hook.attach()) return false;
-        hooks_.push_back(std::move(hook));
+    const auto attach_to = [&](const char* tracepoint, const bpf_program* program) {
+        UniqueFd link(bpf_raw_tracepoint_open(tracepoint, bpf_program__fd(program)));
+        if (!link) return false;
+        links_.push_back(std::move(link));
         return true;
     };
     const auto types = file_system_types(storage);
@@ -211,9 +211,9 @@ Result<void> Session::attach(const Storage& storage) {
         if (!types.contains(hook.file_system)) continue;
         const bpf_program* program = bpf_object__find_program_by_name(programs_->obj, hook.program.data());
         const bool attached = std::ranges::any_of(hook.tracepoints, [&](std::string_view name) {
-            return !switched_off(name) && attach_to(name.data(), program, hook.kind != HookKind::steady);
+            return !switched_off(name) && attach_to(name.data(), program);
         });
-        if (!attached && hook.kind == HookKind::times_async_io) times_async_io_ = false;
+        if (!attached && hook.times_async_io) times_async_io_ = false;
         if (!attached && !hook.without_it.empty()) {
             limitations_.push_back(
                 fmt::format("the kernel has no {} tracepoint: {}", hook.tracepoints[0], hook.without_it));
@@ -221,7 +221,7 @@ Result<void> Session::attach(const Storage& storage) {
     }
 
     if (bpf_program__autoload(programs_->progs.on_timer) &&
-        !attach_to("hrtimer_expire_entry", programs_->progs.on_timer, false))
+        !attach_to("hrtimer_expire_entry", programs_->progs.on_timer))
         limitations_.emplace_back(
             "the kernel has no hrtimer_expire_entry tracepoint: a busy process's log is counted late, and "
             "watch misses an unlink that never sleeps");
@@ -231,9 +231,7 @@ Result<void> Session::attach(const Storage& storage) {
     for (const bpf_program* program :
          {all.on_task_freed, all.on_complete, all.on_requeue, all.on_issue, all.on_insert, all.on_split,
           all.on_queue, all.on_remap, all.on_waking, all.on_switch, all.on_call_exit, all.on_call_entry}) {
-        const std::array steady{all.on_task_freed, all.on_complete, all.on_split, all.on_queue, all.on_remap};
-        if (bpf_program__autoload(program) &&
-            !attach_to(nullptr, program, std::ranges::count(steady, program) == 0)) {
+        if (bpf_program__autoload(program) && !attach_to(nullptr, program)) {
             return fail_errno(errno, fmt::format("cannot attach to {}", bpf_program__section_name(program)),
                               run_as_root);
         }

@@ -79,10 +79,10 @@ class Session final : public RecordSource {
     Outlook look();
     // Of context switches, while awake.
     std::uint64_t take_switches();
-    // Detaches the costly hooks.
+    // The costly hooks return at once, but stay attached: to attach one, the kernel patches its running code.
     void rest();
-    // Attaches them again; sweep() should follow. False when one could not be.
-    bool wake();
+    // sweep() should follow.
+    void wake();
 
     // How often, machine-wide, the kernel is known to have passed over one of the programs.
     std::uint64_t take_skipped_hooks();
@@ -98,15 +98,6 @@ class Session final : public RecordSource {
     void renew_names() override;
 
   private:
-    struct Hook {
-        const char* tracepoint;  // null where the program names it
-        int program;
-        bool rests;
-        UniqueFd link;
-
-        bool attach();
-    };
-
     Session() = default;
     Result<void> load(const Storage& storage, const SessionOptions& options, bool with_queries);
     Result<void> map_ring();
@@ -118,7 +109,7 @@ class Session final : public RecordSource {
     std::array<const volatile unsigned long*, 2> ring_positions_{};
     unsigned long drain_until_ = 0;
     const RecordSink* sink_ = nullptr;
-    std::vector<Hook> hooks_;
+    std::vector<UniqueFd> links_;
     UniqueFd unwinder_;
     std::vector<UniqueFd> disk_folders_;  // in sysfs
     std::vector<wbt_traffic> traffic_taken_;

@@ -31,11 +31,6 @@ bool has_requests(const UniqueFd& folder) {
 
 }  // namespace
 
-bool Session::Hook::attach() {
-    if (!link) link = UniqueFd(bpf_raw_tracepoint_open(tracepoint, program));
-    return static_cast<bool>(link);
-}
-
 bool Session::may_rest() const {
     return programs_->rodata->config.may_rest != 0;
 }
@@ -75,17 +70,13 @@ std::uint64_t Session::take_switches() {
 }
 
 void Session::rest() {
-    for (auto hook = hooks_.rbegin(); hook != hooks_.rend(); ++hook) {
-        if (hook->rests) hook->link = UniqueFd();
-    }
     std::atomic_ref(programs_->bss->pace) = WBT_RESTING;
     run_once(programs_->progs.forget_waits, 0);
 }
 
-bool Session::wake() {
+void Session::wake() {
     run_once(programs_->progs.forget_waits, 1);
     std::atomic_ref(programs_->bss->pace) = WBT_AWAKE;
-    return std::ranges::all_of(hooks_, &Hook::attach);
 }
 
 }  // namespace wbt

@@ -7,7 +7,7 @@ namespace wbt {
 namespace {
 
 // Well short of any incident, so that the hooks see nearly all of one.
-constexpr double long_wait = 30 * millisecond;
+constexpr double long_wait = 30 * millisecond, spike = 10 * millisecond;
 // A hiccup earns a short watch. Longer trouble earns as much again, since it tends to come in waves.
 constexpr Micros shortest_alarm = 150 * millisecond, longest_alarm = 3 * second;
 
@@ -21,6 +21,7 @@ constexpr Micros time_to_judge = 2500 * millisecond;
 }  // namespace
 
 bool Lookout::Gauge::add(Micros now, std::optional<double> micros) {
+    is_spiking_ = false;
     if (risen_at_) {
         if (micros) risen_ += (*micros - risen_) / ++risen_samples_;
         if (now - *risen_at_ < time_to_judge) return false;
@@ -34,6 +35,7 @@ bool Lookout::Gauge::add(Micros now, std::optional<double> micros) {
     const double limit = rise_factor * usual_ + rise_margin;
     high_ <<= 1;
     high_[0] = is_known && micros > limit;
+    is_spiking_ = high_[0] && (high_[1] || micros >= spike);
     if (micros) {
         usual_samples_ = std::min(usual_samples_ + 1, samples_remembered);
         usual_ += ((is_known ? std::min(*micros, rise_factor * usual_) : *micros) - usual_) / usual_samples_;
@@ -60,13 +62,14 @@ bool Lookout::Disk::has_stopped(const Outlook::OfDisk& seen) {
 }
 
 void Lookout::add(Micros now, const Outlook& outlook) {
-    bool is_acute = outlook.is_blind || outlook.oldest_sleep >= long_wait;
     bool has_risen = sleeps_.add(now, outlook.oldest_sleep);
+    bool is_acute = outlook.is_blind || outlook.oldest_sleep >= long_wait || sleeps_.is_spiking();
     disks_.resize(outlook.disks.size());
     for (std::size_t index = 0; index < disks_.size(); ++index) {
         const Outlook::OfDisk& seen = outlook.disks[index];
-        is_acute |= disks_[index].has_stopped(seen) || seen.latency >= long_wait;
-        has_risen |= disks_[index].latency.add(now, seen.latency);
+        Disk& disk = disks_[index];
+        has_risen |= disk.latency.add(now, seen.latency);
+        is_acute |= disk.has_stopped(seen) || seen.latency >= long_wait || disk.latency.is_spiking();
     }
     if (!is_acute && !has_risen) return;
     if (now > alarmed_until_) alarmed_since_ = now;

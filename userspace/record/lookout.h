@@ -20,12 +20,15 @@ class Lookout {
       public:
         // True when it has just turned out to have risen.
         bool add(Micros now, std::optional<double> micros);
+        // An incident of a second would be mostly over before it had risen.
+        bool is_spiking() const { return is_spiking_; }
 
       private:
         double usual_ = 0, risen_ = 0;  // means
         int usual_samples_ = 0, risen_samples_ = 0;
         std::bitset<20> high_;  // at the latest looks
         std::optional<Micros> risen_at_;
+        bool is_spiking_ = false;
     };
 
     struct Disk {

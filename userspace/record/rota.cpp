@@ -13,8 +13,7 @@ constexpr double affordable_share = 0.006;
 // A program's start is no load.
 constexpr double tolerated_micros_per_cpu = 2 * millisecond;
 
-// What is usual takes a few samples to learn, so the first rests are short. Later ones are long, since
-// the kernel patches its code for each hook that comes or goes.
+// What is usual takes a few samples to learn, so the first rests are short.
 constexpr int short_rests = 5;
 constexpr Micros shortest_rest = 200 * millisecond, longest_rest = 4 * second;
 

@@ -48,7 +48,7 @@ void Vigil::sweep(bool with_backends) {
 }
 
 void Vigil::wake(bool for_trouble) {
-    const bool attached = session_.wake();
+    session_.wake();
     const Micros now = trace_now();
     sweep(for_trouble);
     sink_(Rest{now, now - rest_told_until_, for_trouble ? 0 : Rota::sample});
@@ -56,21 +56,15 @@ void Vigil::wake(bool for_trouble) {
     decoder_.take_records();
     rota_.wake(now);
     rest_until_.reset();
-    if (attached) return;
-    sink_(Loss{now, now - rest_told_until_, 1, "hooks_refused"});
-    rest(now + second);
 }
 
 void Vigil::rest_if_due() {
     if (rest_until_) return;
     const Micros now = trace_now();
     rota_.charge(now, session_.take_switches(), decoder_.take_records());
-    if (const auto until = is_needed(now) ? std::nullopt : rota_.rest(now)) rest(*until);
-}
-
-void Vigil::rest(Micros until) {
-    rest_told_until_ = trace_now();
-    rest_until_ = until;
+    rest_until_ = is_needed(now) ? std::nullopt : rota_.rest(now);
+    if (!rest_until_) return;
+    rest_told_until_ = now;
     session_.rest();
 }
 

@@ -35,7 +35,6 @@ class Vigil {
     }
     void sweep(bool with_backends);
     void wake(bool for_trouble);
-    void rest(Micros until);
 
     Session& session_;
     Decoder& decoder_;

@@ -21,22 +21,6 @@ void absorb(Entry& known, Entry more) {
     known.dates = dates, known.ongoing = ongoing, known.worst_ms = worst_ms, known.held_ms = held_ms;
 }
 
-std::vector<Entry> each_once(std::vector<Entry> entries) {
-    std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.dates.from; });
-    std::vector<Entry> distinct;
-    std::map<std::pair<std::string, std::string>, std::size_t> latest;  // by host and mount
-    for (Entry& entry : entries) {
-        const auto [place, is_first] = latest.try_emplace({entry.host, entry.victim.mount});
-        if (!is_first && is_same_incident(distinct[place->second].dates, entry.dates)) {
-            absorb(distinct[place->second], std::move(entry));
-        } else {
-            place->second = distinct.size();
-            distinct.push_back(std::move(entry));
-        }
-    }
-    return distinct;
-}
-
 std::string local_date(Micros unix_time) {
     return fmt::format("{:%Y-%m-%d %H:%M:%S %Z}", fmt::localtime(unix_time / second));
 }
@@ -90,6 +74,22 @@ Json offender_json(const Offender& offender) {
 }
 
 }  // namespace
+
+std::vector<Entry> each_once(std::vector<Entry> entries) {
+    std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.dates.from; });
+    std::vector<Entry> distinct;
+    std::map<std::pair<std::string, std::string>, std::size_t> latest;  // by host and mount
+    for (Entry& entry : entries) {
+        const auto [place, is_first] = latest.try_emplace({entry.host, entry.victim.mount});
+        if (!is_first && is_same_incident(distinct[place->second].dates, entry.dates)) {
+            absorb(distinct[place->second], std::move(entry));
+        } else {
+            place->second = distinct.size();
+            distinct.push_back(std::move(entry));
+        }
+    }
+    return distinct;
+}
 
 Logbook logbook_of(std::vector<Entry> entries, std::size_t traces) {
     Logbook logbook{traces, each_once(std::move(entries))};

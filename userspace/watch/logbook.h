@@ -20,6 +20,9 @@ struct Logbook {
     std::vector<Offender> offenders;  // worst first
 };
 
+// Oldest first, with those joined that are one incident.
+std::vector<Entry> each_once(std::vector<Entry> entries);
+
 Logbook logbook_of(std::vector<Entry> entries, std::size_t traces);
 
 std::string logbook_text(const Logbook& logbook);

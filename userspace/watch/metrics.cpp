@@ -97,12 +97,6 @@ struct Metrics::State {
         series->Increment(static_cast<double>(request.bytes));
     }
 
-    void count_stalls(const PerCause<double>& ms, double count) {
-        for (std::size_t cause = 0; cause < cause_count; ++cause)
-            stalled[cause]->Increment(count * ms[cause] / 1000);
-        stalls[std::ranges::max_element(ms) - ms.begin()]->Increment(count);
-    }
-
     void take_disks(const std::vector<Disk>& present) {
         disks.clear();
         for (const Disk& disk : present) {
@@ -123,7 +117,8 @@ struct Metrics::State {
 
     void take_mounts(const std::vector<FileSystem>& present) {
         const std::lock_guard lock(victims_mutex);
-        std::set<std::string> labels;
+        series_of({});
+        std::set<std::string> labels{mount_label("")};
         for (const FileSystem& system : present) {
             series_of({system.mount_point});
             labels.insert(mount_label(system.mount_point));
@@ -258,7 +253,9 @@ void Metrics::count_call(CallName call, Micros duration) {
 }
 
 void Metrics::count_stall(const Stall& stall) {
-    state_->count_stalls(sum_by_cause(stall.blame), 1);
+    const PerCause<double> ms = sum_by_cause(stall.blame);
+    for (std::size_t cause = 0; cause < cause_count; ++cause) state_->stalled[cause]->Increment(ms[cause] / 1000);
+    state_->stalls[std::ranges::max_element(ms) - ms.begin()]->Increment();
 }
 
 void Metrics::count_untimed(const UntimedCalls& calls) {
@@ -266,7 +263,6 @@ void Metrics::count_untimed(const UntimedCalls& calls) {
         state_->waited[cause]->Increment(calls.count * calls.waited_ms[cause] / 1000);
     double whole = 0;
     state_->untimed_fraction = std::modf(state_->untimed_fraction + calls.count, &whole);
-    if (calls.are_stalls) state_->count_stalls(calls.waited_ms, whole);
     const std::vector<double>& bounds = state_->bucket_bounds;
     const double seconds = to_seconds(calls.duration);
     std::vector<double> increments(bounds.size() + 1);

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include "userspace/watch/logbook.h"
+
 namespace wbt::watch {
 
 Saver::Saver(Archive archive, std::uint64_t queue_bytes, Listener listener)
@@ -18,8 +20,10 @@ void Saver::save(const Capture& capture) {
     Saved saved{capture.trigger, capture.unix_time, caption.line,
                 archive_.save(capture.snapshot, capture.unix_time, caption.routine), dropped_.exchange(0)};
     const std::optional<Span> before = told_;
-    for (Entry& entry : caption.entries) {
+    for (const Entry& entry : caption.entries) {
         if (!told_ || entry.span.to > told_->to) told_ = entry.span;
+    }
+    for (Entry& entry : each_once(std::move(caption.entries))) {
         if (before && (entry.span.to <= before->to || is_same_incident(entry.span, *before))) continue;
         entry.trace = saved.path.value_or("");
         saved.incidents.push_back(std::move(entry));

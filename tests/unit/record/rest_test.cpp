@@ -53,8 +53,13 @@ TEST_F(Looks, LongTroubleIsWatchedForAWhileAfterIt) {
 
 TEST_F(Looks, EveryCommitTurningSlowIsWatchedLongEnoughToJudge) {
     alarms(100, busy());
-    EXPECT_EQ(alarms(5, busy(3000, 4000)), 0);
-    EXPECT_EQ(alarms(40, busy(3000, 4000)), 40);
+    EXPECT_EQ(alarms(6, busy(3000, 4000)), 5);
+    EXPECT_EQ(alarms(40, busy()), 40);
+}
+
+TEST_F(Looks, AWaitFarAboveTheUsualRaisesOneAtOnce) {
+    alarms(100, busy());
+    EXPECT_EQ(alarms(1, busy(200, 15'000)), 1);
 }
 
 TEST_F(Looks, AHeavierLoadBecomesUsual) {

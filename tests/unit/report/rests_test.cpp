@@ -36,13 +36,14 @@ TEST_F(Rested, ASampleStandsForTheRestBeforeIt) {
         for (const double ms : untimed.waited_ms) waited_ms += untimed.count * ms;
     };
     report({.on_untimed = sum}, 10 * second);
-    EXPECT_NEAR(count, 790, 1e-6);
-    EXPECT_NEAR(waited_ms, 2 * 790, 1e-3);
+    // A call of 2 ms that ends in a sample lies wholly in it 48 times in 50.
+    EXPECT_NEAR(count, 790 / 0.96, 1e-6);
+    EXPECT_NEAR(waited_ms, 2 * count, 1e-3);
 }
 
-TEST_F(WholeRun, AStallThatEndsInASampleIsNotMultiplied) {
+TEST_F(WholeRun, ACallThatBeganAtRestIsNotMultiplied) {
     events.emplace_back(Rest{at(4000), 4 * second, span(50)});
-    stall(3940, 4020);
+    stall(3995, 4015);
     int estimates = 0;
     EXPECT_EQ(report({.on_untimed = [&](const UntimedCalls&) { ++estimates; }}).stall_count, 1U);
     EXPECT_EQ(estimates, 0);
