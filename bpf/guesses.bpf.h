@@ -19,7 +19,8 @@ static __always_inline __u64 in_ram(__u64 guess) {
 
 #define READ_GUESS(pointer, field) ((void*)in_ram((__u64)BPF_CORE_READ(pointer, field)))
 
-// The array of pages lies at least 32 TiB above where the mappings of devices start, and below the fixed ones.
+// The array of pages lies at least 32 TiB above where the mappings of devices start, and below the fixed
+// ones.
 static __always_inline __u64 in_page_array(__u64 guess) {
     return guess > address_of(&end_of_ram) + (16ULL << 40) && guess < 0xfffffe0000000000 ? guess : 0;
 }

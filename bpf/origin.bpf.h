@@ -121,7 +121,8 @@ GLOBAL inspect_page(__u64 page, struct page_facts* facts) {
 GLOBAL may_be_kiocb(__u64 address, __u64 private_data) {
     if (in_ram(address) || is_on_stack_of((void*)bpf_get_current_task(), address)) return true;
     struct iomap_dio* direct = (void*)in_ram(private_data);
-    return bpf_core_type_exists(struct iomap_dio) && is_on_stack_of(READ_GUESS(direct, submit.waiter), address);
+    return bpf_core_type_exists(struct iomap_dio) &&
+           is_on_stack_of(READ_GUESS(direct, submit.waiter), address);
 }
 
 static __always_inline __u64 file_behind(__u64 private_data) {

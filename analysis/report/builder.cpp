@@ -332,8 +332,8 @@ class ReportBuilder::State : public WaitListener {
         totals_.add(call);
         if (options_.on_call) options_.on_call(*call.site, call.span.to, call.span.length());
         if (const double count = options_.on_untimed ? rest_samples_.weight_of(call.span) : 0; count > 0) {
-            options_.on_untimed({count, call.site->call, call.span.length(),
-                                 sum_by_cause(parts_of(call.blame))});
+            options_.on_untimed(
+                {count, call.site->call, call.span.length(), sum_by_cause(parts_of(call.blame))});
         }
         if (!call.is_stall) return;
         ++report_.stall_count;

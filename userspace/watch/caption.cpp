@@ -56,7 +56,8 @@ Caption caption_of(const Capture& capture) {
     if (worst && !waits_for_itself(*worst)) return caption;
     if (harm != nullptr) caption.line = harm->summary;
     if (!worst && harm == nullptr && reading->report.outcome == RunOutcome::healthy)
-        caption.line = "clients were slower than is usual for them, though not than in the rest of this trace";
+        caption.line =
+            "clients were slower than is usual for them, though not than in the rest of this trace";
     caption.routine =
         worst && harm == nullptr && !capture.held_up && reading->report.outcome != RunOutcome::failing;
     return caption;

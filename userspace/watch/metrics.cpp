@@ -254,7 +254,8 @@ void Metrics::count_call(CallName call, Micros duration) {
 
 void Metrics::count_stall(const Stall& stall) {
     const PerCause<double> ms = sum_by_cause(stall.blame);
-    for (std::size_t cause = 0; cause < cause_count; ++cause) state_->stalled[cause]->Increment(ms[cause] / 1000);
+    for (std::size_t cause = 0; cause < cause_count; ++cause)
+        state_->stalled[cause]->Increment(ms[cause] / 1000);
     state_->stalls[std::ranges::max_element(ms) - ms.begin()]->Increment();
 }
 

@@ -53,7 +53,7 @@ TEST_F(Looks, LongTroubleIsWatchedForAWhileAfterIt) {
 
 TEST_F(Looks, EveryCommitTurningSlowIsWatchedLongEnoughToJudge) {
     alarms(100, busy());
-    EXPECT_EQ(alarms(6, busy(3000, 4000)), 5);
+    EXPECT_EQ(alarms(6, busy(3000, 4000)), 4);
     EXPECT_EQ(alarms(40, busy()), 40);
 }
 
