@@ -35,7 +35,7 @@ bool Lookout::Gauge::add(Micros now, std::optional<double> micros) {
     const double limit = rise_factor * usual_ + rise_margin;
     high_ <<= 1;
     high_[0] = is_known && micros > limit;
-    is_spiking_ = high_[0] && ((high_[1] && high_[2]) || micros >= std::max(spike, 2 * limit));
+    is_spiking_ = high_[0] && ((high_[1] && high_[2]) || micros >= std::max(spike, rise_factor * limit));
     if (micros) {
         usual_samples_ = std::min(usual_samples_ + 1, samples_remembered);
         usual_ += ((is_known ? std::min(*micros, rise_factor * usual_) : *micros) - usual_) / usual_samples_;
