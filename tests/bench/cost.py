@@ -188,7 +188,7 @@ def estimates_beside(title: str, disk: MemoryDisk, load: list[str]) -> None:
     """Each metric of a watch that rests, over that of an exact one which sees the same minute."""
     with ExitStack() as undo:
         watches = [undo.enter_context(left_on(Path(undo.enter_context(tempfile.TemporaryDirectory())), "--path", disk.path, "--listen", 0, *more))
-                   for more in ([], ["--exact"])]
+                   for more in (list[str](), ["--exact"])]
         with running(*load):
             time.sleep(60)
         time.sleep(6)
@@ -198,7 +198,7 @@ def estimates_beside(title: str, disk: MemoryDisk, load: list[str]) -> None:
         names = [name for name in resting | exact if name.split("{")[0] == family]
         errors = [resting.get(name, 0) - exact.get(name, 0) for name in names]
         if total := sum(exact.get(name, 0) for name in names):
-            misplaced = (sum(map(abs, errors)) - abs(sum(errors))) / 2
+            misplaced = (sum(abs(error) for error in errors) - abs(sum(errors))) / 2
             print(f"  {family:28} {sum(errors) / total:+.1%} in all, {misplaced / total:.1%} under another label", flush=True)
 
 
