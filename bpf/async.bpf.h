@@ -28,7 +28,6 @@ int on_insert(__u64* args) {
 // btrfs takes over a bio's private data, so its direct I/O is known only by what was mapped just before.
 SEC("raw_tp")
 int on_mapping(__u64* args) {
-    if (!is_awake()) return 0;
     struct task_struct* task = bpf_get_current_task_btf();
     const __u64 inode = read_word(args[0]);  // an iomap_iter starts with it
     const bool traced = shares_traced_disk((__u64)BPF_CORE_READ((struct inode*)inode, i_sb));

@@ -424,4 +424,5 @@ struct wbt_config {
     __u32 user_stacks;
     __u32 may_rest;
     __u32 hooks_calls;
+    __u32 on_btrfs;
 };

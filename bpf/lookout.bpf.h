@@ -10,13 +10,6 @@
 // the present before a round.
 __u64 oldest_sleep;
 
-// A long call can be made of short sleeps. To take two calls for one only ends a rest.
-static __always_inline __u64 identity_of_call(struct task_struct* task, const struct activity* activity) {
-    if (BPF_CORE_READ(task, flags) & PF_IO_WORKER) return 0;
-    if (activity->call == WBT_CALL_READ || activity->call == WBT_CALL_WRITE) return activity->signature;
-    return mix(activity->signature, BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, utime));
-}
-
 GLOBAL look_at_task(__u64 address) {
     struct task_struct* task = (void*)address;
     if (!is_uninterruptible(BPF_CORE_READ(task, __state)) || BPF_CORE_READ(task, flags) & PF_KTHREAD)
@@ -29,10 +22,13 @@ GLOBAL look_at_task(__u64 address) {
         struct activity activity = {};
         struct located found = {};
         activity_of_sleeper(address, &activity);
-        const __u64 call = identity_of_call(task, &activity);
+        // A long call can be made of short sleeps. Only the kernel's count of transfers tells it from a loop.
+        const bool is_counted = (activity.call == WBT_CALL_READ || activity.call == WBT_CALL_WRITE) &&
+                                !(BPF_CORE_READ(task, flags) & PF_IO_WORKER);
+        const __u64 call = is_counted ? activity.signature : 0;
         if (!call || call != sleep->call) sleep->call_since = sleep->since;
         sleep->call = call;
-        if (!activity.file && bpf_ktime_get_ns() - sleep->call_since < SHORTEST_SEARCHED_NS) return 0;
+        if (!activity.file && bpf_ktime_get_ns() - sleep->since < SHORTEST_SEARCHED_NS) return 0;
         sleep->on_victim = locate_sleeper(task, &activity, &found);
         sleep->is_placed = true;
     }

@@ -3,6 +3,12 @@
 
 #include "bpf/sched.bpf.h"
 
+// For the current task. A sleep that was open as a rest began has ended unseen.
+static __always_inline bool can_mark(struct wbt_thread* thread, struct task_struct* task) {
+    if (thread->sleep.slept_at && !is_awake()) close_sleep(&thread->sleep, task->pid);
+    return !thread->sleep.slept_at;
+}
+
 static __always_inline void send_mark(struct wbt_thread* thread, struct task_struct* task,
                                       const struct activity* activity, __u64 now) {
     struct wbt_sleep* mark = &thread->sleep;
@@ -22,7 +28,7 @@ int on_file_system_sync(__u64* args) {
     current_activity(&activity, false);
     if (activity.call != WBT_CALL_FREEZE || !locate(inode_of_file(activity.file), &found)) return 0;
     struct wbt_thread* thread = find_or_add_thread(task);
-    if (!thread || thread->sleep.slept_at) return 0;
+    if (!thread || !can_mark(thread, task)) return 0;
     name_located(&found);
     found.place.call = activity.call;
     thread->sleep.place = found.place;
@@ -38,7 +44,7 @@ GLOBAL sample_unlink(void) {
     struct task_struct* task = bpf_get_current_task_btf();
     struct wbt_thread* thread = find_thread(task);
     const __u32 tick = bpf_jiffies64();
-    if (!thread || thread->last_tick == tick || thread->sleep.slept_at) return 0;
+    if (!thread || thread->last_tick == tick || !can_mark(thread, task)) return 0;
     thread->last_tick = tick;
     struct activity activity = {};
     current_activity(&activity, false);

@@ -169,9 +169,6 @@ GLOBAL name_only(struct wbt_origin* origin, __u64 address) {
     return 0;
 }
 
-// Until then, nothing needs to look for asynchronous I/O.
-__u32 any_awaited;
-
 // Whether this is the kiocb of direct I/O whose caller does not stay for its end.
 GLOBAL is_asynchronous(__u64 address) {
     struct kiocb* kiocb = (void*)in_ram(address);

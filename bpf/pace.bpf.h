@@ -13,9 +13,10 @@ static __always_inline bool is_awake(void) {
     return !config.may_rest || pace == WBT_AWAKE;
 }
 
-// Not beneath device mapper or md, where a bio would take the origin of an earlier one at its sector.
+// Beneath device mapper or md, a bio would take the origin of an earlier one at its sector. On btrfs, who
+// awaits a bio cannot be found once it has been queued.
 static __always_inline bool is_sampling(void) {
-    return config.may_rest && !any_stacked() && pace == WBT_RESTING;
+    return config.may_rest && !any_stacked() && !(config.on_btrfs && any_awaited) && pace == WBT_RESTING;
 }
 
 struct sampler {

@@ -21,6 +21,9 @@ static __always_inline bool any_stacked(void) {
 
 struct wbt_loss_counter losses[WBT_LOSS_KINDS];
 
+// Until then, nothing needs to look for asynchronous I/O.
+__u32 any_awaited;
+
 // The kernel sometimes passes over a hook. These are the times that a later hook saw it, and made up
 // the missing record from what was known.
 __u64 repaired_skips;

@@ -1,5 +1,8 @@
 """watch while it rests its costly hooks."""
 
+import fcntl
+import os
+import subprocess
 import time
 
 import pytest
@@ -63,9 +66,9 @@ def test_clients_that_queue_for_a_lock_end_a_rest(tmp_path, always_rests):
     assert queue["worst_ms"] > 2900
 
 
-@pytest.mark.parametrize("engine", ["psync", "libaio"])
-def test_a_disk_that_hangs_at_rest_is_blamed_each_time(tmp_path, always_rests, engine):
-    with SlowDisk() as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, "--threshold", "1min") as watch:
+@pytest.mark.parametrize("fs, engine", [("ext4", "psync"), ("ext4", "libaio"), ("btrfs", "libaio")])
+def test_a_disk_that_hangs_at_rest_is_blamed_each_time(tmp_path, always_rests, fs, engine):
+    with SlowDisk(fs) as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, "--threshold", "1min") as watch:
         with running("fio", "--name=w", f"--filename={disk.path}/f", "--size=8m", "--overwrite=1", "--direct=1", "--rw=randwrite",
                      f"--ioengine={engine}", "--iodepth=4", "--time_based", "--runtime=200", "--thread"):
             for _ in range(3):
@@ -76,6 +79,38 @@ def test_a_disk_that_hangs_at_rest_is_blamed_each_time(tmp_path, always_rests, e
     stalls = [stall for stall in report["stalls"] if stall["duration_ms"] > 800]
     assert len({round(stall["start_s"]) for stall in stalls}) >= 3
     assert all(blamed_ms(stall["blame"], cause="unexplained") < 0.2 * stall["duration_ms"] for stall in stalls), stalls
+
+
+def test_a_loop_of_syncs_is_not_taken_for_one_long_call(tmp_path, always_rests):
+    with SlowDisk() as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0) as watch:
+        with committers(disk, "--ioengine=libaio", "--direct=1", "--fsync=1", "--thinktime=0", "--thread"):
+            time.sleep(3)
+            before = total_of(watch, "rested_seconds_total")
+            time.sleep(6)
+            assert total_of(watch, "rested_seconds_total") - before > 1
+
+
+def test_a_freezer_that_slept_as_the_rest_began_is_named(tmp_path, always_rests):
+    fifreeze, fithaw = 0xC0045877, 0xC0045878
+    with SlowDisk(flush_us=6000) as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, "--threshold", "1min") as watch:
+        with (disk.path / "log").open("wb", buffering=0) as log:
+            for _ in range(3):
+                until = total_of(watch, "rested_seconds_total") + 2
+                while total_of(watch, "rested_seconds_total") < until:
+                    for _ in range(50):
+                        log.write(bytes(4096))
+                        os.fdatasync(log.fileno())
+                fcntl.ioctl(log, fifreeze, 0)
+                try:
+                    time.sleep(0.2)
+                    writer = subprocess.Popen(["dd", "if=/dev/zero", f"of={disk.path}/x", "count=1", "status=none"])
+                    time.sleep(0.6)
+                finally:
+                    fcntl.ioctl(log, fithaw, 0)
+                writer.wait()
+        time.sleep(1)
+        stalls = [stall for stall in watch.report()["stalls"] if stall["comm"] == "dd"]
+    assert [stall["blame"][0]["pid"] for stall in stalls] == [os.getpid()] * 3
 
 
 def test_a_long_call_of_short_sleeps_ends_a_rest(tmp_path, always_rests):

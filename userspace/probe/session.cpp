@@ -69,6 +69,7 @@ Result<void> configure(wbt_config& config, const Storage& storage, const Session
     config.user_stacks = options.user_stacks;
     config.may_rest = options.may_rest;
     config.hooks_calls = options.hook_calls;
+    config.on_btrfs = std::ranges::count(storage.superblocks, "btrfs", &Superblock::type) > 0;
     config.server = options.server;
     return {};
 }
