@@ -3,6 +3,8 @@
 #include <cstring>
 #include <map>
 
+#include "userspace/sys/clock.h"
+
 namespace wbt {
 namespace {
 
@@ -71,6 +73,10 @@ Decoder::Decoder(RecordSource& source, const std::vector<FileSystem>& file_syste
       kernel_symbols_(std::move(symbols)) {}
 
 bool Decoder::drain() {
+    // Each of a server's statements has entries of its own, and would fill these over hours.
+    constexpr Micros cache_life = 60 * second;
+    if (const Micros now = trace_now(); now - cached_since_ > cache_life)
+        origins_.clear(), sites_.clear(), cached_since_ = now;
     if (mount_watch_.changed() && paths_.set_mounts(read_mounts())) source_.renew_names();
     const bool caught_up = source_.drain([this](std::span<const std::byte> record) { decode(record); });
     report_losses();

@@ -78,6 +78,7 @@ class Decoder {
     Cache<Origin> origins_;
     Cache<Site> sites_;
     Cache<Stack> stacks_;
+    Micros cached_since_ = 0;
     std::vector<Sender> last_senders_;
     std::unordered_map<std::uint32_t, Sleeper> sleepers_;      // those of the latest sighting
     std::unordered_map<std::uint64_t, wbt_dirtier> dirtiers_;  // by file
