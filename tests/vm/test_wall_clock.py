@@ -23,7 +23,7 @@ work() {
 }
 export -f step work
 date +%s >"$OUT/start"
-"$0" watch --slower-than 1us --save-dir "$OUT" --threshold 1h -o "$OUT/watch.wbt" -- \
+"$0" watch --exact --slower-than 1us --save-dir "$OUT" --threshold 1h -o "$OUT/watch.wbt" -- \
     "$0" record --slower-than 1us -o "$OUT/record.wbt" -- bash -ec work >"$OUT/summary" 2>"$OUT/progress"
 """
 
