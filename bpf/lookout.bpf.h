@@ -62,8 +62,10 @@ static long forget_backend(void* map, const __u32* pid, struct wbt_backend* back
 // What the hooks left open as they came to rest has ended unseen. The argument is true before they wake.
 SEC("raw_tp")
 int forget_waits(__u64* args) {
-    if (!args[0]) return bpf_for_each_map_elem(&threads, forget_touch, 0, 0);
-    rest_began = bpf_ktime_get_ns();
+    if (!args[0]) {
+        rest_began = bpf_ktime_get_ns();
+        return bpf_for_each_map_elem(&threads, forget_touch, 0, 0);
+    }
     bpf_for_each_map_elem(&threads, forget_sleep, 0, 0);
     bpf_for_each_map_elem(&issued, forget_request, 0, 0);
     return config.server.postmaster ? bpf_for_each_map_elem(&backends, forget_backend, 0, 0) : 0;

@@ -61,6 +61,7 @@ Crew& Crews::of(Crew::Name name) {
 void Crews::merge(const Crews& later) {
     for (const Crew& crew : later.crews_) of(crew.name).merge(crew);
     blocked.add(later.blocked);
+    blocked_runs_on = later.blocked_runs_on;
     throttles.merge(later.throttles);
 }
 

@@ -63,6 +63,7 @@ class Crews {
     void merge(const Crews& later);
 
     HeldUpRows blocked;  // a server's clients, for the time in which a lock's holder did not wait on storage
+    bool blocked_runs_on = false;  // past the interval's end
     Throttles throttles;
 
   private:

@@ -177,6 +177,8 @@ void Followers::charge(const Wakeup& wakeup, bool follows, const std::vector<Led
             if (is_felt && piece.blocked > 0) {
                 interval->crews.blocked.add({wakeup.site, piece.blocked * scale / millisecond, piece.holder,
                                              piece.lock, piece.blocked / millisecond});
+                interval->crews.blocked_runs_on |=
+                    part.to < piece.span.to && piece.blocked / millisecond >= noticeable_ms;
             }
             Crew* crew = piece.root ? crews_.crew_of(site, interval->crews, follows) : nullptr;
             if (crew == nullptr) return;

@@ -292,6 +292,11 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         }
         learn(interval);
     }
+    const bool is_troubled = judgement.stands_out || judgement.leads_in;
+    if (!is_troubled && interval.crews.blocked_runs_on) {
+        judgement.leads_in = true;
+        judgement.storage = false;
+    }
     if (judgement.stands_out || judgement.leads_in) add_uncharged(interval.crews, beside_load, judgement);
     if (usual_load) judgement.strain.note_usual_worst(usual_worst_ms(*usual_load));
     for (const Holdup& holdup : holdups) {
@@ -301,8 +306,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
     if (load) judgement.worst_ms = std::max(judgement.worst_ms, worst_latency(*load));
     const bool explained =
         !judgement.culprits.shares().empty() || (previous_.explained && judgement.storage == true);
-    previous_ = {judgement.stands_out || judgement.leads_in, explained, judgement.storage,
-                 judgement.worst_ms};
+    previous_ = {is_troubled, explained, judgement.storage, judgement.worst_ms};
     return judgement;
 }
 

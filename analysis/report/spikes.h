@@ -11,7 +11,7 @@ namespace wbt {
 
 struct Judgement {
     bool stands_out = false;
-    // The load did not show it yet, but a stall or a slowdown was under way as the interval ended.
+    // The load did not show it yet, but a stall, a slowdown or a queue was under way as the interval ended.
     bool leads_in = false;
     bool has_load = false, is_silent = false;
     std::optional<bool> storage;

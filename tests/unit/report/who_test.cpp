@@ -183,6 +183,21 @@ TEST_F(Who, ARowLockWithNoIoInItIsElsewhereAndNamesItsHolder) {
     EXPECT_THAT(held_tids(result), UnorderedElementsAre(31, 32));
 }
 
+TEST_F(Who, AQueueCountsFromItsStartInASecondThatTheLoadTakesForCalm) {
+    describe_server();
+    calm(backend(30, "commit", CallName::fdatasync, "/pg/pg_wal/1"), 0, 1000);
+    calm_load(1, 5);
+    load(6, 50, {.mean = 3, .stddev = 1});
+    load(7, 0);
+    load(8, 240, {.mean = 900, .stddev = 600});
+    calm_load(9, 20);
+    wake(5500, 7500, backend(31, "update"), backend(30, "commit"), "Lock:transactionid");
+    const Report result = report();
+    EXPECT_EQ(result.outcome, RunOutcome::elsewhere);
+    EXPECT_EQ(result.incidents.at(0).start_s, 5);
+    EXPECT_NEAR(result.incidents[0].held_up.at(0).ms, 2000, 1);
+}
+
 TEST_F(Who, ARowLockHeldAcrossManyShortReadsIsStorage) {
     describe_server();
     const SiteRef scan = backend(30, "select", CallName::read, "/pg/base/5/7");
