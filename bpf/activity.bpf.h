@@ -12,8 +12,9 @@ struct activity {
     __u64 signature;
     __u64 file;  // struct file *, where the call names one
     __u64 work_function;
-    __u8 call;
     __u16 traits;
+    __u8 call;
+    __u8 padding[5];
 };
 
 // io_uring's opcodes are ABI.

@@ -15,6 +15,7 @@ struct bio_state {
     __u64 member_sector;  // where a stacking driver sent it, within the partition
     bool is_sample;       // of the small ones that are only counted
     bool is_marked;       // in marked_bios
+    __u8 padding[6];
 };
 
 // CPUs write and read one of these at the same time, and a tracing program can take no lock.
@@ -29,6 +30,7 @@ struct completion_state {
     __u32 untagged_bytes;  // these three are of the request in hand, while requests are counted
     bool counting, has_sample;
     bool origin_sent;  // user space has what follows record.tag.queued_at
+    __u8 padding[1];
 };
 
 // The kernel recycles bios and requests at once, so entries are reused in place and never deleted.

@@ -229,13 +229,6 @@ struct wbt_traffic {
     __u32 unsent_requests[WBT_OP_DISCARD + 1], unsent_bytes[WBT_OP_DISCARD + 1];
 };
 
-// How much the hooks do. At rest the costly ones do nothing, and a fast request is only counted.
-enum wbt_pace {
-    WBT_AWAKE,
-    WBT_RESTING,
-    WBT_STIRRED,  // at rest, but a request was slow, so all are recorded
-};
-
 // The value of the `issued` map: a request that is in its disk, or was if `at` is 0.
 struct wbt_issued {
     __u64 at;
@@ -376,6 +369,7 @@ struct wbt_thread {
     __u32 user_stack;
     __u32 quiet_ticks;  // of the clock, in an unlink and since the last hook that showed it at work
     __u32 last_tick;
+    __u8 padding[4];
 };
 
 enum wbt_loss { WBT_LOST_RING_FULL, WBT_LOST_TABLE_FULL, WBT_LOSS_KINDS };
@@ -425,4 +419,5 @@ struct wbt_config {
     __u32 may_rest;
     __u32 hooks_calls;
     __u32 on_btrfs;
+    __u8 padding[4];
 };

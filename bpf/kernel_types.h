@@ -57,6 +57,8 @@ enum wb_reason {
     WB_REASON_DONTCACHE,
 };
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpadded"  // their layout is the kernel's
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 // clang-format off
 
@@ -172,3 +174,4 @@ struct task_struct___5_15 { int *set_child_tid; void *pf_io_worker; };
 
 // clang-format on
 #pragma clang attribute pop
+#pragma clang diagnostic pop

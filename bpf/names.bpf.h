@@ -19,6 +19,7 @@ struct file_state {
     struct wbt_actor last_direct_user;
     __s64 synced_size;
     bool written_directly;  // since its last sync
+    __u8 padding[7];
 };
 
 MAP(files, BPF_MAP_TYPE_LRU_HASH, 32768, __u64, struct file_state);

@@ -93,11 +93,13 @@ struct bio_facts {
     __u32 bytes;
     __u32 disks;
     bool is_clone;
+    __u8 padding[3];
 };
 
 struct page_facts {
     __u64 inode;  // of a regular file whose page cache this is
     bool under_writeback, is_block_device, is_swap;
+    __u8 padding[5];
 };
 
 GLOBAL inspect_page(__u64 page, struct page_facts* facts) {

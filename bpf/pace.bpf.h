@@ -7,22 +7,26 @@
 #define WRITES_OF_COMMIT 8
 #define BYTES_PER_SAMPLE (1 << 20)
 
-enum wbt_pace pace;
+// Only user space sets the first. The second says that a request was slow, so that all are recorded at rest.
+// One word for both would need a compare-and-swap, which BPF lacks on arm64 before Linux 5.18.
+__u32 is_resting, is_stirred;
 
 static __always_inline bool is_awake(void) {
-    return !config.may_rest || pace == WBT_AWAKE;
+    return !config.may_rest || !is_resting;
 }
 
 // Beneath device mapper or md, a bio would take the origin of an earlier one at its sector. On btrfs, who
 // awaits a bio cannot be found once it has been queued.
 static __always_inline bool is_sampling(void) {
-    return config.may_rest && !any_stacked() && !(config.on_btrfs && any_awaited) && pace == WBT_RESTING;
+    return config.may_rest && !any_stacked() && !(config.on_btrfs && any_awaited) && is_resting &&
+           !is_stirred;
 }
 
 struct sampler {
     __s64 bytes_to_go;
     __u64 run_of;  // the file's mapping that was last dirtied, or the task that last wrote
     __u32 run_length;
+    __u8 padding[4];
 };
 
 enum { SAMPLER_OF_BIOS, SAMPLER_OF_PAGES };

@@ -11,6 +11,8 @@
 
 #define DEEPEST_PID_NAMESPACE 32
 
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpadded"  // their layout is the kernel's
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 // clang-format off
 struct ns_common { unsigned int inum; };
@@ -20,6 +22,7 @@ struct pid { unsigned int level; struct upid numbers[1]; };
 struct task_struct___ids { int pid; struct pid *thread_pid; struct task_struct___ids *group_leader; };
 // clang-format on
 #pragma clang attribute pop
+#pragma clang diagnostic pop
 
 // The inode number of that namespace. With 0, for the initial one, the verifier drops all that follows.
 const volatile __u32 reader_namespace = 0;

@@ -72,6 +72,7 @@ struct sighted_sleep {
     __u64 call, call_since;  // these outlast the sleep
     __u32 tid, switches;
     bool is_placed, on_victim;
+    __u8 padding[6];
 };
 
 static struct sighted_sleep sighted_sleeps[SIGHTED_SLOTS];

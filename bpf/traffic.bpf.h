@@ -26,7 +26,7 @@ static __always_inline struct wbt_traffic* gauge_completion(__u32 disk, __u64 st
     seen->latency += latency;
     if (latency < SLOW_REQUEST_NS) return seen;
     seen->slow++;
-    if (pace == WBT_RESTING) __sync_val_compare_and_swap(&pace, WBT_RESTING, WBT_STIRRED);
+    if (!is_stirred) is_stirred = true;
     return seen;
 }
 

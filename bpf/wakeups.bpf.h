@@ -17,6 +17,7 @@ struct trail {
     __u32 beats;        // of those in a row
     __u32 tid;
     __u32 stamped_in;  // a tick
+    __u8 padding[4];
     struct wbt_naming naming;
 } __attribute__((aligned(64)));
 

@@ -58,7 +58,7 @@ Outlook Session::look() {
         any_slow |= now.slow != before.slow;
         outlook.is_blind |= now.undated != before.undated;
     }
-    if (!any_slow && shared.pace == WBT_STIRRED) std::atomic_ref(shared.pace) = WBT_RESTING;
+    if (!any_slow && shared.is_stirred != 0) std::atomic_ref(shared.is_stirred) = 0;
     outlook.took = trace_now() - began;
     return outlook;
 }
@@ -70,13 +70,14 @@ std::uint64_t Session::take_switches() {
 }
 
 void Session::rest() {
-    std::atomic_ref(programs_->bss->pace) = WBT_RESTING;
+    std::atomic_ref(programs_->bss->is_stirred) = 0;
+    std::atomic_ref(programs_->bss->is_resting) = 1;
     run_once(programs_->progs.forget_waits, 0);
 }
 
 void Session::wake() {
     run_once(programs_->progs.forget_waits, 1);
-    std::atomic_ref(programs_->bss->pace) = WBT_AWAKE;
+    std::atomic_ref(programs_->bss->is_resting) = 0;
 }
 
 }  // namespace wbt
