@@ -48,13 +48,25 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+# wbtrace_outside(NAME MODULE...): those pkg-config modules as outside::NAME. They are linked by name, so
+# that the same objects serve the usual program and the static one.
+function(wbtrace_outside name)
+  pkg_check_modules(${name} REQUIRED ${ARGN})
+  add_library(outside::${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(outside::${name} INTERFACE ${${name}_INCLUDE_DIRS})
+  target_link_directories(outside::${name} INTERFACE ${${name}_LIBRARY_DIRS})
+  # An archive does not say what it needs, and these need each other in no simple order.
+  list(JOIN ${name}_STATIC_LIBRARIES ",-l" libraries)
+  target_link_libraries(outside::${name} INTERFACE -Wl,--start-group,-l${libraries},--end-group)
+endfunction()
+
 add_library(wbt_analysis INTERFACE)
 add_library(wbt_userspace INTERFACE)
 
 if(WBTRACE_QUICK)
   file(CONFIGURE OUTPUT empty.cpp CONTENT "")
   add_library(wbt_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
-  target_link_libraries(wbt_headers PRIVATE fmt::fmt)
+  target_link_libraries(wbt_headers PRIVATE fmt::fmt-header-only)
   target_precompile_headers(wbt_headers PRIVATE <algorithm> <deque> <filesystem> <functional> <map> <memory>
                             <optional> <thread> <unordered_map> <variant> <fmt/format.h> <nlohmann/json.hpp>
                             <tl/expected.hpp> <gmock/gmock.h>)

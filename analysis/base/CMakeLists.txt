@@ -1,4 +1,4 @@
 find_package(tl-expected REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_library(CCTZ_LIBRARY cctz REQUIRED)
-wbtrace_library(base ${CCTZ_LIBRARY} fmt::fmt tl::expected nlohmann_json::nlohmann_json)
+wbtrace_outside(time_zones absl_time)
+wbtrace_library(base outside::time_zones fmt::fmt-header-only tl::expected nlohmann_json::nlohmann_json)

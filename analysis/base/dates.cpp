@@ -1,7 +1,6 @@
 #include "analysis/base/dates.h"
 
-#include <cctz/civil_time.h>
-#include <cctz/time_zone.h>
+#include <absl/time/time.h>
 
 #include <algorithm>
 #include <array>
@@ -15,7 +14,7 @@ namespace wbt {
 namespace {
 
 constexpr Micros minute = 60 * second;
-constexpr cctz::civil_second epoch(1970, 1, 1, 0, 0, 0);
+constexpr absl::CivilSecond epoch(1970, 1, 1, 0, 0, 0);
 
 struct Abbreviation {
     std::string_view name;
@@ -139,12 +138,16 @@ std::optional<LogStamp> find_stamp(std::string_view text) {
 
 Result<Micros> local_to_unix(Micros local, const std::string& zone) {
     if (const auto offset = offset_of(zone)) return local - *offset;
-    cctz::time_zone rules;
-    if (!contains(zone, "/") || !cctz::load_time_zone(zone, &rules)) {
+    if (!contains(zone, "/")) {
         return fail_usage("'" + zone + "' is not a time zone with one meaning",
                           "give --log-timezone a name like America/Chicago, or an offset like +05:30");
     }
-    return cctz::convert(epoch + local / second, rules).time_since_epoch().count() * second + local % second;
+    absl::TimeZone rules;
+    if (!absl::LoadTimeZone(zone, &rules)) {
+        return fail_usage("'" + zone + "' is not a time zone in this machine's /usr/share/zoneinfo",
+                          "check the name, install tzdata, or give --log-timezone an offset like +05:30");
+    }
+    return absl::ToUnixMicros(absl::FromCivil(epoch + local / second, rules)) + local % second;
 }
 
 Micros nearest_zone_offset(Micros ahead) {
@@ -153,19 +156,18 @@ Micros nearest_zone_offset(Micros ahead) {
 }
 
 Micros in_year_near(Micros local, Micros near) {
-    const cctz::civil_second day = epoch + local / second;
-    const auto in_year = [&](cctz::year_t year) {
-        const cctz::civil_second moved(year, day.month(), day.day(), day.hour(), day.minute(), day.second());
+    const absl::CivilSecond day = epoch + local / second;
+    const auto in_year = [&](absl::civil_year_t year) {
+        const absl::CivilSecond moved(year, day.month(), day.day(), day.hour(), day.minute(), day.second());
         return (moved - epoch) * second + local % second;
     };
-    const cctz::year_t year = (epoch + near / second).year();
+    const absl::civil_year_t year = (epoch + near / second).year();
     const std::array candidates{in_year(year - 1), in_year(year), in_year(year + 1)};
     return std::ranges::min(candidates, {}, [&](Micros time) { return std::abs(time - near); });
 }
 
 std::string format_date(Micros time) {
-    const cctz::time_point<cctz::seconds> moment(cctz::seconds(time / second));
-    return cctz::format("%Y-%m-%d %H:%M:%S", moment, cctz::utc_time_zone());
+    return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixSeconds(time / second), absl::UTCTimeZone());
 }
 
 }  // namespace wbt

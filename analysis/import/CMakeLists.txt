@@ -1,2 +1,1 @@
-find_package(ZLIB REQUIRED)
-wbtrace_library(import wbt_servers ZLIB::ZLIB)
+wbtrace_library(import wbt_servers)

@@ -56,6 +56,12 @@ std::string meaning_of(const Unseen& unseen) {
     }
 }
 
+BlindSpot spot_of(const Lack& lack) {
+    return {BlindKind::kernel_feature,
+            fmt::format("On this kernel, {}. See wbtrace doctor.", std::string_view(lack.words)),
+            lack.hides_waits};
+}
+
 bool is_idle(const DiskTotals& disk) {
     return disk.reads + disk.writes + disk.flushes + disk.discards == 0;
 }
@@ -102,6 +108,9 @@ void add_of_the_recording(Report& report) {
         if (hides_only_harm && storage_explains_an_incident(report)) continue;
         if (std::ranges::count(spots, unseen.kind, &BlindSpot::kind) < most_of_a_kind)
             spots.push_back({unseen.kind, meaning_of(unseen)});
+    }
+    for (const Lack& lack : metadata.lacks) {
+        if (lack.hides_waits) spots.push_back(spot_of(lack));
     }
     if (!report.complete) {
         spots.push_back(
@@ -177,6 +186,9 @@ void add_outcome(Report& report) {
              "wbtrace record."});
     }
     const bool is_blind = !report.blind_spots.empty();
+    for (const Lack& lack : report.metadata.lacks) {
+        if (!lack.hides_waits) report.blind_spots.push_back(spot_of(lack));
+    }
     for (Incident& incident : report.incidents) {
         if (is_blind && incident.storage == false) incident.storage.reset();
     }

@@ -191,7 +191,8 @@ WBT_NAMED_ENUM(RunOutcome, unknown, healthy, elsewhere, stalled, failing)
 
 struct BlindSpot {
     BlindKind kind = BlindKind::other;
-    SentenceText meaning;  // what is hidden, and how to see it
+    SentenceText meaning;     // what is hidden, and how to see it
+    bool hides_waits = true;  // or else only some of their causes
 };
 
 // Consecutive spikes with one cause, which a reader sees as one.

@@ -47,7 +47,7 @@ std::string shares_sentence(const Report& report) {
     }
     sentence += ".";
     if (percent(Cause::kernel_writeback) < 5 && percent(Cause::unexplained) < 20 &&
-        report.blind_spots.empty())
+        std::ranges::none_of(report.blind_spots, &BlindSpot::hides_waits))
         sentence += " Kernel writeback is not the cause.";
     return sentence;
 }

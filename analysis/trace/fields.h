@@ -114,6 +114,7 @@ void fields(Is<FileSystem> auto& x, auto&& f) {
     f(6, x.overlay_options); f(7, x.layers); f(8, x.disks);
 }
 void fields(Is<Unseen> auto& x, auto&& f) { f(1, x.kind); f(2, x.subject); }
+void fields(Is<Lack> auto& x, auto&& f) { f(1, x.words); f(2, x.hides_waits); }
 void fields(Is<VictimFilter> auto& x, auto&& f) { f(1, x.pids); f(2, x.comms); f(3, x.cgroups); }
 void fields(Is<std::pair<std::string, std::string>> auto& x, auto&& f) { f(1, x.first); f(2, x.second); }
 void fields(Is<Header> auto& x, auto&& f) {
@@ -121,6 +122,7 @@ void fields(Is<Header> auto& x, auto&& f) {
     f(7, x.traced); f(8, x.calls_hooked); f(9, x.recorder_pid); f(10, x.slower_than); f(11, x.victims);
     f(12, x.file_systems); f(13, x.disks); f(14, x.settings); f(15, x.limitations); f(16, x.unseen);
     f(17, x.finds_earlier_waits); f(18, x.times_async_io); f(19, x.expects_load); f(20, x.follows_wakeups);
+    f(21, x.lacks);
 }
 // clang-format on
 

@@ -77,6 +77,14 @@ struct Unseen {
     bool operator==(const Unseen&) const = default;
 };
 
+// Something that the kernel did not offer, or refused.
+struct Lack {
+    PublicText words;          // what it is, and what is lost with it
+    bool hides_waits = false;  // and not only their causes
+
+    bool operator==(const Lack&) const = default;
+};
+
 struct Metadata {
     PublicText version;  // of wbtrace
     PublicText command;  // "record", "run", "watch", ...
@@ -98,6 +106,7 @@ struct Metadata {
     Settings remarks;                       // shown among the settings; nothing is concluded from them
     std::vector<SentenceText> limitations;  // each says what is missing and how that narrows the answer
     std::vector<Unseen> unseen;
+    std::vector<Lack> lacks;
     bool finds_earlier_waits = false;  // it has the sleeps and requests that began before `start`
     bool times_async_io = false;       // it has Request::waiter
     bool expects_load = false;         // the traced command was asked for progress lines

@@ -59,7 +59,7 @@ WBT_NAMED_ENUM(Detail, WBT_CALLS, o_sync,
 // What can hide the answer. Traces store it by name too.
 WBT_NAMED_ENUM(BlindKind, other, no_trace, no_activity, incomplete, lost_events, filter, before_trace,
                async_io, mount_beneath, no_requests, pid_namespace, no_symbols, unexplained, silent_load,
-               unseen_waiter, server_log, open_wait)
+               unseen_waiter, server_log, open_wait, kernel_feature)
 
 // What a line of a server's log means: storage was slow, it held its clients back, or a job of its own ran.
 // Traces store it by name too.

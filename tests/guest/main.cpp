@@ -14,7 +14,7 @@ namespace {
 constexpr int no_status = 125;
 constexpr const char* usage =
     "wbtrace-guest --kernel DIR_OR_IMAGE --out DIR [--disks N] [--disk-rate SIZE]... [--disk-iops N]... "
-    "[--nvme NTH]... [--memory MIB] [--cpus N] [--timeout S] -- COMMAND...";
+    "[--nvme NTH]... [--memory MIB] [--cpus N] [--timeout S] [--append KERNEL_OPTIONS] -- COMMAND...";
 
 struct Request {
     std::string kernel;
@@ -29,8 +29,10 @@ struct Request {
 };
 
 Result<void> apply(int letter, const std::string& value, Request& request) {
-    if (letter == 'k' || letter == 'o') {
-        (letter == 'k' ? request.kernel : request.job.out_directory) = value;
+    if (letter == 'k' || letter == 'o' || letter == 'a') {
+        (letter == 'k'   ? request.kernel
+         : letter == 'o' ? request.job.out_directory
+                         : request.job.kernel_options) = value;
         return {};
     }
     WBT_TRY(number, parse_size(value));
@@ -46,7 +48,7 @@ Result<void> apply(int letter, const std::string& value, Request& request) {
 }
 
 Result<Request> parse(int argc, char** argv) {
-    const std::array<option, 10> options{{{"kernel", required_argument, nullptr, 'k'},
+    const std::array<option, 11> options{{{"kernel", required_argument, nullptr, 'k'},
                                           {"out", required_argument, nullptr, 'o'},
                                           {"disks", required_argument, nullptr, 'd'},
                                           {"disk-rate", required_argument, nullptr, 'r'},
@@ -55,6 +57,7 @@ Result<Request> parse(int argc, char** argv) {
                                           {"memory", required_argument, nullptr, 'm'},
                                           {"cpus", required_argument, nullptr, 'c'},
                                           {"timeout", required_argument, nullptr, 't'},
+                                          {"append", required_argument, nullptr, 'a'},
                                           {}}};
     Request request;
     for (int letter = 0; (letter = getopt_long(argc, argv, "+", options.data(), nullptr)) != -1;) {

@@ -2,9 +2,9 @@
 
 from .disk import MemoryDisk, SlowDevice, SlowDisk, mounted
 from .postgres import Postgres
-from .programs import BUILD, ROOT, WBTRACE, blamed_ms, report_of, run, wait_until, wbtrace
+from .programs import BUILD, DYNAMIC, PORTABLE, ROOT, WBTRACE, blamed_ms, report_of, run, wait_until, wbtrace
 
 __all__ = [
-    "BUILD", "ROOT", "WBTRACE", "MemoryDisk", "Postgres", "SlowDevice", "SlowDisk",
+    "BUILD", "DYNAMIC", "PORTABLE", "ROOT", "WBTRACE", "MemoryDisk", "Postgres", "SlowDevice", "SlowDisk",
     "blamed_ms", "mounted", "report_of", "run", "wait_until", "wbtrace",
 ]

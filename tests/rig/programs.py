@@ -9,7 +9,8 @@ from typing import Any, Callable
 
 ROOT = Path(__file__).resolve().parents[2]
 WBTRACE = Path(os.environ.get("WBTRACE", ROOT / "build/wbtrace")).resolve()
-BUILD = WBTRACE.parent
+BUILD = WBTRACE.parents[1] if WBTRACE.parent.name == "portable" else WBTRACE.parent
+DYNAMIC, PORTABLE = BUILD / "wbtrace", BUILD / "portable/wbtrace"
 SERVERS = Path(os.environ.get("WBTRACE_SERVERS", "/var/cache/wbtrace-tests"))
 
 # Under sudo wbtrace would hand commands and traces to the caller, and the tests expect root's.

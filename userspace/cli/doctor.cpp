@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <ctime>
+
 #include "analysis/base/text.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/doctor/checks.h"
+#include "userspace/sys/files.h"
 #include "userspace/sys/machine.h"
 
 namespace wbt {
@@ -16,6 +19,7 @@ using doctor::Status;
 struct DoctorArguments {
     std::vector<std::string> paths;
     std::string format = "text";
+    std::string bug_report;
 };
 
 std::string checks_text(const Metadata& machine, const std::vector<Check>& checks, bool can_record) {
@@ -46,13 +50,26 @@ std::string checks_json(const Metadata& machine, const std::vector<Check>& check
            "\n";
 }
 
+Check write_bug_report(std::string path, const std::string& text) {
+    if (path.empty()) path = fmt::format("wbtrace-bug-report-{}-{}.txt", std::time(nullptr), getpid());
+    if (const auto written = write_new_file(path, text); !written) {
+        return {"bug_report", Status::warning, "no bug report was written: " + written.error().message,
+                "give --bug-report a new file in a directory that you can write to"};
+    }
+    return {"bug_report", Status::ok, "wrote a bug report, with no private names in it, to " + path};
+}
+
 Result<int> examine(const DoctorArguments& arguments) {
     WBT_TRY(storage, describe_storage(arguments.paths));
     const Metadata machine = describe_machine(storage);
     print_subject(machine);
     const DirtyMemory dirty = read_dirty_memory().value_or(DirtyMemory{});
-    std::vector<Check> checks = doctor::check_tracing(storage);
+    std::vector<Refusal> refusals;
+    std::vector<Check> checks =
+        doctor::check_tracing(storage, [&](const Refusal& refusal) { refusals.push_back(refusal); });
     const bool can_record = std::ranges::count(checks, Status::problem, &Check::status) == 0;
+    if (!refusals.empty() || !arguments.bug_report.empty())
+        checks.push_back(write_bug_report(arguments.bug_report, doctor::bug_report(machine, refusals)));
     for (Check& check : doctor::check_settings(machine, dirty.background_threshold, dirty.threshold))
         checks.push_back(std::move(check));
     WBT_CHECK(
@@ -67,7 +84,11 @@ void declare_doctor(Command& command) {
     command.repeated("--path", "DIR", arguments->paths,
                      "Check the file system of this directory (repeatable; default: the current one)");
     command.choice("--format", {"text", "json"}, arguments->format, "Of the result (default: text)");
-    command.footer("It changes nothing. The exit status is 1 when something stops `wbtrace record`.");
+    command.text("--bug-report", "FILE", arguments->bug_report,
+                 "Write the bug report to this new file, even if nothing was refused");
+    command.footer(
+        "It changes no setting. If the kernel refuses a program, it writes wbtrace-bug-report-*.txt here.\n"
+        "The exit status is 1 when something stops `wbtrace record`.");
     command.on_run([arguments] { return examine(*arguments); });
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/base/named_enum.h"
 #include "analysis/trace/metadata.h"
+#include "userspace/probe/session.h"
 #include "userspace/sys/storage.h"
 
 namespace wbt::doctor {
@@ -20,10 +21,13 @@ struct Check {
 };
 
 // Privileges and kernel features. It really loads the programs, where it may.
-std::vector<Check> check_tracing(const Storage& storage);
+std::vector<Check> check_tracing(const Storage& storage, const Session::OnRefusal& on_refusal);
 
 // File systems, disks and dirty settings, judged from these facts alone.
 std::vector<Check> check_settings(const Metadata& machine, std::uint64_t background_threshold,
                                   std::uint64_t threshold);
+
+// All that is needed to mend a refusal. It has no name of a host, user, process, path or device.
+std::string bug_report(const Metadata& machine, const std::vector<Refusal>& refusals);
 
 }  // namespace wbt::doctor

@@ -13,7 +13,7 @@ Check check_of(const std::string& name, const Result<T>& result, const std::stri
 
 }  // namespace
 
-std::vector<Check> check_tracing(const Storage& storage) {
+std::vector<Check> check_tracing(const Storage& storage, const Session::OnRefusal& on_refusal) {
     std::vector<Check> checks{
         check_of("privileges", check_privileges(), "this user may trace the kernel"),
         check_of("btf", check_btf(), "the kernel has BTF type information"),
@@ -22,13 +22,22 @@ std::vector<Check> check_tracing(const Storage& storage) {
     for (const Check& check : checks) {
         if (check.status != Status::ok) return checks;
     }
-    const auto session = Session::open(storage, {});
-    checks.push_back(check_of("hooks", session, "the BPF programs load and attach"));
-    if (!session) return checks;
-    for (const std::string& limitation : (*session)->limitations()) {
-        checks.push_back(
-            {"hooks", Status::warning, limitation, "a newer kernel has it; all else works as it is"});
+    std::vector<Lack> lacks;
+    // Those of record, and those of watch.
+    for (const SessionOptions& options : {SessionOptions{}, {.hook_calls = false, .may_rest = true}}) {
+        const auto session = Session::open(storage, options, on_refusal);
+        if (!session) {
+            checks.push_back(check_of("hooks", session, ""));
+            return checks;
+        }
+        for (const Lack& lack : (*session)->lacks()) {
+            if (std::ranges::count(lacks, lack) == 0) lacks.push_back(lack);
+        }
     }
+    checks.push_back({"hooks", Status::ok, "the BPF programs load and attach"});
+    for (const Lack& lack : lacks)
+        checks.push_back(
+            {"hooks", Status::warning, lack.words, "another kernel may have it; all else works as it is"});
     checks.push_back(KernelSymbols::visible()
                          ? Check{"symbols", Status::ok, "kernel stacks can be named"}
                          : Check{"symbols", Status::warning,

@@ -20,7 +20,7 @@ constexpr const char* manifest_name = "experiment.json";
 constexpr const char* elsewhere = "name a new directory with -o";
 
 void give_to_caller(const fs::path& path) {
-    if (const auto caller = sudo_caller()) std::ignore = lchown(path.c_str(), caller->uid, caller->gid);
+    if (const auto caller = sudo_caller_ids()) std::ignore = lchown(path.c_str(), caller->uid, caller->gid);
 }
 
 Result<std::uint32_t> begin(const fs::path& manifest, const ResultsDirectory::Identity& identity) {

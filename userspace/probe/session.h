@@ -10,11 +10,15 @@
 #include <vector>
 
 #include "analysis/base/result.h"
+#include "analysis/trace/metadata.h"
 #include "bpf/events.h"
+#include "userspace/probe/hooks.h"
 #include "userspace/probe/outlook.h"
+#include "userspace/probe/refusal.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/storage.h"
 
+struct bpf_program;
 struct tracer_bpf;
 struct ring_buffer;
 
@@ -30,6 +34,8 @@ struct SessionOptions {
 // Fails, with the remedy, when this process or this kernel cannot run the programs.
 Result<void> check_privileges();
 Result<void> check_btf();
+
+std::vector<std::string> required_tracepoints();
 
 // WBTRACE_WITHOUT lists what to do without, so that tests can see how the answer narrows.
 bool switched_off(std::string_view feature);
@@ -58,14 +64,17 @@ class RecordSource {
 
 class Session final : public RecordSource {
   public:
-    static Result<std::unique_ptr<Session>> open(const Storage& storage, const SessionOptions& options);
+    // It also hears of the refusals that cost only a feature.
+    using OnRefusal = std::function<void(const Refusal&)>;
+
+    static Result<std::unique_ptr<Session>> open(const Storage& storage, const SessionOptions& options,
+                                                 const OnRefusal& on_refusal = {});
     ~Session() override;
 
     // As events show it, which is not what getpid() says where /proc is another pid namespace's.
     std::uint32_t own_pid() const { return own_pid_; }
 
-    // One line for each hook that the kernel lacks.
-    const std::vector<std::string>& limitations() const { return limitations_; }
+    const std::vector<Lack>& lacks() const { return lacks_; }
     bool times_async_io() const { return times_async_io_; }
 
     // Those that the hooks have not met yet. It comes before sweep().
@@ -73,6 +82,8 @@ class Session final : public RecordSource {
 
     // Takes up the sleeps and requests that began before the hooks were attached. False when it could not.
     bool sweep();
+    // To be called every 100 ms. It stands in for a hook that old kernels lack.
+    void find_unhooked_sleeps();
 
     // The next four need this.
     bool may_rest() const;
@@ -99,9 +110,13 @@ class Session final : public RecordSource {
 
   private:
     Session() = default;
-    Result<void> load(const Storage& storage, const SessionOptions& options, bool with_queries);
+    Result<void> load(const Storage& storage, const SessionOptions& wanted, const OnRefusal& on_refusal);
+    Result<void> choose_programs(const Storage& storage, const SessionOptions& options);
+    bpf_program* program_named(std::string_view name) const;
     Result<void> map_ring();
-    Result<void> attach(const Storage& storage);
+    Result<void> attach(const Storage& storage, const SessionOptions& options, const OnRefusal& on_refusal);
+    void attach_optional(const OptionalHook& hook);
+    bool attach_to(const char* tracepoint, const bpf_program* program);
 
     tracer_bpf* programs_ = nullptr;
     ring_buffer* ring_ = nullptr;
@@ -113,11 +128,11 @@ class Session final : public RecordSource {
     UniqueFd unwinder_;
     std::vector<UniqueFd> disk_folders_;  // in sysfs
     std::vector<wbt_traffic> traffic_taken_;
-    std::vector<std::string> limitations_;
+    std::vector<Lack> lacks_;
     std::array<std::uint64_t, WBT_LOSS_KINDS> losses_taken_{};
     std::uint64_t skipped_taken_ = 0, switches_taken_ = 0;
     std::uint32_t own_pid_ = 0, backends_entered_ = 0;
-    bool times_async_io_ = true;
+    bool times_async_io_ = true, searches_for_sleeps_ = false;
 };
 
 }  // namespace wbt

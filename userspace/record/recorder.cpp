@@ -54,6 +54,7 @@ class ThreadedRecorder final : public Recorder {
         metadata_.expects_load = options.expects_load;
         metadata_.limitations.assign(options.limitations.begin(), options.limitations.end());
         metadata_.unseen.insert(metadata_.unseen.end(), options.unseen.begin(), options.unseen.end());
+        metadata_.lacks = options.lacks;
         if (options.trace_kernel) WBT_CHECK(open_session(options));
         if (options.output.empty()) return {};
         output_name_ = options.output;
@@ -145,7 +146,9 @@ class ThreadedRecorder final : public Recorder {
             if (sorter_) sorter_->add(std::move(event));
         };
         decoder_.emplace(*session_, storage_.file_systems, options.senses, sort, symbols.get());
-        for (const std::string& line : session_->limitations()) metadata_.limitations.push_back(line);
+        metadata_.lacks.insert(metadata_.lacks.end(), session_->lacks().begin(), session_->lacks().end());
+        for (const Lack& lack : session_->lacks())
+            metadata_.limitations.emplace_back(std::string(lack.words));
         if (!KernelSymbols::visible()) {
             metadata_.limitations.emplace_back(
                 "kernel addresses are hidden (kernel.kptr_restrict, or no CAP_SYSLOG): where a task waited "
@@ -190,6 +193,7 @@ class ThreadedRecorder final : public Recorder {
         if (vigil_ && !last) vigil_->rest_if_due();
         if (!is_resting() && (last || now >= next_sighting_)) {
             next_sighting_ = now + sighting_period;
+            session_->find_unhooked_sleeps();
             decoder_->sight_unfinished(now,
                                        std::min(last ? metadata_.slower_than : second, sighting_period / 2));
         }

@@ -35,6 +35,7 @@ struct RecorderOptions {
     std::map<PublicText, Server> servers;
     bool checkpoints_known = false;
     std::vector<std::string> limitations;
+    std::vector<Lack> lacks;
     std::vector<Unseen> unseen;
     ServerSenses senses;
 };

@@ -1,5 +1,4 @@
-pkg_check_modules(libelf REQUIRED IMPORTED_TARGET libelf)
 wbtrace_bpf(postgres ${PROJECT_SOURCE_DIR}/bpf/postgres.bpf.c)
-wbtrace_library(discovery wbt_servers wbt_sys wbt_postgres_skeleton PkgConfig::libelf)
+wbtrace_library(discovery wbt_servers wbt_sys wbt_postgres_skeleton outside::libelf)
 file(GLOB discoveries CONFIGURE_DEPENDS */*.cpp)
 target_sources(wbt_discovery PRIVATE ${discoveries})

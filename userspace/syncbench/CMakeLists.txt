@@ -1,2 +1,2 @@
-pkg_check_modules(uring REQUIRED IMPORTED_TARGET GLOBAL liburing)
-wbtrace_library(syncbench wbt_load wbt_record wbt_output PkgConfig::uring)
+wbtrace_outside(uring liburing)
+wbtrace_library(syncbench wbt_load wbt_record wbt_output outside::uring)

@@ -49,7 +49,7 @@ Result<UniqueFd> create_output_file(const std::string& path) {
         return fail_errno(code, "cannot create " + path, "name a file in a directory that you can write to");
     }
     // Some file systems have no owners, and the file is then no less private.
-    if (const auto caller = sudo_caller()) std::ignore = fchown(file.get(), caller->uid, caller->gid);
+    if (const auto caller = sudo_caller_ids()) std::ignore = fchown(file.get(), caller->uid, caller->gid);
     return file;
 }
 

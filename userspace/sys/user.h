@@ -20,6 +20,8 @@ struct User {
 
 // The user who called sudo, when this process is root because of it.
 std::optional<User> sudo_caller();
+// Only the two numbers, which need no lookup.
+std::optional<User> sudo_caller_ids();
 
 Result<User> find_user(const std::string& name_or_uid);
 

@@ -33,6 +33,7 @@ struct GuestJob {
     std::string directory = "/";
     std::string out_directory;  // the only one of the host that it can write to
     std::vector<GuestDisk> disks;
+    std::string kernel_options;  // added to its command line
     std::uint64_t memory_bytes = gib;
     unsigned cpus = 2;
     Accelerator accelerator = Accelerator::emulation;

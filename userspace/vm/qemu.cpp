@@ -27,7 +27,7 @@ std::string kernel_options(const GuestJob& job) {
     std::string options = "console=ttyS0 loglevel=5 panic=-1 oops=panic cryptomgr.notests tsc=reliable";
     // Both only slow the emulator down, which translates code anew at every new address.
     if (job.accelerator == Accelerator::emulation) options += " mitigations=off norandmaps";
-    return options;
+    return job.kernel_options.empty() ? options : options + " " + job.kernel_options;
 }
 
 std::string drive_option(const GuestDisk& disk, const std::string& id, const std::string& image) {

@@ -3,28 +3,20 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "analysis/base/result.h"
 #include "analysis/report/builder.h"
+#include "userspace/watch/exporter.h"
 #include "userspace/watch/victim.h"
 
 namespace wbt::watch {
-
-struct ListenAddress {
-    std::string host = "127.0.0.1";  // an IPv4 address, or an IPv6 address in brackets
-    int port = 0;
-};
-
-// "9757" and ":9757" are on loopback; "0.0.0.0:9757" and "[::]:9757" are not.
-Result<ListenAddress> parse_listen_address(std::string_view text);
 
 class Metrics {
   public:
     explicit Metrics(const Metadata& metadata);
     ~Metrics();
 
-    // Serves /metrics from other threads until it is destroyed, and gives the URL.
+    // Serves /metrics from another thread until it is destroyed, and gives the URL.
     Result<std::string> listen(const ListenAddress& address);
 
     // What a scrape would get.

@@ -95,7 +95,11 @@ class ClusterDiscovery : public Discovery {
         server.counts_log_waits = !options_.no_log_waits && recorder.senses.layout.wait != 0;
         // These probes fire at every commit.
         const bool probes_locks = !is_thrifty_ && !options_.no_log_waits && !server.counts_log_waits;
-        if (auto probes = PostgresProbes::attach(cluster, probes_locks)) {
+        auto probes = PostgresProbes::attach(cluster, probes_locks);
+        const int code = probes ? 0 : probes.error().system_errno;
+        if (code != 0 && code != EPERM && code != EACCES)
+            recorder.lacks.push_back({"uprobes cannot be used: why each checkpoint began is unknown"});
+        if (probes) {
             probes_ = std::move(*probes);
             recorder.checkpoints_known = true;
             server.counts_log_waits |= probes_->counts_log_waits;
