@@ -32,7 +32,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/accuracy", description="Plants stalls and prints how often the blame is right.")
     parser.add_argument("patterns", nargs="*", metavar="KIND@STACK",
                         help="with wildcards; default: all on the host, and in a guest those that need one and one of each cause")
-    parser.add_argument("--kernel", action="append", help=f"host, {', '.join(KERNELS)} or a kernel image; default: the first three")
+    parser.add_argument("--kernel", action="append", help=f"host, 6.1, 6.12, newest or the path of a bzImage; default: host and {', '.join(KERNELS)}")
+    parser.add_argument("--core", action="store_true", help="plant only one case of each cause, and fail if one misses")
     parser.add_argument("--command", choices=["record", "watch"], default="record")
     parser.add_argument("--tries", type=int, default=1, help="plant a case that misses up to this many times")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces here")
@@ -42,6 +43,8 @@ def main() -> int:
         parser.error("planting stalls needs root")
 
     def chosen(guest: bool) -> list[tuple[str, str]]:
+        if args.core:
+            return EACH_CAUSE
         if not args.patterns:
             return EACH_CAUSE + sample(cells(guest_only=True)) if guest else cells(guest_only=False)
         return [cell for cell in cells(None if guest else False)
@@ -53,12 +56,12 @@ def main() -> int:
             by_kernel[".".join(platform.release().split(".")[:2])] = [
                 plant_here(*cell, args.command, args.keep, args.tries) for cell in chosen(IN_GUEST)]
         else:
-            by_kernel[kernel] = plant_in_guest(kernel, chosen(True), args.command, args.keep, args.tries)
+            by_kernel[kernel] = plant_in_guest(os.path.abspath(kernel) if "/" in kernel else kernel, chosen(True), args.command, args.keep, args.tries)
     if args.json:
         args.json.write_text(json.dumps({kernel: [asdict(cell) for cell in done] for kernel, done in by_kernel.items()}))
     if not IN_GUEST:
         print(markdown(by_kernel))
-    return 0
+    return int(args.core and any(cell.faults() for done in by_kernel.values() for cell in done))
 
 
 if __name__ == "__main__":

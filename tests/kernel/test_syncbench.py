@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 from contract import json_breaches
-from rig import WBTRACE, SlowDisk, mounted, run, wait_until, wbtrace
+from rig import DYNAMIC, WBTRACE, SlowDisk, mounted, run, wait_until, wbtrace
 
 pytestmark = pytest.mark.root
 FAST = {"mib_per_s": 2000, "op_us": 0, "flush_us": 500}
 
 
-def bench(path, *words, duration="60ms", under=()):
+def bench(path, *words, duration="60ms", under=(), program=WBTRACE):
     command = ["syncbench", "--path", path, "--duration", duration, "--repeats", 2, "--format", "json", *words]
-    return json.loads(run(*under, WBTRACE, *command).stdout)
+    return json.loads(run(*under, program, *command).stdout)
 
 
 def by_id(result):
@@ -127,7 +127,7 @@ def test_a_disk_without_a_write_cache_is_unknown():
 
 def test_syncs_that_do_nothing_are_never_flushed_even_beside_a_process_that_flushes():
     def eaten(disk):
-        rows = bench(disk.path, under=["eatmydata"])["methods"]
+        rows = bench(disk.path, under=["eatmydata"], program=DYNAMIC)["methods"]
         return {"methods": [row for row in rows if row["name"] in ("fsync", "fdatasync")]}
 
     with SlowDisk(**FAST) as disk:

@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 WBTRACE = Path(os.environ.get("WBTRACE", ROOT / "build/wbtrace")).resolve()
 BUILD = WBTRACE.parents[1] if WBTRACE.parent.name == "portable" else WBTRACE.parent
 DYNAMIC, PORTABLE = BUILD / "wbtrace", BUILD / "portable/wbtrace"
+if "WBTRACE" in os.environ:  # for the programs that run in another directory
+    os.environ["WBTRACE"] = str(WBTRACE)
 SERVERS = Path(os.environ.get("WBTRACE_SERVERS", "/var/cache/wbtrace-tests"))
 
 # Under sudo wbtrace would hand commands and traces to the caller, and the tests expect root's.

@@ -19,7 +19,7 @@ for offset in range(0, 72, 8):
 os.system(sys.argv[2] + "; fsfreeze -u /mnt")
 """
 IN_GUEST = """
-modprobe loop
+modprobe -q loop || true
 for place in /mnt /srv; do
     truncate -s 64M "/dev/shm$place"; mkfs.ext4 -q "/dev/shm$place"; mount "/dev/shm$place" $place
 done

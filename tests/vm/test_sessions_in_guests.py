@@ -1,19 +1,14 @@
 """Older verifiers see the programs for a server's sessions only when there is a server."""
 
 import pytest
-from accuracy.guests import KERNELS, kernel_path
-from rig import BUILD, WBTRACE, report_of, run
+from accuracy.guests import KERNELS, kernel_path, run_in_guest
+from rig import report_of
 from rig.postgres import bindir_of
 from rig.postgres_versions import needs
 
 IN_GUEST = """
-modprobe null_blk nr_devices=0
-modprobe configfs; mount -t configfs none /sys/kernel/config
-cd /sys/kernel/config/nullb && mkdir nullb0 && cd nullb0
-echo 512 > size; echo 1 > memory_backed; echo 1 > power
-mkfs.ext4 -q /dev/nullb0
-mount /dev/nullb0 /mnt; chown postgres /mnt; cd /mnt
-export PATH=$1:$PATH PGHOST=/mnt PGUSER=postgres
+chown postgres /mnt; cd /mnt
+export PGHOST=/mnt PGUSER=postgres
 owner() { setpriv --reuid postgres --regid postgres --clear-groups "$@"; }
 owner initdb -N -A trust --locale=C data >/dev/null
 owner pg_ctl -D data -l log -w -t 300 -o "-k /mnt -c listen_addresses=''" start
@@ -31,8 +26,7 @@ export -f work
 @pytest.mark.skipif(not all(kernel_path(name).exists() for name in KERNELS), reason="needs scripts/fetch-kernels")
 @pytest.mark.parametrize("kernel, version", [pytest.param(kernel, version, marks=needs(version)) for kernel, version in zip(KERNELS, (18, 15))])
 def test_a_lock_queue_is_followed(kernel, version, tmp_path):
-    run(BUILD / "wbtrace-guest", "--kernel", kernel_path(kernel), "--out", tmp_path, "--memory", 2048, "--",
-        "bash", "-ec", IN_GUEST, WBTRACE, bindir_of(version))
+    run_in_guest(kernel, tmp_path, f"PATH={bindir_of(version)}:$PATH" + IN_GUEST, "--memory", 2048)
     rows = [row for incident in report_of(tmp_path / "run.wbt")["incidents"] for row in incident["held_up"]]
     assert [(row["session"]["query"], row["behind"]["session"]["query"]) for row in rows if row["lock"] == "Lock:transactionid"] == [
         ("UPDATE one SET n = ?", "UPDATE one SET n = ?; SELECT pg_sleep(?)")]

@@ -21,6 +21,11 @@ Result<fs::path> image_in(const fs::path& directory) {
     for (const auto& entry : fs::directory_iterator(directory / "boot", error)) {
         if (entry.path().filename().string().starts_with("vmlinuz-")) images.push_back(entry.path());
     }
+    // Newer packages keep it among the modules.
+    for (const auto& entry : fs::directory_iterator(directory / "usr/lib/modules", error)) {
+        if (images.empty() && fs::exists(entry.path() / "vmlinuz", error))
+            images.push_back(entry.path() / "vmlinuz");
+    }
     if (images.size() == 1) return images[0];
     if (images.empty()) return fail(directory.string() + " holds no boot/vmlinuz-*", accepted);
     return fail(fmt::format("{} holds {} kernels", directory.string(), images.size()),
@@ -47,6 +52,9 @@ Result<std::string> release_of(const fs::path& image) {
 }
 
 fs::path modules_beside(const fs::path& image, const std::string& release) {
+    if (std::error_code error;
+        image.parent_path().filename() == release && fs::is_directory(image.parent_path() / "kernel", error))
+        return image.parent_path();
     if (release.empty() || image.parent_path().filename() != "boot") return {};
     for (const char* place : {"lib/modules", "usr/lib/modules"}) {
         fs::path modules = image.parent_path().parent_path() / place / release;

@@ -1,0 +1,66 @@
+"""The static program, in a root that holds nothing else but /proc, /sys and /dev."""
+
+import json
+import shutil
+import urllib.request
+
+import pytest
+from rig import PORTABLE, SlowDisk, blamed_ms, run
+from rig.left_on import started
+
+pytestmark = pytest.mark.root
+ENTER = 'for each in proc sys dev; do mount --rbind /$each "$0/$each"; done; exec env -i /usr/sbin/chroot "$0" /wbtrace "$@"'
+
+
+@pytest.fixture(scope="module")
+def root():
+    with SlowDisk(mib_per_s=50, size_mib=1024) as disk:
+        shutil.copy(PORTABLE, disk.path)
+        for folder in ("proc", "sys", "dev"):
+            (disk.path / folder).mkdir()
+        run("sync", "-f", disk.path)
+        yield disk.path
+
+
+def inside(root, *words):
+    return ["unshare", "--mount", "sh", "-ec", ENTER, root, *words]
+
+
+def test_it_is_small():
+    assert PORTABLE.stat().st_size < 15_000_000
+
+
+def test_it_names_a_culprit_and_reports_in_every_format(root, tmp_path):
+    with started(inside(root, "watch", "--save-dir", "/", "--listen", 0), tmp_path / "log", root) as watch:
+        run("dd", "if=/dev/zero", f"of={root}/bulk", "bs=1M", "count=40", "conv=fsync")
+        with urllib.request.urlopen(watch.wait_for(r"http://\S+")) as answer:
+            assert b"wbtrace_disk_bytes_total" in answer.read()
+        trace = watch.save().removeprefix(str(root))
+    report = json.loads(run(*inside(root, "report", trace, "--format", "json")).stdout)
+    assert blamed_ms(report["blame"], "bulk", cause="app_flush", comm="dd") > 500
+    for form in ("text", "html", "csv", "perfetto"):
+        run(*inside(root, "report", trace, "--format", form, "--redact", "-o", f"/report.{form}"))
+        assert (root / f"report.{form}").stat().st_size > 500
+
+
+@pytest.mark.parametrize("words, said", [
+    ("doctor", "wbtrace can record here"),
+    ("record --duration 100ms", "Healthy"),
+    ("run --duration 1s", "tps"),
+    ("syncbench --duration 10ms", "fdatasync"),
+    ("incidents /dev", ""),
+])
+def test_each_command_runs(root, words, said):
+    assert said in run(*inside(root, *words.split())).stdout
+
+
+def test_what_needs_more_says_so(root):
+    def complaint(*words):
+        done = run(*inside(root, *words), status=None)
+        assert done.returncode in (1, 2), done.stderr
+        return done.stderr
+
+    (root / "server.log").write_text("2026-01-02 03:04:05.678 CST [7] LOG:  checkpoint starting: time\n")
+    assert "install tzdata" in complaint("report", "--with", "server.log", "--log-timezone", "America/Chicago")
+    assert "install getent" in complaint("record", "--user", "postgres", "--", "/wbtrace", "--version")
+    assert "qemu-system-x86" in complaint("ab", "--before-kernel", "a", "--after-kernel", "b")
