@@ -162,18 +162,19 @@ Summary summarize(Metadata machine, const TuneOptions& options, TuneResult resul
 
 std::string summary_text(const Summary& summary, std::size_t width) {
     const TuneResult& result = summary.result;
-    const auto original_ms =
-        summary.options.like ? summary.options.like->traced.figures.worst_ms : std::nullopt;
-    std::string text = wrap(
-        "",
-        fmt::format(
-            "Checkpoints of {} beside {}, {}. Each figure is the median round's.{}",
-            format_bytes(std::llround(result.measured.front().bytes())),
-            summary.options.rate > 0 ? fmt::format("{} commits a second", summary.options.rate)
-                                     : counted(summary.options.clients, "client"),
-            counted(result.rounds, "round"),
-            original_ms ? fmt::format(" The original's worst commit was {}.", format_ms(*original_ms)) : ""),
-        width);
+    const auto& like = summary.options.like;
+    const std::string original =
+        like && like->traced.figures.worst_ms
+            ? fmt::format(" The original's worst commit was {}.", format_ms(*like->traced.figures.worst_ms))
+            : "";
+    std::string text =
+        wrap("",
+             fmt::format("Checkpoints of {} beside {}, {}. Each figure is the median round's.{}",
+                         format_bytes(std::llround(result.measured.front().bytes())),
+                         summary.options.rate > 0 ? fmt::format("{} commits a second", summary.options.rate)
+                                                  : counted(summary.options.clients, "client"),
+                         counted(result.rounds, "round"), original),
+             width);
     text += "\n" + table(result.measured, width) + settings_text(summary.recommendations, width) + "\n";
     for (const std::string& warning : summary.warnings) text += wrap("warning: ", warning, width);
     return text + "No setting was changed.\n";
