@@ -27,7 +27,7 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
         - name: watch
-          # Build it with the Dockerfile beside this file, and give its name here.
+          # Build it with a release's Dockerfile, and give its name here.
           image: localhost/wbtrace:local
           command: [wbtrace, watch]
           args: [--path, /host, --save-dir, /var/lib/wbtrace, --no-psql, --listen, "0.0.0.0:9757"]

@@ -12,14 +12,15 @@ pytestmark = pytest.mark.root
 ENTER = 'for each in proc sys dev; do mount --rbind /$each "$0/$each"; done; exec env -i /usr/sbin/chroot "$0" /wbtrace "$@"'
 
 
-@pytest.fixture(scope="module")
-def root():
+@pytest.fixture(scope="module", params=[".", "a plain/folder"])
+def root(request):
     with SlowDisk(mib_per_s=50, size_mib=1024) as disk:
-        shutil.copy(PORTABLE, disk.path)
-        for folder in ("proc", "sys", "dev"):
-            (disk.path / folder).mkdir()
-        run("sync", "-f", disk.path)
-        yield disk.path
+        folder = disk.path / request.param
+        for name in ("proc", "sys", "dev"):
+            (folder / name).mkdir(parents=True)
+        shutil.copy(PORTABLE, folder)
+        run("sync", "-f", folder)
+        yield folder
 
 
 def inside(root, *words):
@@ -37,7 +38,7 @@ def test_it_names_a_culprit_and_reports_in_every_format(root, tmp_path):
             assert b"wbtrace_disk_bytes_total" in answer.read()
         trace = watch.save().removeprefix(str(root))
     report = json.loads(run(*inside(root, "report", trace, "--format", "json")).stdout)
-    assert blamed_ms(report["blame"], "bulk", cause="app_flush", comm="dd") > 500
+    assert blamed_ms(report["blame"], path="/bulk", cause="app_flush", comm="dd") > 500
     for form in ("text", "html", "csv", "perfetto"):
         run(*inside(root, "report", trace, "--format", form, "--redact", "-o", f"/report.{form}"))
         assert (root / f"report.{form}").stat().st_size > 500

@@ -4,14 +4,16 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import urllib.parse
 import urllib.request
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from contract import metric_breaches, report_breaches
 from rig import ROOT, WBTRACE, SlowDisk, blamed_ms, mounted, report_of, run, wait_until, wbtrace
+from rig.left_on import left_on
 
 pytestmark = pytest.mark.root
 LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -208,3 +210,14 @@ def test_prometheus_sees_the_stall_and_fills_the_dashboard(tmp_path):
     assert alerted_on
     for name in alerted_on:
         assert re.search(rf"(?m)^{name}\b", text), name
+
+
+def test_a_crowd_of_idle_clients_keeps_neither_a_trace_from_being_saved_nor_a_scrape_from_being_answered(tmp_path):
+    with SlowDisk() as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, under=["prlimit", "--nofile=600"]) as watch:
+        url = watch.wait_for(r"http://\S+")
+        with ExitStack() as crowd:
+            for _ in range(580):
+                crowd.enter_context(socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(url).port)))
+            assert watch.report()["outcome"] == "healthy"
+        scrape(url)
+        assert "\nexposer_scrapes_total 1\n" in scrape(url)

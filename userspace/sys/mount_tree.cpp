@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/base/text.h"
+#include "userspace/sys/mountinfo.h"
 
 namespace wbt {
 namespace {
@@ -51,7 +52,7 @@ MountTree::MountTree(std::string_view mountinfo) {
 }
 
 MountTree MountTree::current() {
-    return MountTree(read_kernel_file("/proc/self/mountinfo").value_or(""));
+    return MountTree(read_mountinfo());
 }
 
 const Mount* MountTree::holding(std::string_view path) const {

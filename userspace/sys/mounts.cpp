@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "analysis/base/text.h"
+#include "userspace/sys/mountinfo.h"
 
 namespace wbt {
 namespace {
@@ -46,7 +47,7 @@ std::vector<Mount> parse_mountinfo(std::string_view text) {
 }
 
 std::vector<Mount> read_mounts() {
-    return parse_mountinfo(read_kernel_file("/proc/self/mountinfo").value_or(""));
+    return parse_mountinfo(read_mountinfo());
 }
 
 MountWatch::MountWatch() : table_(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) {}

@@ -127,7 +127,9 @@ class Surveyor {
         if (error)
             return fail_errno(error.value(), "cannot use " + given, "give --path a directory that exists");
         const Mount* mount = mount_of(path);
-        if (mount == nullptr) return fail("cannot find the mount that holds " + path, "mount /proc");
+        if (mount == nullptr)
+            return fail("cannot find the mount that holds " + path,
+                        "mount /proc; in a chroot, run as root or make its directory a mount point");
 
         add_file_system(path, *mount);
         holders_.push_back(mount);
