@@ -12,15 +12,18 @@ pytestmark = pytest.mark.root
 ENTER = 'for each in proc sys dev; do mount --rbind /$each "$0/$each"; done; exec env -i /usr/sbin/chroot "$0" /wbtrace "$@"'
 
 
+def furnished(folder):
+    for name in ("proc", "sys", "dev"):
+        (folder / name).mkdir(parents=True)
+    shutil.copy(PORTABLE, folder)
+    run("sync", folder / "wbtrace")
+    return folder
+
+
 @pytest.fixture(scope="module", params=[".", "a plain/folder"])
 def root(request):
     with SlowDisk(mib_per_s=50, size_mib=1024) as disk:
-        folder = disk.path / request.param
-        for name in ("proc", "sys", "dev"):
-            (folder / name).mkdir(parents=True)
-        shutil.copy(PORTABLE, folder)
-        run("sync", "-f", folder)
-        yield folder
+        yield furnished(disk.path / request.param)
 
 
 def inside(root, *words):
@@ -53,6 +56,12 @@ def test_it_names_a_culprit_and_reports_in_every_format(root, tmp_path):
 ])
 def test_each_command_runs(root, words, said):
     assert said in run(*inside(root, *words.split())).stdout
+
+
+def test_paths_start_at_a_root_that_lies_on_the_machines_own_file_system(tmp_path):
+    done = run(*inside(furnished(tmp_path), "record", "--format", "json", "--", "/wbtrace", "run", "--duration", "500ms", "--no-trace"))
+    paths = {part["path"] for part in json.loads(done.stdout)["blame"] if part["cause"] == "app_flush"}
+    assert any(path.startswith("/wbtrace-load.") for path in paths), paths
 
 
 def test_what_needs_more_says_so(root):
