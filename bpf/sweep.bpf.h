@@ -77,8 +77,15 @@ struct sighted_sleep {
 
 static struct sighted_sleep sighted_sleeps[SIGHTED_SLOTS];
 
-// When the lookout last began a round. Before the first, a sleep counts from when it is found.
+// When the lookout, or else the search, last began a round. Before the first, a sleep counts from when it is
+// found.
 __u64 looked_at;
+
+static __always_inline __u64 start_of_new_sleep(struct task_struct* task) {
+    const __u64 now = bpf_ktime_get_ns();
+    const __s64 age = time_off_cpu(task), unseen = looked_at ? now - looked_at : 0;
+    return now - (age < 0 ? 0 : age < unseen ? age : unseen);
+}
 
 static __always_inline struct sighted_sleep* sight_sleep(struct task_struct* task, __u32 switches) {
     const __u32 tid = BPF_CORE_READ(task, pid);
@@ -86,16 +93,14 @@ static __always_inline struct sighted_sleep* sight_sleep(struct task_struct* tas
     barrier_var(slot);
     struct sighted_sleep* sleep = &sighted_sleeps[slot % SIGHTED_SLOTS];
     if (sleep->tid == tid && sleep->switches == switches) return sleep;
-    const __u64 now = bpf_ktime_get_ns();
-    const __s64 age = time_off_cpu(task), unseen = looked_at ? now - looked_at : 0;
-    const __u64 since = now - (age < 0 ? 0 : age < unseen ? age : unseen);
+    const __u64 since = start_of_new_sleep(task);
     const __u64 call = sleep->tid == tid && since - sleep->since < LONGEST_UNSIGHTED_NS ? sleep->call : 0;
     *sleep = (struct sighted_sleep){since, call, sleep->call_since, tid, switches};
     return sleep;
 }
 
 static __always_inline __u64 asleep_since(__u64 task, __u32 switches) {
-    return config.may_rest ? sight_sleep((void*)task, switches)->since : bpf_ktime_get_ns();
+    return config.may_rest ? sight_sleep((void*)task, switches)->since : start_of_new_sleep((void*)task);
 }
 
 __u64 rest_began;

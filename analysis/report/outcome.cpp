@@ -132,7 +132,8 @@ void add_of_the_recording(Report& report) {
              "see everyone's."});
     }
     if (metadata.expects_load) add_of_a_silent_load(report);
-    if (!metadata.finds_earlier_waits && std::ranges::all_of(report.disks, is_idle)) {
+    if (!metadata.finds_earlier_waits && metadata.lacks.empty() &&
+        std::ranges::all_of(report.disks, is_idle)) {
         spots.push_back({BlindKind::before_trace,
                          "The disk completed nothing, and this trace lacks the waits that began before it. "
                          "Record again with this version."});

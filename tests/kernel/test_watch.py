@@ -213,11 +213,12 @@ def test_prometheus_sees_the_stall_and_fills_the_dashboard(tmp_path):
 
 
 def test_a_crowd_of_idle_clients_keeps_neither_a_trace_from_being_saved_nor_a_scrape_from_being_answered(tmp_path):
-    with SlowDisk() as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, under=["prlimit", "--nofile=600"]) as watch:
+    with SlowDisk() as disk, left_on(tmp_path, "--path", disk.path, "--listen", 0, under=["prlimit", "--nofile=200"]) as watch:
         url = watch.wait_for(r"http://\S+")
         with ExitStack() as crowd:
-            for _ in range(580):
+            for _ in range(220):
                 crowd.enter_context(socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(url).port)))
             assert watch.report()["outcome"] == "healthy"
-        scrape(url)
+        assert not watch.said("accept")
+        scrape(url.replace("/metrics", "//metrics"))
         assert "\nexposer_scrapes_total 1\n" in scrape(url)

@@ -69,7 +69,8 @@ Result<int> examine(const DoctorArguments& arguments) {
         doctor::check_tracing(storage, [&](const Refusal& refusal) { refusals.push_back(refusal); });
     const bool can_record = std::ranges::count(checks, Status::problem, &Check::status) == 0;
     if (!refusals.empty() || !arguments.bug_report.empty())
-        checks.push_back(write_bug_report(arguments.bug_report, doctor::bug_report(machine, refusals)));
+        checks.push_back(
+            write_bug_report(arguments.bug_report, doctor::bug_report(machine, checks, refusals)));
     for (Check& check : doctor::check_settings(machine, dirty.background_threshold, dirty.threshold))
         checks.push_back(std::move(check));
     WBT_CHECK(

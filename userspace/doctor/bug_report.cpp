@@ -56,9 +56,15 @@ std::string kernel_lines(const Metadata& machine) {
 
 }  // namespace
 
-std::string bug_report(const Metadata& machine, const std::vector<Refusal>& refusals) {
+std::string bug_report(const Metadata& machine, const std::vector<Check>& checks,
+                       const std::vector<Refusal>& refusals) {
     std::string text = fmt::format("wbtrace {}, libbpf {}\n\nKernel\n{}\nHooks\n{}", WBTRACE_VERSION,
                                    libbpf_version_string(), kernel_lines(machine), hook_lines());
+    text += "\nChecks\n";
+    // Only this one's words are sure to have no path.
+    for (const Check& check : checks)
+        text += fmt::format("  {} {}{}\n", check.name, name_of(check.status),
+                            check.name == "hooks" ? ": " + check.finding : "");
     // They would give away where the kernel lies in memory.
     const std::regex address("ffff[0-9a-f]{12}");
     std::set<std::string> told;

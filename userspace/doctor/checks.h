@@ -27,7 +27,8 @@ std::vector<Check> check_tracing(const Storage& storage, const Session::OnRefusa
 std::vector<Check> check_settings(const Metadata& machine, std::uint64_t background_threshold,
                                   std::uint64_t threshold);
 
-// All that is needed to mend a refusal. It has no name of a host, user, process, path or device.
-std::string bug_report(const Metadata& machine, const std::vector<Refusal>& refusals);
+// All that is needed to mend a refusal. It has no name of a host, user, process or path.
+std::string bug_report(const Metadata& machine, const std::vector<Check>& checks,
+                       const std::vector<Refusal>& refusals);
 
 }  // namespace wbt::doctor

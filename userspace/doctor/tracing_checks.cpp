@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "userspace/doctor/checks.h"
 #include "userspace/probe/session.h"
 #include "userspace/symbols/symbols.h"
@@ -23,8 +25,11 @@ std::vector<Check> check_tracing(const Storage& storage, const Session::OnRefusa
         if (check.status != Status::ok) return checks;
     }
     std::vector<Lack> lacks;
-    // Those of record, and those of watch.
-    for (const SessionOptions& options : {SessionOptions{}, {.hook_calls = false, .may_rest = true}}) {
+    // Those of record and of watch, with all their code. No program starts at this server's address.
+    wbt_server server{};
+    std::memset(&server, 1, sizeof server);
+    for (const SessionOptions& options : {SessionOptions{.user_stacks = true, .server = server},
+                                          {.hook_calls = false, .server = server, .may_rest = true}}) {
         const auto session = Session::open(storage, options, on_refusal);
         if (!session) {
             checks.push_back(check_of("hooks", session, ""));

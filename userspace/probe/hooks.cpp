@@ -52,10 +52,10 @@ const std::vector<OptionalHook>& optional_hooks() {
 const std::vector<Query>& queries() {
     constexpr bool serves_rest = true;
     static const std::vector<Query> all{
-        {"sweep_tasks", "waits that began before the trace are missed", serves_rest},
-        {"sweep_requests", "requests that began before the trace are missed", serves_rest},
+        {"sweep_tasks", "waits that began before the trace are missed", Stake::waits, serves_rest},
+        {"sweep_requests", "requests that began before the trace are missed", Stake::waits, serves_rest},
         {"unwind_sleepers", "a wait has no stack until it ends"},
-        {"list_awaited", "asynchronous I/O is not seen until it completes"},
+        {"list_awaited", "asynchronous I/O is not seen until it completes", Stake::waits},
     };
     return all;
 }

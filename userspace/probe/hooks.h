@@ -27,6 +27,7 @@ const std::vector<OptionalHook>& optional_hooks();
 struct Query {
     std::string_view program;
     std::string_view without_it;
+    Stake stake = Stake::causes;
     bool serves_rest = false;
 };
 

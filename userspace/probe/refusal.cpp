@@ -57,6 +57,7 @@ std::string Refusal::program() const {
 }
 
 bool Refusal::is_verifiers() const {
+    if (code == ENOMEM) return false;
     return contains(log, "-- END PROG LOAD LOG --") ||
            (code != EPERM && code != EACCES && !program().empty());
 }
@@ -100,7 +101,7 @@ Error explain(const std::string& what, const Refusal& refusal, const Confinement
     const bool is_denied = refusal.code == EPERM || refusal.code == EACCES;
     return fail_errno(refusal.code, what,
                       is_denied                ? remedy_for_policy(refusal.code, confinement)
-                      : refusal.code == ENOMEM ? "give it more memory: its tables take about 50 MB"
+                      : refusal.code == ENOMEM ? "give it more memory, or raise its cgroup's limit"
                                                : "'wbtrace doctor' writes a file for a bug report")
         .value();
 }

@@ -38,6 +38,7 @@ Result<void> Session::map_ring() {
 }
 
 void Session::enter_backends(const std::vector<wbt_backend>& backends) {
+    if (programs_->rodata->config.server.postmaster == 0) return;
     // A key names one state of a session.
     ++backends_entered_;
     for (wbt_backend backend : backends) {
@@ -56,8 +57,12 @@ bool Session::sweep() {
            bpf_program__autoload(programs_->progs.sweep_requests);
 }
 
-void Session::find_unhooked_sleeps() {
-    if (searches_for_sleeps_) run_once(programs_->progs.sweep_tasks);
+void Session::find_unhooked_sleeps(Micros now) {
+    constexpr Micros period = 50 * millisecond;
+    if (!searches_for_sleeps_ || now < searched_at_ + period) return;
+    searched_at_ = now;
+    run_once(programs_->progs.sweep_tasks);
+    if (!may_rest()) programs_->bss->looked_at = static_cast<__u64>(now) * 1000;
 }
 
 bool Session::drain(const RecordSink& sink) {

@@ -82,8 +82,8 @@ class Session final : public RecordSource {
 
     // Takes up the sleeps and requests that began before the hooks were attached. False when it could not.
     bool sweep();
-    // To be called every 100 ms. It stands in for a hook that old kernels lack.
-    void find_unhooked_sleeps();
+    // To be called every 25 ms. It stands in for a hook that old kernels lack.
+    void find_unhooked_sleeps(Micros now);
 
     // The next four need this.
     bool may_rest() const;
@@ -110,7 +110,8 @@ class Session final : public RecordSource {
 
   private:
     Session() = default;
-    Result<void> load(const Storage& storage, const SessionOptions& wanted, const OnRefusal& on_refusal);
+    Result<SessionOptions> load(const Storage& storage, const SessionOptions& wanted,
+                                const OnRefusal& on_refusal);
     Result<void> choose_programs(const Storage& storage, const SessionOptions& options);
     bpf_program* program_named(std::string_view name) const;
     Result<void> map_ring();
@@ -131,6 +132,7 @@ class Session final : public RecordSource {
     std::vector<Lack> lacks_;
     std::array<std::uint64_t, WBT_LOSS_KINDS> losses_taken_{};
     std::uint64_t skipped_taken_ = 0, switches_taken_ = 0;
+    Micros searched_at_ = 0;
     std::uint32_t own_pid_ = 0, backends_entered_ = 0;
     bool times_async_io_ = true, searches_for_sleeps_ = false;
 };

@@ -86,6 +86,42 @@ bool is_optional(std::string_view program) {
            std::ranges::count(queries(), program, &Query::program) > 0;
 }
 
+// Each of these features turns on code in the required hooks.
+std::vector<SessionOptions> ever_fewer_features(const SessionOptions& wanted) {
+    std::vector<SessionOptions> choices{wanted};
+    const auto add_each = [&](const auto& take_away) {
+        for (SessionOptions options : std::vector(choices)) {
+            take_away(options);
+            choices.push_back(options);
+        }
+    };
+    if (wanted.may_rest) add_each([](SessionOptions& options) { options.may_rest = false; });
+    if (wanted.user_stacks) add_each([](SessionOptions& options) { options.user_stacks = false; });
+    if (wanted.server.postmaster != 0) add_each([](SessionOptions& options) { options.server = {}; });
+    return choices;
+}
+
+std::vector<Lack> lacks_of(const SessionOptions& wanted, const SessionOptions& granted,
+                           const std::set<std::string, std::less<>>& refused) {
+    std::vector<Lack> lacks;
+    for (const Query& query : queries()) {
+        if (!refused.contains(query.program)) continue;
+        lacks.push_back({fmt::format("the program {} was refused: {}", query.program, query.without_it),
+                         query.stake == Stake::waits});
+    }
+    if (wanted.may_rest != granted.may_rest)
+        lacks.push_back({"the code for resting was refused: watch stays awake, and costs more"});
+    if (wanted.user_stacks != granted.user_stacks)
+        lacks.push_back({"the code for --stacks was refused: flushes have no user stack"});
+    if (wanted.server.postmaster != granted.server.postmaster) {
+        lacks.push_back(
+            {"the code for PostgreSQL was refused: its statements, and its waits for locks and for the log, "
+             "are missed",
+             true});
+    }
+    return lacks;
+}
+
 }  // namespace
 
 bool switched_off(std::string_view feature) {
@@ -110,45 +146,40 @@ Result<std::unique_ptr<Session>> Session::open(const Storage& storage, const Ses
     WBT_CHECK(check_privileges());
     WBT_CHECK(check_btf());
     std::unique_ptr<Session> session(new Session);
-    WBT_CHECK(session->load(storage, options, on_refusal));
+    WBT_TRY(granted, session->load(storage, options, on_refusal));
     WBT_CHECK(session->map_ring());
-    WBT_CHECK(session->attach(storage, options, on_refusal));
+    WBT_CHECK(session->attach(storage, granted, on_refusal));
     return session;
 }
 
-// libbpf takes all programs or none, so it is asked again without each one that the verifier refuses.
-Result<void> Session::load(const Storage& storage, const SessionOptions& wanted,
-                           const OnRefusal& on_refusal) {
-    SessionOptions options = wanted;
+// libbpf takes all programs or none, so it is asked again with less each time that the verifier refuses one.
+Result<SessionOptions> Session::load(const Storage& storage, const SessionOptions& wanted,
+                                     const OnRefusal& on_refusal) {
     std::set<std::string, std::less<>> refused;
     for (const Query& query : queries()) {
         if (switched_off("queries")) refused.emplace(query.program);
     }
-    while (true) {
+    const std::vector<SessionOptions> choices = ever_fewer_features(wanted);
+    for (auto choice = choices.begin();;) {
+        SessionOptions options = *choice;
         for (const Query& query : queries())
             options.may_rest &= !query.serves_rest || !refused.contains(query.program);
         start_libbpf_log();
         WBT_CHECK(choose_programs(storage, options));
         for (const std::string& name : refused) bpf_program__set_autoload(program_named(name), false);
         const int status = tracer_bpf__load(programs_);
-        if (status == 0) break;
+        if (status == 0) {
+            lacks_ = lacks_of(wanted, options, refused);
+            return options;
+        }
         const Refusal refusal = refusal_with(-status);
         if (on_refusal) on_refusal(refusal);
         const bool less_may_do = refusal.is_verifiers() && !refusal.is_lockdown();
         if (less_may_do && is_optional(refusal.program()) && refused.insert(refusal.program()).second)
             continue;
-        // Each hook has code that only a rest needs.
-        if (less_may_do && std::exchange(options.may_rest, false)) continue;
-        return Failure(explain("the kernel refused the BPF programs", refusal, Confinement::ours()));
+        if (!less_may_do || ++choice == choices.end())
+            return Failure(explain("the kernel refused the BPF programs", refusal, Confinement::ours()));
     }
-    for (const Query& query : queries()) {
-        if (refused.contains(query.program))
-            lacks_.push_back(
-                {fmt::format("the program {} was refused: {}", query.program, query.without_it)});
-    }
-    if (wanted.may_rest && !options.may_rest)
-        lacks_.push_back({"the programs for resting were refused: watch stays awake, and costs more"});
-    return {};
 }
 
 bpf_program* Session::program_named(std::string_view name) const {
@@ -202,7 +233,7 @@ void Session::attach_optional(const OptionalHook& hook) {
     searches_for_sleeps_ |= is_made_up_for;
     lacks_.push_back({fmt::format("the tracepoint {} {}: {}{}", hook.tracepoints[0],
                                   is_loaded ? "is missing" : "was refused", hook.without_it,
-                                  is_made_up_for ? " for up to its first 100 ms" : ""),
+                                  is_made_up_for ? " if it waits less than 75 ms" : ""),
                       hook.stake == Stake::waits || (hook.stake == Stake::long_sleeps && !is_made_up_for)});
 }
 

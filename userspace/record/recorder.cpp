@@ -189,11 +189,11 @@ class ThreadedRecorder final : public Recorder {
 
     bool read_kernel(Micros now, bool last) {
         if (vigil_) vigil_->look(now);
+        if (!is_resting()) session_->find_unhooked_sleeps(now);
         if (!decoder_->drain()) return false;
         if (vigil_ && !last) vigil_->rest_if_due();
         if (!is_resting() && (last || now >= next_sighting_)) {
             next_sighting_ = now + sighting_period;
-            session_->find_unhooked_sleeps();
             decoder_->sight_unfinished(now,
                                        std::min(last ? metadata_.slower_than : second, sighting_period / 2));
         }

@@ -99,7 +99,8 @@ Result<ChildProcess> ChildProcess::start(const ChildOptions& options) {
     to_parent = UniqueFd();
     int code = 0;
     if (TEMP_FAILURE_RETRY(read(from_child.get(), &code, sizeof code)) > 0) {
-        return fail_errno(code, what, code == ENOENT ? "give its full path; sudo has a PATH of its own" : "");
+        const bool was_searched = code == ENOENT && !options.argv[0].starts_with('/');
+        return fail_errno(code, what, was_searched ? "give its full path; sudo has a PATH of its own" : "");
     }
     return child;
 }

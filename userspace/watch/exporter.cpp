@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 #include <sys/eventfd.h>
 
+#include <filesystem>
 #include <thread>
 
 #include "analysis/base/text.h"
@@ -21,8 +22,7 @@ namespace {
 
 constexpr int idle_seconds = 3;
 constexpr std::size_t largest_request = 16 * kib;
-// Half of the usual limit. Past it a crowd of clients is let in slowly, so that traces can still be saved.
-constexpr int most_descriptors = 512;
+constexpr int most_descriptors = 512, spare_descriptors = 64;
 
 union SocketAddress {
     sockaddr_in6 v6;
@@ -57,6 +57,7 @@ class EventExporter final : public Exporter {
                                             -1, &bound->any, sizeof *bound);
         if (!http_ || listener_ == nullptr) return false;
         evhttp_bind_listener(http_.get(), listener_);
+        evconnlistener_set_error_cb(listener_, pause_accepting);
         socklen_t size = sizeof *bound;
         getsockname(evconnlistener_get_fd(listener_), &bound->any, &size);
         url_ = fmt::format("http://{}:{}/metrics", address.host, ntohs(bound->v4.sin_port));
@@ -76,16 +77,22 @@ class EventExporter final : public Exporter {
     std::string url() const override { return url_; }
 
   private:
+    static void pause_accepting(evconnlistener* listener, void* = nullptr) {
+        constexpr timeval pause{0, 100'000};
+        const auto resume = [](int, short, void* paused) {
+            evconnlistener_enable(static_cast<evconnlistener*>(paused));
+        };
+        evconnlistener_disable(listener);
+        event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume, listener, &pause);
+    }
+
     static bufferevent* admit(event_base* loop, void* exporter) {
         const auto& self = *static_cast<EventExporter*>(exporter);
-        if (UniqueFd(fcntl(self.stop_.get(), F_DUPFD_CLOEXEC, 0)).get() >= most_descriptors) {
-            constexpr timeval pause{0, 100'000};
-            const auto resume = [](int, short, void* listener) {
-                evconnlistener_enable(static_cast<evconnlistener*>(listener));
-            };
-            evconnlistener_disable(self.listener_);
-            event_base_once(loop, -1, EV_TIMEOUT, resume, self.listener_, &pause);
-        }
+        // Near the limit of descriptors a crowd is let in slowly, so that traces can still be saved.
+        const UniqueFd lowest_free(fcntl(self.stop_.get(), F_DUPFD_CLOEXEC, 0));
+        if (!lowest_free ||
+            lowest_free.get() >= std::min(getdtablesize() - spare_descriptors, most_descriptors))
+            pause_accepting(self.listener_);
         bufferevent* stream = bufferevent_socket_new(loop, -1, 0);
         // libevent goes on reading while it writes an answer.
         if (stream != nullptr) bufferevent_setwatermark(stream, EV_READ, 0, 2 * largest_request);
@@ -93,8 +100,12 @@ class EventExporter final : public Exporter {
     }
 
     static void answer(evhttp_request* request, void* exporter) {
-        const char* path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-        if (path == nullptr || !is_within(to_lower(path), "/metrics"))
+        const evhttp_uri* uri = evhttp_request_get_evhttp_uri(request);
+        const std::string_view raw = evhttp_request_get_uri(request);
+        // The parser takes the word in "//metrics" for a host.
+        const std::filesystem::path path =
+            raw.starts_with('/') ? raw.substr(0, raw.find('?')) : evhttp_uri_get_path(uri);
+        if (!is_within(to_lower(path.lexically_normal().string()), "/metrics"))
             return evhttp_send_error(request, HTTP_NOTFOUND, nullptr);
         const std::string text = static_cast<EventExporter*>(exporter)->scrape_();
         evkeyvalq* headers = evhttp_request_get_output_headers(request);

@@ -28,8 +28,10 @@ Result<void> check_command(const std::string& command) {
     const std::string remedy = "give it a line for /bin/sh, with the program's full path";
     const std::string_view line = trim(command);
     if (line.empty()) return fail_usage("--on-incident is empty", remedy);
-    WBT_TRY(parsed, run_to_end(shell_for(patience, {"-n", "-c", "--", command})));
-    if (parsed.status != 0) return fail_usage(fmt::format("--on-incident: {}", trim(parsed.errors)), remedy);
+    const auto parsed = run_to_end(shell_for(patience, {"-n", "-c", "--", command}));
+    if (!parsed) return fail(parsed.error().message, "--on-incident needs /bin/sh and coreutils' timeout");
+    if (parsed->status != 0)
+        return fail_usage(fmt::format("--on-incident: {}", trim(parsed->errors)), remedy);
 
     const std::string program(line.substr(0, line.find_first_of(" \t\n;|&<>")));
     if (program.empty() || program.find_first_of("=$`'\"\\(){}~*?[#") != std::string::npos) return {};
