@@ -59,12 +59,18 @@ static long forget_backend(void* map, const __u32* pid, struct wbt_backend* back
     return 0;
 }
 
+// The verifier wants one map for each call of the helper, and the compiler would merge calls that end a
+// function.
+static __noinline int forget_touches(void) {
+    return bpf_for_each_map_elem(&threads, forget_touch, 0, 0);
+}
+
 // What the hooks left open as they came to rest has ended unseen. The argument is true before they wake.
 SEC("raw_tp")
 int forget_waits(__u64* args) {
     if (!args[0]) {
         rest_began = bpf_ktime_get_ns();
-        return bpf_for_each_map_elem(&threads, forget_touch, 0, 0);
+        return forget_touches();
     }
     bpf_for_each_map_elem(&threads, forget_sleep, 0, 0);
     bpf_for_each_map_elem(&issued, forget_request, 0, 0);

@@ -212,6 +212,7 @@ def test_doctor_finds_what_to_change():
     with SlowDisk(options="nobarrier") as slow:
         result = json.loads(wbtrace("doctor", "--path", slow.path, "--format", "json").stdout)
     assert result["can_record"]
+    assert [check["finding"] for check in result["checks"] if "refused" in check["finding"]] == []
     assert json_breaches("doctor", [result], may_lack=("rare",)) == []
     (check,) = [check for check in result["checks"] if check["name"] == "file_system"]
     assert (check["status"], "remove nobarrier" in check["remedy"]) == ("warning", True)

@@ -48,3 +48,9 @@ def test_an_idle_disk_is_healthy_and_a_call_by_path_that_meets_a_freeze_is_seen(
     assert report_of(tmp_path / "idle.wbt")["outcome"] == "healthy"
     stall = report_of(tmp_path / "frozen.wbt")["stalls"][0]
     assert (stall["call"], stall["blame"][0]["detail"], stall["duration_ms"] > 1000) == ("mkdir", "freeze", True)
+
+
+@pytest.mark.parametrize("kernel", (*KERNELS, NEWEST))
+def test_no_program_is_refused(kernel, tmp_path):
+    run_in_guest(kernel, tmp_path, 'cd "$OUT"; "$0" doctor --path /mnt')
+    assert [file.read_text()[-2000:] for file in tmp_path.glob("wbtrace-bug-report-*")] == []
