@@ -1,6 +1,7 @@
 // The tracer: one object, so that all hooks share their maps. Each header is one source of events.
 #include "bpf/async.bpf.h"
 #include "bpf/block.bpf.h"
+#include "bpf/call_sites.bpf.h"
 #include "bpf/filesystems.bpf.h"
 #include "bpf/lookout.bpf.h"
 #include "bpf/marks.bpf.h"

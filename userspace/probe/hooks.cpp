@@ -56,6 +56,7 @@ const std::vector<Query>& queries() {
         {"sweep_requests", "requests that began before the trace are missed", Stake::waits, serves_rest},
         {"unwind_sleepers", "a wait has no stack until it ends"},
         {"list_awaited", "asynchronous I/O is not seen until it completes", Stake::waits},
+        {"is_never_called", "a tracepoint that the kernel calls nowhere is taken to work"},
     };
     return all;
 }

@@ -222,7 +222,8 @@ bool Session::attach_to(const char* tracepoint, const bpf_program* program) {
 void Session::attach_optional(const OptionalHook& hook) {
     const bpf_program* program = program_named(hook.program);
     const auto attaches = [&](std::string_view name) {
-        return !switched_off(name) && attach_to(name.data(), program);
+        return !switched_off(name) && attach_to(name.data(), program) &&
+               run_once(programs_->progs.is_never_called, links_.back().get()) == 0;
     };
     const bool is_loaded = bpf_program__autoload(program);
     if (is_loaded && std::ranges::any_of(hook.tracepoints, attaches)) return;
