@@ -245,7 +245,8 @@ def test_a_kernel_that_cannot_time_asynchronous_io_clears_nobody():
         run("chattr", "+C", disk.path)
         with async_victim(disk, ASYNC["libaio"]):
             report = record(disk, env=os.environ | {"WBTRACE_WITHOUT": "iomap_iter"})
-    assert [spot["kind"] for spot in report["blind_spots"]] == ["async_io"]
+    assert [spot["kind"] for spot in report["blind_spots"]] == ["async_io", "kernel_feature"]
+    assert "iomap_iter" in report["blind_spots"][1]["meaning"]
     assert report["outcome"] != "healthy"
 
 
