@@ -76,6 +76,10 @@ bool is_within(std::string_view path, std::string_view directory) {
     return path.starts_with(directory) && (path.size() == directory.size() || path[directory.size()] == '/');
 }
 
+std::string_view as_prefix(std::string_view directory) {
+    return directory == "/" ? "" : directory;
+}
+
 std::string_view below(std::string_view path, std::string_view directory) {
     if (!path.starts_with(directory) || !path.substr(directory.size()).starts_with('/')) return "";
     return path.substr(directory.size() + 1);

@@ -40,6 +40,9 @@ bool lists(std::string_view words, std::string_view word);
 // Whether `path` is `directory` or lies below it.
 bool is_within(std::string_view path, std::string_view directory);
 
+// `directory` as the start of a longer path: the root is empty, since a slash will follow.
+std::string_view as_prefix(std::string_view directory);
+
 // What follows `directory` and its slash in `path`; empty when it lies elsewhere.
 std::string_view below(std::string_view path, std::string_view directory);
 

@@ -24,7 +24,7 @@ UniqueFd locate(const fs::path& path) {
 // What `path` is called when `from` is called `to`. Empty when it lies elsewhere.
 std::string rebased(std::string_view path, std::string_view from, const fs::path& to) {
     if (!is_within(path, from)) return {};
-    const std::string_view rest = below(path, from == "/" ? "" : from);
+    const std::string_view rest = below(path, as_prefix(from));
     return rest.empty() ? to : to / rest;
 }
 

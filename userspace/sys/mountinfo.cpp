@@ -36,9 +36,8 @@ std::string line_seen_from_outside(std::uint64_t id) {
     for (const std::string_view line : split(table, '\n')) {
         for (const Mount& mount : parse_mountinfo(line)) {
             if (mount.id != id || !is_within(place.data(), mount.mount_point)) continue;
-            const auto bare = [](std::string_view directory) { return directory == "/" ? "" : directory; };
-            const std::string inner = as_mountinfo_word(
-                fmt::format("{}/{}", bare(mount.root), below(place.data(), bare(mount.mount_point))));
+            const std::string inner = as_mountinfo_word(fmt::format(
+                "{}/{}", as_prefix(mount.root), below(place.data(), as_prefix(mount.mount_point))));
             std::vector<std::string_view> words = split(line, ' ');
             words[3] = inner;
             words[4] = "/";

@@ -68,7 +68,6 @@ std::optional<std::string> mount_option(std::string_view options, std::string_vi
 
 std::optional<std::string> mounted_path(const std::vector<Mount>& mounts, dev_t superblock,
                                         const std::string& inner_path) {
-    const auto bare = [](std::string_view directory) { return directory == "/" ? "" : directory; };
     // The mount that shows most of the file system is the host's, not a container's bind mount.
     const Mount* widest = nullptr;
     for (const Mount& mount : mounts) {
@@ -76,8 +75,8 @@ std::optional<std::string> mounted_path(const std::vector<Mount>& mounts, dev_t 
         if (widest == nullptr || mount.root.size() < widest->root.size()) widest = &mount;
     }
     if (widest == nullptr) return std::nullopt;
-    const std::string path =
-        std::string(bare(widest->mount_point)).append(bare(inner_path).substr(bare(widest->root).size()));
+    const std::string path = std::string(as_prefix(widest->mount_point))
+                                 .append(as_prefix(inner_path).substr(as_prefix(widest->root).size()));
     return path.empty() ? "/" : path;
 }
 
