@@ -1,14 +1,15 @@
 """watch beside a server, and as servers and file systems come and go."""
 
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from rig import MemoryDisk, Postgres, SlowDisk, run, wait_until
-from rig.left_on import left_on, queries_in, stalled_update
+from rig.left_on import left_on, queries_in, running, stalled_update
 from rig.postgres_versions import VERSIONS
 from servers import redis
-from servers.stage import Scene
+from servers.stage import Scene, free_ports
 
 pytestmark = pytest.mark.root
 
@@ -62,6 +63,19 @@ def test_a_new_tablespaces_disk_is_traced(tmp_path):
         server.sql(f"CREATE TABLESPACE space LOCATION '{other.path}/space'")
         watch.wait_for("recording anew, because the tablespaces")
         assert f"{other.path}/space" in [system["path"] for system in watch.report()["run"]["file_systems"]]
+
+
+def test_a_server_that_is_seen_before_it_has_opened_its_files_is_described_once_it_has(tmp_path):
+    client, peer = (f"http://127.0.0.1:{port}" for port in free_ports(2))
+    with SlowDisk(mib_per_s=1024) as disk, left_on(tmp_path, "--path", disk.path) as watch, ExitStack() as undo:
+        run("fsfreeze", "-f", disk.path)
+        try:
+            undo.enter_context(running("etcd", "--data-dir", disk.path / "etcd", "--snapshot-count", 4242, "--listen-peer-urls", peer,
+                                       "--listen-client-urls", client, "--advertise-client-urls", client))
+            time.sleep(1)
+        finally:
+            run("fsfreeze", "-u", disk.path)
+        wait_until(lambda: watch.report()["run"]["settings"].get("etcd.snapshot_count") == "4242")
 
 
 def test_another_server_is_followed_across_a_restart_under_one_name(tmp_path):

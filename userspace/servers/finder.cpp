@@ -20,7 +20,7 @@ constexpr auto log_period = std::chrono::milliseconds(250);
 constexpr auto stop_patience = std::chrono::seconds(1);
 constexpr std::size_t most_servers = 256, most_leads = 4096;
 // Settings change, and a server that was starting may have been unreadable.
-constexpr Micros lead_period = 10 * second;
+constexpr Micros lead_period = 10 * second, first_retry = 50 * millisecond;
 
 // Its thread reads from the disk that is being watched, and so may have to be left behind.
 class Search {
@@ -47,9 +47,17 @@ class Search {
         for (bool last = false; !last;) {
             woken_.wait_for(lock, pause(), [this] { return stopping_ || !leads_.empty(); });
             last = stopping_;
-            const std::vector<Lead> leads = std::exchange(leads_, {});
+            std::vector<Lead> leads = std::exchange(leads_, {});
             lock.unlock();
-            for (const Lead& lead : leads) follow(lead, submit);
+            for (const auto& [lead, retry] : retries_) {
+                if (last || retry.due <= trace_now()) leads.push_back(lead);
+            }
+            for (const Lead& lead : leads) {
+                if (follow(lead, submit) || !is_running(lead))
+                    retries_.erase(lead);
+                else
+                    postpone(lead);
+            }
             for (auto& [place, known] : servers_) {
                 if (known.log && !last) known.log->read(submit);
                 if (known.log && last) known.log->finish(submit);
@@ -75,11 +83,31 @@ class Search {
         std::optional<LogTail> log;
     };
 
+    struct Retry {
+        Micros due = 0, wait = 0;
+    };
+
+    static bool is_running(const Lead& lead) {
+        const auto& [locator, pid, place] = lead;
+        return pid != 0 && lists(locator->profile.programs, comm_of(pid));
+    }
+
+    // A process gives a lead only once, and may not have opened its files by then.
+    void postpone(const Lead& lead) {
+        if (retries_.size() >= most_servers && !retries_.contains(lead)) return;
+        Retry& retry = retries_[lead];
+        retry.wait = std::clamp(2 * retry.wait, first_retry, lead_period);
+        retry.due = trace_now() + retry.wait;
+    }
+
     // Many logs are read less often. Their lines bear their own times.
-    std::chrono::milliseconds pause() const {
+    std::chrono::microseconds pause() const {
         const auto logs =
             std::ranges::count_if(servers_, [](const auto& one) { return one.second.log.has_value(); });
-        return logs == 0 ? std::chrono::hours(1) : log_period * (1 + logs / 16);
+        std::chrono::microseconds pause = logs == 0 ? std::chrono::hours(1) : log_period * (1 + logs / 16);
+        for (const auto& [lead, retry] : retries_)
+            pause = std::min(pause, std::chrono::microseconds(retry.due - trace_now()));
+        return pause;
     }
 
     // A server that is started again keeps its name, and its place in its log.
@@ -96,14 +124,15 @@ class Search {
         servers_.insert(std::move(entry));
     }
 
-    void follow(const Lead& lead, const EventSink& submit) {
+    // False when it finds no server.
+    bool follow(const Lead& lead, const EventSink& submit) {
         const auto& [locator, pid, place] = lead;
         std::optional<Located> found = pid != 0 ? locator->of_process(pid) : locator->at(place);
-        if (!found || found->server.data_directory.empty()) return;
+        if (!found || found->server.data_directory.empty()) return false;
         Server& server = found->server;
         const Lead key(locator, server.pid.value_or(0), server.data_directory);
         if (!servers_.contains(key)) succeed(key);
-        if (servers_.size() >= most_servers && !servers_.contains(key)) return;
+        if (servers_.size() >= most_servers && !servers_.contains(key)) return true;
         Known& known = servers_[key];
         if (known.name.empty()) {
             const std::size_t number = ++counts_[locator];
@@ -118,6 +147,7 @@ class Search {
         server.is_subject = false;
         Settings facts = stored_settings({.servers = {{known.name, std::move(server)}}});
         if (std::exchange(known.facts, facts) != facts) submit(ServerFound{trace_now(), std::move(facts)});
+        return true;
     }
 
     std::mutex mutex_;
@@ -127,8 +157,9 @@ class Search {
     EventSink sink_;
     bool stopping_ = false, abandoned_ = false;
 
-    std::map<Lead, Known> servers_;  // these two are the thread's own
+    std::map<Lead, Known> servers_;  // these three are the thread's own
     std::map<const Locator*, std::size_t> counts_;
+    std::map<Lead, Retry> retries_;
 };
 
 class Finder : public Discovery {
