@@ -41,6 +41,8 @@ def main() -> int:
     args = parser.parse_args()
     if os.geteuid() != 0:
         parser.error("planting stalls needs root")
+    if args.keep:
+        args.keep.mkdir(parents=True, exist_ok=True)
 
     def chosen(guest: bool) -> list[tuple[str, str]]:
         if args.core:
