@@ -9,6 +9,8 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
+from rig.arguments import made_directory
+
 from .guests import EACH_CAUSE, KERNELS, plant_in_guest
 from .plant import Cell, cells, plant, sample
 from .stacks import IN_GUEST
@@ -36,13 +38,11 @@ def main() -> int:
     parser.add_argument("--core", action="store_true", help="plant only one case of each cause, and fail if one misses")
     parser.add_argument("--command", choices=["record", "watch"], default="record")
     parser.add_argument("--tries", type=int, default=1, help="plant a case that misses up to this many times")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces here")
+    parser.add_argument("--keep", type=made_directory, metavar="DIR", help="keep the traces here")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the cells here")
     args = parser.parse_args()
     if os.geteuid() != 0:
         parser.error("planting stalls needs root")
-    if args.keep:
-        args.keep.mkdir(parents=True, exist_ok=True)
 
     def chosen(guest: bool) -> list[tuple[str, str]]:
         if args.core:

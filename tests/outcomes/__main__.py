@@ -10,6 +10,8 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
+from rig.arguments import made_directory
+
 from .cases import CASES
 from .stage import faults, stage
 
@@ -34,7 +36,7 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], help="of cases or of their true outcomes, as in 'healthy' or '*flush'")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="how many to stage at once")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="copy the traces there")
+    parser.add_argument("--keep", type=made_directory, metavar="DIR", help="copy the traces there")
     options = parser.parse_args()
     names = [name for name, case in CASES.items() if any(fnmatch(name, each) or case.outcome == each for each in options.patterns)]
     if not names:

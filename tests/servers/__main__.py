@@ -6,6 +6,8 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
+from rig.arguments import made_directory
+
 from . import CASES
 from .clients import Figures
 from .stage import advice_in, faults_of_answer, faults_of_cure, stage
@@ -34,7 +36,7 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*"], help="of cases, as in 'redis-*'")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--no-cure", action="store_true", help="only check the answer")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="copy the traces and logs there")
+    parser.add_argument("--keep", type=made_directory, metavar="DIR", help="copy the traces and logs there")
     options = parser.parse_args()
     names = [name for name in CASES if any(fnmatch(name, each) for each in options.patterns)]
     if not names:

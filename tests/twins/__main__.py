@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
+from rig.arguments import made_directory
 from servers import CASES
 from servers.stage import stage
 
@@ -55,7 +56,7 @@ def estimated(name: str) -> tuple[Ranges, Ranges]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/twins", description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="of each twin")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="copy the traces there")
+    parser.add_argument("--keep", type=made_directory, metavar="DIR", help="copy the traces there")
     options = parser.parse_args()
     rows = {name: ([each.ranges["without_top_culprit"] for each in trials], [each.ranges["with_first_advice"] for each in trials])
             for name, trials in twins(options.repeats, options.keep).items() if trials and trials[0].ranges}
