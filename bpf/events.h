@@ -317,6 +317,7 @@ struct wbt_flusher {
     __u64 started_at;
     __u64 bytes;
     struct wbt_origin origin;
+    __u64 cpu_ns;
 };
 
 // What user space has been told of a thread.
@@ -360,6 +361,7 @@ struct wbt_thread {
     __u64 role_signature;
     struct wbt_origin role;  // what a kernel thread is doing, and for whom
     __u64 role_since;
+    __u64 role_runtime;  // its CPU time then
     __u64 role_bytes;
     __u64 role_inode;
     struct wbt_origin direct_origin;  // of its latest direct I/O, with that bio's file, flags and time

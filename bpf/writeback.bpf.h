@@ -92,6 +92,11 @@ static __always_inline __u8 flusher_reason(__u32 reason) {
     return WBT_OTHER_WRITEBACK;
 }
 
+// It lags by up to a tick, which evens out over the rounds.
+static __always_inline __u64 own_runtime(void) {
+    return bpf_get_current_task_btf()->se.sum_exec_runtime;
+}
+
 // The current kernel thread works for `origin` until its work item ends or it takes another role.
 GLOBAL take_role(const struct wbt_origin* origin) {
     struct wbt_thread* thread = find_or_add_thread(bpf_get_current_task_btf());
@@ -101,6 +106,7 @@ GLOBAL take_role(const struct wbt_origin* origin) {
     thread->role_signature = activity.signature;
     thread->role = *origin;
     thread->role_since = bpf_ktime_get_ns();
+    thread->role_runtime = own_runtime();
     thread->role_bytes = thread->role_inode = 0;
     return 0;
 }
@@ -153,6 +159,7 @@ int on_writeback_end(__u64* args) {
     if (!thread || !thread->role.reason) return 0;
     struct wbt_flusher round = {WBT_FLUSHER,        {},          bpf_ktime_get_ns(), thread->role_since,
                                 thread->role_bytes, thread->role};
+    round.cpu_ns = own_runtime() - thread->role_runtime;
     if (round.bytes) emit(&round, sizeof round);
     thread->role.reason = WBT_UNKNOWN;
     return 0;

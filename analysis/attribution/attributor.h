@@ -77,6 +77,9 @@ class Attributor {
     // When the oldest call began that was still going from one sleep to the next at `time`, or else `time`.
     Micros in_call_since(Micros time) const;
 
+    // classify(), remembered.
+    WaitKind kind_of(const Sleep& sleep);
+
     const Disks& disks() { return explainer_.disks(); }
 
   private:
@@ -107,7 +110,6 @@ class Attributor {
     void note_earlier(std::uint32_t lane, Micros began);
     void add_async_wait(const Request& request);
     void add_log_wait(const LogWait& wait);
-    WaitKind kind_of(const Sleep& sleep);
     void judge_until(Micros time);
     void judge(const EndedSleep& sleep);
     void judge(const EndedCall& ended);

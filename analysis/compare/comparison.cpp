@@ -1,10 +1,12 @@
 #include "analysis/compare/comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
 
+#include "analysis/base/text.h"
 #include "analysis/compare/metrics.h"
 
 namespace wbt::compare {
@@ -21,25 +23,64 @@ std::vector<Run> without_copies(std::vector<Run> runs, std::vector<std::string>&
     for (Run& run : runs) {
         const auto original = std::ranges::find_if(distinct, [&](const Run& other) {
             return other.figures == run.figures && other.waiting == run.waiting &&
-                   other.methods == run.methods;
+                   other.methods == run.methods && other.own_metrics == run.own_metrics;
         });
         if (original != distinct.end()) {
             warnings.push_back(
                 fmt::format("{} repeats {} exactly, and counts once", run.file, original->file));
             continue;
         }
-        for (const std::string& warning : run.warnings) warnings.push_back(run.file + ": " + warning);
         distinct.push_back(std::move(run));
     }
     return distinct;
 }
 
-void judge_all(std::vector<Metric>& metrics, double margin) {
+// What every run of a side says is said once.
+void add_warnings(const std::vector<Run>& runs, const char* side, std::vector<std::string>& warnings) {
+    std::map<std::string, std::size_t> counts;
+    for (const Run& run : runs) {
+        for (const std::string& warning : std::set(run.warnings.begin(), run.warnings.end())) ++counts[warning];
+    }
+    for (const Run& run : runs) {
+        for (const std::string& warning : run.warnings) {
+            if (counts[warning] < std::max<std::size_t>(runs.size(), 2)) {
+                warnings.push_back(run.file + ": " + warning);
+            } else if (&run == runs.data()) {
+                warnings.push_back(fmt::format("every run {}: {}", side, warning));
+            }
+        }
+    }
+}
+
+Result<void> choose_primary(std::vector<Metric>& metrics, const std::vector<std::string>& patterns) {
+    if (patterns.empty()) return {};
+    for (Metric& metric : metrics) metric.primary = false;
+    for (const std::string& pattern : patterns) {
+        bool found = false;
+        for (Metric& metric : metrics) {
+            if (metric.name != pattern && fnmatch(pattern.c_str(), metric.name.c_str(), 0) != 0) continue;
+            found = metric.primary = true;
+            metric.is_repeat = metric.is_neutral = false;
+        }
+        if (found) continue;
+        std::vector<std::string> names;
+        for (const Metric& metric : metrics) names.push_back(metric.name);
+        return fail_usage(fmt::format("--primary: the two sides have no metric '{}' in common", pattern),
+                          fmt::format("one of {}", fmt::join(names, ", ")));
+    }
+    return {};
+}
+
+void judge_all(std::vector<Metric>& metrics, const Terms& terms) {
     const auto primaries = static_cast<double>(std::ranges::count_if(metrics, &Metric::primary));
     const double others = static_cast<double>(metrics.size()) - primaries;
     for (Metric& metric : metrics) {
         const double alpha = metric.primary ? primary_alpha / primaries : other_alpha / others;
-        metric.judgement = judge(metric.samples, alpha, margin);
+        metric.samples.paired &= terms.paired;
+        metric.judgement = judge(metric.samples, {alpha * terms.risk_share, false_verdict_rate * terms.risk_share},
+                                 terms.margin_percent / 100);
+        metric.primary |= metric.is_guard && terms.primary.empty() && metric.judgement.moved() &&
+                          std::abs(metric.judgement.change_percent.value_or(100)) > terms.margin_percent;
     }
 }
 
@@ -88,6 +129,16 @@ bool tells_of(const FactValues& facts, const std::string& name) {
     return facts.contains(name) || (next != facts.end() && next->first.starts_with(family));
 }
 
+// Two kernels on one machine keep different amounts of its memory for themselves.
+bool is_much_the_same(const Difference& difference) {
+    if (difference.name != "machine.memory_bytes") return false;
+    std::set<double> amounts;
+    for (const auto* side : {&difference.before, &difference.after}) {
+        for (const std::string& value : *side) amounts.insert(number_in<double>(value).value_or(0));
+    }
+    return *amounts.begin() > 0.99 * *amounts.rbegin();
+}
+
 std::vector<Difference> differences_between(const FactValues& before, const FactValues& after) {
     FactValues names = before;
     names.insert(after.begin(), after.end());
@@ -99,7 +150,7 @@ std::vector<Difference> differences_between(const FactValues& before, const Fact
             return std::vector(facts.at(name).begin(), facts.at(name).end());
         };
         Difference difference{name, values(before), values(after)};
-        if (difference.before != difference.after && tells_of(before, name) && tells_of(after, name)) {
+        if (difference.before != difference.after && tells_of(before, name) && tells_of(after, name) && !is_much_the_same(difference)) {
             differences.push_back(std::move(difference));
         }
     }
@@ -108,20 +159,47 @@ std::vector<Difference> differences_between(const FactValues& before, const Fact
 
 }  // namespace
 
-Result<Comparison> compare_runs(std::vector<Run> before, std::vector<Run> after, double margin_percent) {
-    Comparison comparison{.margin_percent = margin_percent};
-    comparison.before = without_copies(std::move(before), comparison.warnings);
-    comparison.after = without_copies(std::move(after), comparison.warnings);
+Result<Comparison> compare_runs(std::vector<Run> before, std::vector<Run> after, const Terms& terms) {
+    Comparison comparison{.terms = terms};
+    for (const auto& [runs, name] : {std::pair(&before, "before"), {&after, "after"}}) {
+        const std::size_t given = runs->size();
+        if (!terms.are_distinct) *runs = without_copies(std::move(*runs), comparison.warnings);
+        comparison.terms.paired &= runs->size() == given;
+        add_warnings(*runs, name, comparison.warnings);
+    }
+    comparison.before = std::move(before);
+    comparison.after = std::move(after);
     comparison.metrics = collect_metrics(comparison.before, comparison.after);
+    WBT_CHECK(choose_primary(comparison.metrics, terms.primary));
     if (std::ranges::none_of(comparison.metrics, &Metric::primary)) {
         return fail("the two sides have no throughput, p99 latency or waiting in common",
-                    "give both sides the same kind of file: traces, pgbench output or syncbench's JSON");
+                    comparison.metrics.empty()
+                        ? "give both sides the same kind of file: traces, pgbench output or syncbench's JSON"
+                        : "name a metric with --primary, such as " + comparison.metrics[0].name);
     }
-    judge_all(comparison.metrics, margin_percent / 100);
+    judge_all(comparison.metrics, comparison.terms);
     conclude(comparison);
     comparison.reason = find_reason(comparison);
     comparison.differences = differences_between(facts_of(comparison.before), facts_of(comparison.after));
     return comparison;
+}
+
+Comparison join_steps(std::vector<Comparison> steps) {
+    Comparison whole{.terms = steps[0].terms, .differences = steps[0].differences, .setup = "At " + steps[0].step + ": " + steps[0].setup};
+    for (const Comparison& step : steps) {
+        whole.before.insert(whole.before.end(), step.before.begin(), step.before.end());
+        whole.after.insert(whole.after.end(), step.after.begin(), step.after.end());
+        for (Metric metric : step.metrics) {
+            if (!metric.primary) continue;
+            metric.name = step.step + "/" + metric.name;
+            metric.group = step.step + (metric.group.empty() ? "" : " " + metric.group);
+            whole.metrics.push_back(std::move(metric));
+        }
+        for (const std::string& warning : step.warnings) whole.warnings.push_back(step.step + ": " + warning);
+    }
+    conclude(whole);
+    whole.steps = std::move(steps);
+    return whole;
 }
 
 }  // namespace wbt::compare

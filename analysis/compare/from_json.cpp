@@ -75,6 +75,7 @@ RunWaiting waiting_of(const Document& report) {
             waiting.by_sync_call[name] = number(call, "total_ms");
         waiting.kinds_by_call[name] = waits_of(call);
     }
+    waiting.leave_out_cpu(number(field(report, "stalled_by_cause"), "cpu"));
     return waiting;
 }
 
@@ -82,12 +83,29 @@ std::size_t names_in(const RunWaiting& waiting) {
     return waiting.by_cause.size() + waiting.by_kind.size() + waiting.kinds_by_call.size();
 }
 
+std::optional<double> known_number(const Document& object, const std::string& key) {
+    return field(object, key).is_null() ? std::nullopt : std::optional(number(object, key));
+}
+
+Latency latency_in(const Document& owner) {
+    Latency latency;
+    for (const auto& [key, member] : latency_figures) latency.*member = known_number(field(owner, "latency_ms"), key);
+    return latency;
+}
+
+void add_activity(const Document& document, Run& run) {
+    const Document& activity = field(document, "activity");
+    for (const auto& entry : activity.items()) add_figure(activity, entry.key(), entry.key(), run.activity);
+}
+
 void add_intervals(const Document& report, Run& run) {
+    std::vector<std::pair<double, Latency>> intervals;
     for (const Document& interval : field(report, "intervals")) {
         const double length_s = std::max(number(interval, "end_s") - number(interval, "start_s"), 0.0);
         run.figures["stalled_seconds"] += field(interval, "spike") == true ? length_s : 0;
-        if (!field(interval, "tps").is_null()) run.interval_tps.push_back({number(interval, "tps"), 1});
+        if (!field(interval, "tps").is_null()) intervals.emplace_back(number(interval, "tps"), latency_in(interval));
     }
+    run.add_intervals(intervals);
 }
 
 // `machine` is a report's "run", or all of syncbench's document.
@@ -116,7 +134,11 @@ void add_report(const Document& report, Run& run) {
     const Document &machine = field(report, "run"), &load = field(report, "load");
     run.duration_s = number(machine, "duration_s");
     const bool traced = field(machine, "traced") == true && run.duration_s > 0;
-    if (traced) run.waiting = waiting_of(report);
+    if (traced) {
+        run.waiting = waiting_of(report);
+        run.other_jobs = waiting_of(field(report, "other_jobs"));
+        add_activity(report, run);
+    }
     if (!field(load, "tps").is_null()) {
         run.transactions = number(load, "transactions");
         run.latency_ms = histogram_of(load);
@@ -153,17 +175,39 @@ void add_methods(const Document& document, Run& run) {
     }
 }
 
+// What a run of ab measured beside its trace.
+Run run_of_trial(const Document& trial, const std::string& file) {
+    Run run{.file = file, .written_bytes = number(trial, "written_bytes")};
+    if (field(trial, "jobs").size() > most_names) throw std::domain_error("it has too many jobs");
+    for (const Document& job : field(trial, "jobs")) {
+        run.add_job({.job = text(job, "name"),
+                     .direction = text(job, "direction"),
+                     .per_s = known_number(job, "ops_per_s"),
+                     .bytes_per_s = known_number(job, "bytes_per_s"),
+                     .variation = known_number(job, "variation"),
+                     .latency = latency_in(job),
+                     .is_paced = field(job, "paced") == true});
+    }
+    add_activity(trial, run);
+    const Document& facts = field(trial, "facts");
+    for (const auto& fact : facts.items()) run.add_fact(fact.key(), text(facts, fact.key()));
+    for (const Document& warning : field(trial, "warnings")) run.warnings.push_back(warning);
+    return run;
+}
+
 Result<Run> run_of(const Document& document, const std::string& file) {
     constexpr const char* accepted = "give the JSON of wbtrace run, record, report or syncbench";
     if (!field(document, "schema").is_number()) return fail(file + " is not wbtrace's JSON", accepted);
     if (number(document, "schema") > json_schema)
         return fail(file + " has a later schema", "use a newer wbtrace");
+    if (document.contains("trial")) return run_of_trial(document["trial"], file);
     Run run{.file = file};
     add_report(document, run);
     add_methods(document, run);
     if (run.figures.empty() && !run.waiting && run.methods.empty())
         return fail(file + " holds no run", accepted);
-    if (run.methods.size() > most_names || (run.waiting && names_in(*run.waiting) > most_names)) {
+    if (run.methods.size() > most_names || (run.waiting && names_in(*run.waiting) > most_names) ||
+ names_in(run.other_jobs) > most_names) {
         return fail(fmt::format("{} has more than {} methods, calls or kinds of waiting", file, most_names));
     }
     const Document& machine = run.methods.empty() ? field(document, "run") : document;

@@ -19,6 +19,7 @@ struct Samples {
     // The least deviation to assume, in the samples' unit for a difference and as a fraction for a
     // ratio. Runs that agree only because their values are coarse must not pass for precise.
     double resolution = 0;
+    bool paired = false;  // the sides' nth values come from one round
 };
 
 struct Range {
@@ -41,9 +42,18 @@ struct Judgement {
     // the noise are as seen. Empty above most_runs_needed.
     std::optional<int> runs_needed;
     bool heads_for_equivalent = false;  // that verdict, rather than better or worse
+
+    bool moved() const { return verdict == Verdict::better || verdict == Verdict::worse; }
+};
+
+// The chances of a miss. Each claim of a change adds to the risk of a false one, while a claim of equivalence is
+// only as risky as its own interval, so they can differ.
+struct Risks {
+    double of_change = 0;
+    double of_equivalence = of_change;
 };
 
 // `margin` is a fraction below 1.
-Judgement judge(const Samples& samples, double alpha, double margin);
+Judgement judge(const Samples& samples, Risks risks, double margin);
 
 }  // namespace wbt::compare

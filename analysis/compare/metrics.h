@@ -11,11 +11,15 @@ namespace wbt::compare {
 std::vector<Metric> collect_metrics(const std::vector<Run>& before, const std::vector<Run>& after);
 
 // Clients that never pause are always waiting for something, so time waited in a second says little.
-// It is counted for each transaction when every traced run has a load.
+// It is counted for each transaction when every traced run has a load of one kind. Other jobs make no
+// transactions, so their waiting is then kept apart.
 class WaitingUnit {
   public:
     WaitingUnit(const std::vector<Run>& before, const std::vector<Run>& after);
 
+    bool per_transaction() const { return per_transaction_; }
+    // The waiting of a traced run that this unit is for.
+    RunWaiting part_of(const Run& run) const;
     double divisor(const Run& run) const { return per_transaction_ ? run.transactions : run.duration_s; }
     std::string symbol() const { return per_transaction_ ? "ms/transaction" : "ms/s"; }
     std::string words() const { return per_transaction_ ? "ms per transaction" : "ms per second"; }

@@ -16,10 +16,6 @@ double change_of(const Metric& metric) {
     return metric.judgement.after - metric.judgement.before;
 }
 
-bool is_certain(const Metric& metric) {
-    return metric.judgement.verdict == Verdict::better || metric.judgement.verdict == Verdict::worse;
-}
-
 // Only a rise in waiting can be why a side is worse, and only a fall why it is better.
 double weight_of(double change, Verdict verdict) {
     if (verdict == Verdict::worse) return change;
@@ -33,7 +29,7 @@ const Metric* largest_mover(const Comparison& comparison, std::string_view prefi
     for (const Metric& metric : comparison.metrics) {
         if (!metric.name.starts_with(prefix)) continue;
         const double weight = weight_of(change_of(metric), comparison.verdict);
-        if (weight > std::max(most, *metric.samples.whole * comparison.margin_percent / 100)) {
+        if (weight > std::max(most, *metric.samples.whole * comparison.terms.margin_percent / 100)) {
             largest = &metric;
             most = weight;
         }
@@ -47,7 +43,7 @@ std::string call_behind(const Comparison& comparison, const Metric& kind, const 
     const auto add = [&](const std::vector<Run>& runs, double weight) {
         for (const Run& run : runs) {
             if (!run.waiting) continue;
-            for (const auto& [call, kinds] : run.waiting->kinds_by_call) {
+            for (const auto& [call, kinds] : unit.part_of(run).kinds_by_call) {
                 changes[call] += weight * figure_or_zero(kinds, kind.label) / unit.divisor(run);
             }
         }
@@ -82,7 +78,7 @@ std::string sentence_of(const Reason& reason, const Metric* kind, const Metric* 
                         const WaitingUnit& unit) {
     const auto told = [&](const Metric& metric) {
         return movement(metric, unit) +
-               (reason.certain && !is_certain(metric) ? " (this may be noise)." : ".");
+               (reason.certain && !metric.judgement.moved() ? " (this may be noise)." : ".");
     };
     std::vector<std::string> sentences;
     if (!reason.certain) sentences.emplace_back("The largest change in waiting may be noise.");
@@ -97,11 +93,7 @@ std::string sentence_of(const Reason& reason, const Metric* kind, const Metric* 
     return fmt::format("{}", fmt::join(sentences, " "));
 }
 
-}  // namespace
-
-std::optional<Reason> find_reason(const Comparison& comparison) {
-    if (std::ranges::find(comparison.metrics, "waiting", &Metric::name) == comparison.metrics.end())
-        return {};
+Reason reason_in_waiting(const Comparison& comparison) {
     const Metric* cause = largest_mover(comparison, "cause.");
     const Metric* kind = largest_mover(comparison, "wait.");
     if (cause == nullptr && kind == nullptr) {
@@ -116,8 +108,47 @@ std::optional<Reason> find_reason(const Comparison& comparison) {
         .cause = cause != nullptr ? cause->label : "",
         .wait_kind = kind != nullptr ? kind->label : "",
         .call = kind != nullptr ? call_behind(comparison, *kind, unit) : "",
-        .certain = (kind != nullptr && is_certain(*kind)) || (cause != nullptr && is_certain(*cause))};
+        .certain = (kind != nullptr && kind->judgement.moved()) || (cause != nullptr && cause->judgement.moved())};
     reason.sentence = sentence_of(reason, kind, cause, unit);
+    return reason;
+}
+
+// What the kernel certainly did otherwise, most first.
+std::vector<const Metric*> mechanism_of(const Comparison& comparison) {
+    constexpr std::size_t most = 3;
+    // Beyond this factor the catalogue's order says more than the size does.
+    constexpr double least_factor = 1.2, plain_factor = 3;
+    const auto factor = [&](const Metric* metric) {
+        const auto [low, high] = std::minmax(metric->judgement.before, metric->judgement.after);
+        return low * plain_factor <= high ? plain_factor : high / low;
+    };
+    std::vector<const Metric*> movers;
+    for (const Metric& metric : comparison.metrics) {
+        if (!metric.subject.empty() && metric.judgement.moved() && factor(&metric) >= least_factor)
+            movers.push_back(&metric);
+    }
+    std::ranges::stable_sort(movers, std::greater(), factor);
+    movers.resize(std::min(movers.size(), most));
+    return movers;
+}
+
+}  // namespace
+
+std::optional<Reason> find_reason(const Comparison& comparison) {
+    if (std::ranges::find(comparison.metrics, "waiting", &Metric::name) == comparison.metrics.end())
+        return {};
+    Reason reason = reason_in_waiting(comparison);
+    std::vector<std::string> clauses;
+    for (const Metric* metric : mechanism_of(comparison)) {
+        reason.mechanism.push_back(metric->name);
+        clauses.push_back(fmt::format("{} {} from {} to {} {}", metric->subject, change_of(*metric) > 0 ? "rose" : "fell",
+                                      figure_text(metric->judgement.before), figure_text(metric->judgement.after),
+                                      metric->unit == "1/s" ? "a second" : metric->unit));
+    }
+    if (clauses.empty()) return reason;
+    // What may be noise would only distract from what is not.
+    if (!reason.certain) reason = {.certain = true, .mechanism = reason.mechanism};
+    reason.sentence += fmt::format("{}In the kernel, {}.", reason.sentence.empty() ? "" : " ", fmt::join(clauses, "; "));
     return reason;
 }
 

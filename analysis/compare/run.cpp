@@ -4,7 +4,7 @@
 #include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
 #include "analysis/compare/read_runs.h"
-#include "analysis/report/parts.h"
+#include "analysis/stats/welch.h"
 
 namespace wbt::compare {
 namespace {
@@ -15,7 +15,8 @@ Figures figures_of(const std::vector<WaitShare>& waits) {
     return figures;
 }
 
-RunWaiting waiting_of(const Report& report) {
+// Of a Report, or its OtherJobs.
+RunWaiting waiting_of(const auto& report) {
     RunWaiting waiting{rounded(report.waited_ms), rounded(report.stalled_ms), {}, figures_of(report.waits)};
     for (std::size_t cause = 0; cause < cause_count; ++cause)
         waiting.by_cause[names_of(Cause{})[cause]] = rounded(report.waited_by_cause[cause]);
@@ -23,6 +24,7 @@ RunWaiting waiting_of(const Report& report) {
         if (is_sync_call(call.call)) waiting.by_sync_call[name_of(call.call)] = rounded(call.latency.sum_ms);
         waiting.kinds_by_call[name_of(call.call)] = figures_of(call.waits);
     }
+    waiting.leave_out_cpu(rounded(report.stalled_by_cause[Cause::cpu]));
     return waiting;
 }
 
@@ -60,6 +62,64 @@ void add_facts(const Metadata& metadata, Run& run) {
 
 }  // namespace
 
+void RunWaiting::leave_out_cpu(double ms_in_stalls) {
+    const auto cpu = by_cause.extract(name_of(Cause::cpu));
+    total = std::max(total - (cpu ? cpu.mapped() : 0), 0.0);
+    in_stalls = std::max(in_stalls - ms_in_stalls, 0.0);
+    for (const WaitKind kind : {WaitKind::running, WaitKind::run_queue}) by_kind.erase(name_of(kind));
+}
+
+void RunWaiting::subtract(const RunWaiting& part) {
+    const auto lessen = [](double& whole, double less) { whole = rounded(std::max(whole - less, 0.0)); };
+    const auto lessen_each = [&](Figures& wholes, const Figures& parts) {
+        for (const auto& [name, ms] : parts) lessen(wholes[name], ms);
+    };
+    lessen(total, part.total);
+    lessen(in_stalls, part.in_stalls);
+    lessen_each(by_cause, part.by_cause);
+    lessen_each(by_kind, part.by_kind);
+    lessen_each(by_sync_call, part.by_sync_call);
+    for (const auto& [call, kinds] : part.kinds_by_call) lessen_each(kinds_by_call[call], kinds);
+}
+
+bool Run::has_load() const {
+    return !figures.empty() || !methods.empty() ||
+           std::ranges::any_of(own_metrics, [](const auto& own) { return own.second.higher_is_better.has_value(); });
+}
+
+void Run::add_job(const JobResult& job) {
+    RunMethod method{valid_utf8(job.job.empty() ? job.direction : job.job + "." + job.direction), {}, true,
+                     job.is_paced};
+    if (job.bytes_per_s) method.figures["bandwidth"] = *job.bytes_per_s / mib;
+    if (job.per_s) method.figures["iops"] = *job.per_s;
+    if (job.variation) method.figures["variation"] = 100 * *job.variation;
+    for (const auto& [name, figure] : latency_figures) {
+        if (job.latency.*figure && figure != &Latency::stddev)
+            method.figures[std::string("latency_") + name] = *(job.latency.*figure);
+    }
+    methods.push_back(std::move(method));
+}
+
+void Run::add_intervals(const std::vector<std::pair<double, Latency>>& intervals) {
+    constexpr std::size_t enough_to_vary = 3;
+    std::vector<double> rates;
+    for (const auto& [tps, latency] : intervals) {
+        rates.push_back(tps);
+        interval_tps.push_back({tps, 1});
+    }
+    if (const Moments rate = rates.size() < enough_to_vary ? Moments() : moments_of(rates); rate.mean > 0)
+        figures["variation"] = 100 * std::sqrt(rate.variance) / rate.mean;
+    // sysbench gives a percentile for each interval, and no percentile of the whole follows from those.
+    for (const auto& [name, figure] : latency_figures) {
+        double sum = 0, count = 0;
+        for (const auto& [tps, latency] : intervals) {
+            if (latency.*figure) sum += rounded(*(latency.*figure)), ++count;
+        }
+        if (count > 0 && name[0] == 'p' && !figures.contains(std::string("latency_") + name))
+            figures[std::string("interval_") + name] = sum / count;
+    }
+}
+
 void Run::add_doubts(const Doubts& doubts) {
     if (doubts.failed > 0) warnings.push_back(fmt::format("{:.0f} transactions failed", doubts.failed));
     if (doubts.interrupted) warnings.emplace_back("the run was interrupted");
@@ -77,6 +137,7 @@ void Run::add_fact(const std::string& name, const std::string& value) {
 }
 
 void Run::add_setting(const std::string& name, const std::string& value) {
+    if (name == "load.rate") is_paced = Scanner(value).number() > 0;
     // Each run has its own of these, and they change nothing.
     if (!lists("load.seed load.comm logs.checkpoints", name) && !contains(name, ".link."))
         add_fact(name, value);
@@ -87,6 +148,8 @@ Result<Run> run_of_report(const Report& report, const std::string& file) {
     Run run{file, rounded(report.duration_s, 1e6)};
     if (report.metadata.traced && run.duration_s > 0) {
         run.waiting = waiting_of(report);
+        run.other_jobs = waiting_of(report.other_jobs);
+        for (const auto& [name, value] : report.activity) run.activity[name] = rounded(value);
     } else if (!load) {
         return fail(file + " holds no run", "give a trace that has a load or the kernel's events");
     } else if (load->duration_s > 0) {
@@ -100,11 +163,13 @@ Result<Run> run_of_report(const Report& report, const std::string& file) {
     } else {
         add_latencies("sync_", latency_of(report.syncs), report.syncs, run);
     }
+    std::vector<std::pair<double, Latency>> intervals;
     for (const Interval& interval : report.intervals) {
         run.figures["stalled_seconds"] +=
             interval.spike ? rounded(interval.end_s, 1e6) - rounded(interval.start_s, 1e6) : 0;
-        if (interval.tps()) run.interval_tps.push_back({rounded(*interval.tps()), 1});
+        if (interval.tps()) intervals.emplace_back(rounded(*interval.tps()), interval.load->latency);
     }
+    run.add_intervals(intervals);
     add_facts(report.metadata, run);
     run.add_doubts({load ? static_cast<double>(load->failed) : 0, static_cast<double>(report.lost_events),
                     false, !report.complete, report.rested_s > 0});

@@ -291,6 +291,8 @@ Result<LogTimeline> place_logs(Logs logs, const LogOptions& options, const Metad
             return fail(what, "give it to wbtrace compare, or measure the same with wbtrace syncbench");
         logs.warnings.push_back(what + "; wbtrace compare reads it");
     }
+    if (!logs.own_metrics.empty() && logs.runs.empty() && logs.server_logs.empty() && logs.phases.empty())
+        return fail("metric lines have no stalls to explain", "give them to wbtrace compare");
     WBT_TRY(run, choose_run(logs, options.run));
     LogTimeline timeline{.metadata = trace ? *trace : Metadata{.command = "report"}, .load = std::move(run)};
     const bool has_samples = timeline.load && !timeline.load->samples.empty();

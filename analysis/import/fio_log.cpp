@@ -33,6 +33,9 @@ bool FioLogReader::read(const NumberRow& row, const std::string& file) {
     const std::int64_t nanoseconds = row.integer(1) * (unit_ == "us" ? 1000 : 1);
     if (!has_max && row[3] != 0) {
         if (!series_.overfull()) series_.add(end, nanoseconds);
+        Direction& sums = directions_[row.integer(2)];
+        sums.latency.add(nanoseconds);
+        sums.bytes += row[3];
         return true;
     }
     const double direction = row[has_max ? 3 : 2];
@@ -59,6 +62,22 @@ Result<void> FioLogReader::check_file_names() const {
     if (kinds < 2) return {};
     return fail_usage("fio's _lat, _clat and _slat logs describe the same I/Os, which would count twice",
                       "give only the _lat files");
+}
+
+std::vector<JobResult> FioLogReader::directions_of(const LoadRun& run) const {
+    constexpr std::array names{"read", "write", "trim"};
+    double duration_s = 0;
+    for (const LoadSample& sample : run.samples) duration_s += to_seconds(sample.duration);
+    std::vector<JobResult> results;
+    for (std::size_t direction = 0; direction < names.size(); ++direction) {
+        const auto& [latency, bytes] = directions_[direction];
+        if (latency.count == 0) continue;
+        results.push_back({.direction = names[direction],
+                           .per_s = static_cast<double>(latency.count) / duration_s,
+                           .bytes_per_s = bytes / duration_s,
+                           .latency = latency_of(latency)});
+    }
+    return results;
 }
 
 Result<void> FioLogReader::finish_windows(LoadRun run, Logs& logs) {
@@ -108,7 +127,9 @@ Result<void> FioLogReader::finish(Logs& logs) {
         "fio's latency logs leave out fsync, fdatasync and sync_file_range: a stall in those shows only as "
         "lost throughput");
     const LoadRun run{.kind = LoadKind::fio_latencies, .file = files_.front(), .clock = clock_};
+    const std::size_t earlier_runs = logs.runs.size();
     WBT_CHECK(series_.finish(run, logs.runs));
+    if (logs.runs.size() == earlier_runs + 1) logs.runs.back().jobs = directions_of(logs.runs.back());
     return windows_.empty() ? Result<void>{} : finish_windows(run, logs);
 }
 

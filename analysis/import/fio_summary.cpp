@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "analysis/base/scanner.h"
 #include "analysis/base/text.h"
@@ -7,7 +8,6 @@
 namespace wbt {
 namespace {
 
-using FioStream = FioSummaryReader::Stream;
 using FioJson = nlohmann::json;
 
 constexpr std::array fio_percentiles{std::pair{50.0, &Latency::p50}, std::pair{95.0, &Latency::p95},
@@ -53,12 +53,39 @@ Latency latency_in(const FioJson& times, double unit_ms) {
     return latency;
 }
 
+// fio shortens sizes likewise, but in powers of 1024: "12.3MiB/s", and before 2.17 "12345KB/s".
+std::optional<double> bandwidth_in(std::string_view line) {
+    Scanner scanner(line);
+    const auto value = scanner.find("BW=") || scanner.find("bw=") ? scanner.number() : std::nullopt;
+    if (!value) return std::nullopt;
+    const std::size_t power = std::string_view("bkmgt").find(to_lower(scanner.rest().substr(0, 1)));
+    return power == std::string_view::npos ? std::nullopt : std::optional(*value * std::pow(1024, power));
+}
+
+// Whether the job has one of the options, its own or a global one, with more than 0 for that direction.
+// "rate=1m,,3m" sets reads and trims, and a single value sets all.
+bool has_option(const FioJson& document, const FioJson& job, std::initializer_list<const char*> names,
+                std::size_t direction = 0) {
+    return std::ranges::any_of(names, [&](const char* name) {
+        const FioJson& own = member_of(member_of(job, "job options"), name);
+        const FioJson& value = own.is_null() ? member_of(member_of(document, "global options"), name) : own;
+        std::string text = value.is_string() ? value.get<std::string>() : "";
+        for (std::size_t skipped = 0; skipped < direction && contains(text, ","); ++skipped)
+            text.erase(0, text.find(',') + 1);
+        return Scanner(text).number() > 0;
+    });
+}
+
+bool is_of_syncs(const JobResult& stream) {
+    return stream.direction == "sync";
+}
+
 // The mean and the deviation are exact. No percentile of the whole is above the worst of its parts.
-Latency joined_latency(const std::vector<FioStream>& streams, bool of_syncs) {
+Latency joined_latency(const std::vector<JobResult>& streams, bool of_syncs) {
     Latency whole;
     double weights = 0, sum = 0, squares = 0;
-    for (const FioStream& stream : streams) {
-        if (stream.is_sync != of_syncs) continue;
+    for (const JobResult& stream : streams) {
+        if (is_of_syncs(stream) != of_syncs) continue;
         for (const auto& [name, figure] : latency_figures)
             whole.*figure = std::max(whole.*figure, stream.latency.*figure);
         if (!stream.latency.mean) continue;
@@ -78,24 +105,46 @@ void add_to(std::optional<double>& sum, std::optional<double> more) {
     if (more) sum = sum.value_or(0) + *more;
 }
 
+// The copies of a job that numjobs makes are one job.
+std::vector<JobResult> joined_copies(const std::vector<JobResult>& streams) {
+    std::map<std::pair<std::string, std::string>, std::vector<JobResult>> copies;
+    for (const JobResult& stream : streams) copies[{stream.job, stream.direction}].push_back(stream);
+    std::vector<JobResult> jobs;
+    for (const JobResult& stream : streams) {
+        const auto entry = copies.extract({stream.job, stream.direction});
+        if (!entry) continue;
+        JobResult& job = jobs.emplace_back(stream);
+        job.latency = joined_latency(entry.mapped(), is_of_syncs(job));
+        for (const JobResult& copy : std::span(entry.mapped()).subspan(1)) {
+            for (const auto figure : {&JobResult::per_s, &JobResult::bytes_per_s, &JobResult::count})
+                add_to(job.*figure, copy.*figure);
+            job.variation = std::max(job.variation, copy.variation);
+        }
+    }
+    return jobs;
+}
+
 }  // namespace
 
 void FioSummaryReader::enter_group(double id, const std::string& file) {
-    if (!std::exchange(is_open_, true) || groups_.back().id != id || groups_.back().file != file)
-        groups_.push_back({file, id});
+    const bool goes_on = std::exchange(is_open_, true) && groups_.back().file == file;
+    if (!goes_on || groups_.back().id != id) groups_.push_back({file, id, goes_on && groups_.back().id < id});
 }
 
-FioStream& FioSummaryReader::add_stream(bool is_sync, const std::string& file) {
+JobResult& FioSummaryReader::add_stream(std::string_view direction, const std::string& file) {
     // An excerpt can lack the job's heading.
     enter_group(is_open_ ? groups_.back().id : -1, file);
     percentile_unit_ms_ = 0;
-    return groups_.back().streams.emplace_back(Stream{is_sync});
+    return groups_.back().streams.emplace_back(JobResult{job_, std::string(direction)});
 }
 
 bool FioSummaryReader::read(std::string_view line, const std::string& file) {
     if (line.starts_with('{')) return contains(line, "\"fio version\"") && read_json(line, file);
     if (line.starts_with("Run status group")) is_open_ = false;
-    if (const auto id = number_after(line, ": (groupid=")) enter_group(*id, file);
+    if (const auto id = number_after(line, ": (groupid=")) {
+        enter_group(*id, file);
+        job_ = line.substr(0, line.find(": (groupid="));
+    }
     return read_figures(line, file);
 }
 
@@ -104,8 +153,9 @@ bool FioSummaryReader::read_figures(std::string_view line, const std::string& fi
     if (scanner.take("read :") || scanner.take("write :") || scanner.take("trim :")) {
         const auto per_s = scaled_after(line, contains(line, "IOPS=") ? "IOPS=" : "iops=");
         if (!per_s) return false;
-        Stream& stream = add_stream(false, file);
+        JobResult& stream = add_stream(trim(line.substr(0, line.find(':'))), file);
         stream.per_s = per_s;
+        stream.bytes_per_s = bandwidth_in(line);
         if (const auto ms = Scanner(line.substr(line.find_last_of("/=") + 1)).between("", "msec"))
             stream.duration_s = *ms / 1000, stream.count = std::round(*per_s * *ms / 1000);
         return true;
@@ -116,13 +166,15 @@ bool FioSummaryReader::read_figures(std::string_view line, const std::string& fi
     const double unit_ms = is_timing ? take_unit_ms(scanner) : 0;
     const bool is_totals = unit_ms > 0 && scanner.take("min=");
     const bool has_stream = is_open_ && !groups_.back().streams.empty();
-    if (is_sync && (is_totals || (is_table && !(has_stream && groups_.back().streams.back().is_sync)))) {
+    if (is_sync && (is_totals || (is_table && !(has_stream && is_of_syncs(groups_.back().streams.back()))))) {
         // A job that syncs does so about as often as it writes.
         const auto writes = has_stream ? groups_.back().streams.back().count : std::nullopt;
-        add_stream(true, file).count = writes;
+        add_stream("sync", file).count = writes;
     } else if (!has_stream) {
         return false;
     }
+    if (const auto mean = line.starts_with("bw ") ? scaled_after(line, "avg=") : std::nullopt; mean > 0)
+        groups_.back().streams.back().variation = scaled_after(line, "stdev=", 1 / *mean);
     Latency& latency = groups_.back().streams.back().latency;
     if (is_table) percentile_unit_ms_ = unit_ms;
     if (is_totals && !latency.mean) {
@@ -148,21 +200,31 @@ bool FioSummaryReader::read_json(std::string_view line, const std::string& file)
     is_open_ = false;
     for (const FioJson& job : member_of(document, "jobs")) {
         enter_group(figure_of(member_of(job, "groupid")).value_or(0), file);
-        for (const char* direction : {"read", "write", "trim"}) {
-            const FioJson& io = member_of(job, direction);
+        job_ = member_of(job, "jobname").is_string() ? job["jobname"].get<std::string>() : "";
+        groups_.back().has_ramp |= has_option(document, job, {"ramp_time"});
+        constexpr std::array directions{"read", "write", "trim"};
+        for (std::size_t direction = 0; direction < directions.size(); ++direction) {
+            const FioJson& io = member_of(job, directions[direction]);
             const auto per_s = figure_of(member_of(io, "iops"));
             if (per_s.value_or(0) == 0) continue;
+            JobResult& stream = add_stream(directions[direction], file);
+            stream.per_s = per_s;
+            stream.bytes_per_s = io.contains("bw_bytes") ? figure_of(io["bw_bytes"]) : figure_of(member_of(io, "bw"), kib);
+            stream.count = figure_of(member_of(io, "total_ios"));
+            stream.duration_s = figure_of(member_of(io, "runtime"), 1e-3);
+            if (const auto mean = figure_of(member_of(io, "bw_mean")); mean > 0)
+                stream.variation = figure_of(member_of(io, "bw_dev"), 1 / *mean);
             // Before 2.99 the times were microseconds.
-            add_stream(false, file) = {false, per_s, figure_of(member_of(io, "total_ios")),
-                                       figure_of(member_of(io, "runtime"), 1e-3),
-                                       io.contains("clat_ns") ? latency_in(io["clat_ns"], 1e-6)
-                                                              : latency_in(member_of(io, "clat"), 1e-3)};
+            stream.latency = io.contains("clat_ns") ? latency_in(io["clat_ns"], 1e-6)
+                                                    : latency_in(member_of(io, "clat"), 1e-3);
+            stream.is_paced = has_option(document, job, {"rate", "rate_iops"}, direction);
             found = true;
         }
         const FioJson& syncs = member_of(member_of(job, "sync"), "lat_ns");
         if (const Latency latency = latency_in(syncs, 1e-6); latency.max > 0) {
-            add_stream(true, file) = {
-                .is_sync = true, .count = figure_of(member_of(syncs, "N")), .latency = latency};
+            JobResult& stream = add_stream("sync", file);
+            stream.count = figure_of(member_of(syncs, "N"));
+            stream.latency = latency;
             found = true;
         }
     }
@@ -174,23 +236,25 @@ void FioSummaryReader::finish(Logs& logs) const {
     bool joined_any = false;
     for (const Group& group : groups_) {
         if (group.streams.empty()) continue;
-        const auto syncing = std::ranges::count(group.streams, true, &Stream::is_sync);
+        const auto syncing = std::ranges::count_if(group.streams, is_of_syncs);
         LoadSummary summary{.latency = joined_latency(group.streams, syncing > 0),
-                            .times_syncs = syncing > 0};
-        for (const Stream& stream : group.streams) {
-            if (stream.is_sync) continue;
+                            .times_syncs = syncing > 0,
+                            .is_paced = true,
+                            .is_later_group = group.is_later};
+        for (const JobResult& stream : group.streams) {
+            if (is_of_syncs(stream)) continue;
+            summary.is_paced &= stream.is_paced;
+            if (stream.direction == "write" && stream.bytes_per_s && stream.duration_s && !group.has_ramp)
+                add_to(summary.written_bytes, *stream.bytes_per_s * *stream.duration_s);
             add_to(summary.tps, stream.per_s);
             add_to(summary.transactions, stream.count);
             summary.duration_s = std::max(summary.duration_s, stream.duration_s);
         }
         joined_any |= (syncing > 0 ? syncing : std::ssize(group.streams)) > 1;
         logs.runs.push_back(
-            {.kind = LoadKind::fio_summary, .file = group.file, .summary = std::move(summary)});
+            {.kind = LoadKind::fio_summary, .file = group.file, .summary = std::move(summary), .jobs = joined_copies(group.streams)});
     }
-    if (joined_any) {
-        logs.warnings.emplace_back(
-            "fio timed several jobs or directions apart, so each percentile is the worst of theirs");
-    }
+    if (joined_any) logs.warnings.emplace_back(joined_jobs_warning);
 }
 
 }  // namespace wbt

@@ -125,6 +125,7 @@ class Importer {
     LoadOutputReader output_;
     FioSummaryReader fio_summary_;
     SyncTableReader sync_tables_;
+    OwnMetricReader own_metrics_;
     std::vector<std::unique_ptr<LogReader>> servers_;
 };
 
@@ -208,7 +209,7 @@ void Importer::read_text(std::string_view raw, std::size_t number) {
 }
 
 bool Importer::read_output(std::string_view line) {
-    return output_.read(line, file_.name) || fio_summary_.read(line, file_.name) ||
+    return own_metrics_.read(line, file_.name) || output_.read(line, file_.name) || fio_summary_.read(line, file_.name) ||
            sync_tables_.read(line, file_.name);
 }
 
@@ -254,10 +255,11 @@ Result<Logs> Importer::finish() {
     output_.finish(logs_);
     fio_summary_.finish(logs_);
     sync_tables_.finish(logs_);
+    own_metrics_.finish(logs_);
     for (LoadRun& run : logs_.runs) mark_overload(run.samples);
     for (const auto& server : servers_) WBT_CHECK(server->finish(logs_));
     if (!logs_.runs.empty() || !logs_.phases.empty() || !logs_.server_logs.empty() ||
-        !logs_.sync_tables.empty())
+        !logs_.sync_tables.empty() || !logs_.own_metrics.empty())
         return std::move(logs_);
     if (!logs_.warnings.empty()) return fail(logs_.warnings.back());
     return fail(file_.name + " has the start of a pgbench summary, but no result", "include its tps line");
@@ -282,7 +284,7 @@ Result<void> read_file(const std::string& path, Importer& importer) {
 std::string_view label_of(LoadKind kind) {
     constexpr std::array labels{
         "pgbench transaction log", "fio latency log",         "pgbench aggregate log", "fio windowed log",
-        "pgbench progress lines",  "sysbench interval lines", "pgbench summary",       "fio summary"};
+        "pgbench progress lines",  "sysbench interval lines", "pgbench summary",       "fio summary", "sysbench summary"};
     return labels.at(static_cast<std::size_t>(kind));
 }
 

@@ -22,8 +22,9 @@ enum class LoadKind : std::uint8_t {
     fio_windows,  // has no counts: a sample's `transactions` is 1, or 0 when nothing completed
     pgbench_progress,
     sysbench_intervals,
-    pgbench_summary,  // these two have no samples
+    pgbench_summary,  // these three have no samples
     fio_summary,
+    sysbench_summary,
 };
 
 std::string_view label_of(LoadKind kind);  // "pgbench progress lines"
@@ -38,12 +39,35 @@ enum class LogClock : std::uint8_t {
     local_without_year,  // the same, with the year taken to be 2000
 };
 
+// What one job of a benchmark did in one direction.
+struct JobResult {
+    std::string job;        // empty when the tool names none
+    std::string direction;  // "read", "write", "trim" or "sync"
+    std::optional<double> per_s, bytes_per_s, count, duration_s;
+    std::optional<double> variation;  // of its bandwidth from second to second: the deviation over the mean
+    Latency latency;
+    bool is_paced = false;  // it was asked for a fixed rate
+};
+
+// A line "metric: NAME VALUE [UNIT] [higher|lower]" that a user's command printed.
+struct OwnMetric {
+    double value = 0;
+    std::string unit;
+    std::optional<bool> higher_is_better;
+
+    bool operator==(const OwnMetric&) const = default;
+};
+using OwnMetrics = std::map<std::string, OwnMetric>;
+
 struct LoadSummary {
     std::optional<double> tps;  // without connection time, where pgbench gives both
     Latency latency;
     bool times_syncs = false;  // the latency is that of the sync calls
     std::optional<double> transactions, failed, skipped, late, duration_s;
     std::map<std::string, std::string> settings;  // by pgbench's own key: "query mode" -> "prepared"
+    std::optional<double> written_bytes;          // all that it wrote, unless some of that went uncounted
+    bool is_paced = false;                        // it was asked for a fixed rate
+    bool is_later_group = false;                  // fio ran it in one go with the run before it
 };
 
 // One run of one load generator.
@@ -53,6 +77,7 @@ struct LoadRun {
     LogClock clock = LogClock::relative;  // or unix_epoch
     std::vector<LoadSample> samples;      // in time order; an excerpt can have gaps
     std::optional<LoadSummary> summary;
+    std::vector<JobResult> jobs;
 };
 
 // A run of pg_test_fsync.
@@ -84,8 +109,12 @@ struct Logs {
     std::string phase_zone;  // the abbreviation that left phase_clock local, if there is one
     std::vector<ServerLog> server_logs;
     std::vector<SyncTable> sync_tables;
+    std::vector<OwnMetrics> own_metrics;  // a name that comes again starts another run's
     std::vector<std::string> warnings;  // may hold file names
 };
+
+constexpr std::string_view joined_jobs_warning =
+    "fio timed several jobs or directions apart, so each percentile is the worst of theirs";
 
 // Each settles something that a file can leave open. Empty means not given.
 struct ImportOptions {

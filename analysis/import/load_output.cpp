@@ -56,7 +56,8 @@ LoadSummary summary_of(const Facts& facts) {
                         .transactions = number("number of transactions actually processed"),
                         .failed = number("number of failed transactions"),
                         .skipped = number("number of transactions skipped"),
-                        .duration_s = number("duration")};
+                        .duration_s = number("duration"),
+                        .is_paced = facts.contains("rate limit schedule lag")};
     // pgbench 9.4 prints an average of zero when it did not measure one.
     if (summary.latency.mean == 0) summary.latency.mean.reset();
     for (const auto& [key, value] : facts) {
@@ -109,14 +110,21 @@ bool LoadOutputReader::read(std::string_view line, const std::string& file) {
         return true;
     }
     saw_other_text_ = saw_other_text_ || !contains(line, "queue length:");
-    return add_fact(line, file);
+    auto summary = sysbench_.read(line);
+    if (!summary) return add_fact(line, file);
+    if (runs_.empty() || runs_.back().closed || !runs_.back().facts.empty()) runs_.push_back({.file = file});
+    runs_.back().sysbench_summary = std::move(summary);
+    runs_.back().closed = true;
+    return true;
 }
 
 void LoadOutputReader::add_progress(ProgressLine line, const std::string& file) {
     if (!line.caveat.empty()) caveats_.insert(line.caveat);
     if (line.one_worker) line.time = (line.time + second / 2) / second * second;
     if (runs_.empty()) runs_.push_back({.file = file});
-    if (Run& run = runs_.back(); !run.rows.empty()) {
+    if (Run& run = runs_.back(); run.sysbench_summary) {
+        runs_.push_back({.file = file});
+    } else if (!run.rows.empty()) {
         const ProgressLine& last = run.rows.rbegin()->second.line;
         const auto earlier = run.rows.find(line.time);
         if (earlier != run.rows.end() && line.one_worker && !run.closed) {
@@ -152,11 +160,14 @@ bool LoadOutputReader::repeats(const Run& part, const Run& whole) {
         const auto row = whole.rows.find(entry.first);
         return row != whole.rows.end() && same_figures(row->second.line, entry.second.line);
     };
+    const auto rate = [](const Run& run) { return run.sysbench_summary->summary->tps; };
+    if (part.sysbench_summary && (!whole.sysbench_summary || rate(part) != rate(whole))) return false;
     return std::ranges::includes(whole.facts, part.facts) && std::ranges::all_of(part.rows, in_whole);
 }
 
 LoadRun LoadOutputReader::to_load_run(const Run& run) {
-    LoadRun load{.file = run.file};
+    LoadRun load = run.sysbench_summary.value_or(LoadRun());
+    load.file = run.file;
     if (auto summary = summary_of(run.facts); summary.tps || summary.transactions) {
         load.summary = std::move(summary);
     }

@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 #include <vector>
-#include "analysis/import/import.h"
+#include "analysis/import/summaries.h"
 
 namespace wbt {
 
@@ -43,7 +43,7 @@ bool starts_progress_line(std::string_view line);
 // Whether it is a progress line that lacks its end, as when a mail program folded it.
 bool is_cut_progress_line(std::string_view line);
 
-// What pgbench and sysbench print to a terminal: progress lines, and pgbench's summary.
+// What pgbench and sysbench print to a terminal: progress lines, and the summary.
 class LoadOutputReader {
   public:
     // False when the line is none of these tools'.
@@ -59,6 +59,7 @@ class LoadOutputReader {
         std::string file;
         std::map<Micros, Row> rows;
         std::map<std::string, std::string> facts;
+        std::optional<LoadRun> sysbench_summary;
         bool closed = false;  // a summary followed its rows
     };
 
@@ -68,6 +69,7 @@ class LoadOutputReader {
     static LoadRun to_load_run(const Run& run);
 
     ProgressParser parser_;
+    SysbenchSummaryReader sysbench_;
     std::vector<Run> runs_;
     std::set<std::string_view> caveats_;
     bool saw_other_text_ = false;

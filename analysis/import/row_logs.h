@@ -57,6 +57,10 @@ class FioLogReader {
     Result<void> finish(Logs& logs);
 
   private:
+    struct Direction {
+        Histogram latency;
+        double bytes = 0;
+    };
     struct Window {
         Micros end = 0;
         double value_ms = 0;
@@ -64,6 +68,7 @@ class FioLogReader {
     };
 
     Result<void> check_file_names() const;
+    std::vector<JobResult> directions_of(const LoadRun& run) const;
     Result<void> finish_windows(LoadRun run, Logs& logs);
 
     std::string unit_;
@@ -71,6 +76,7 @@ class FioLogReader {
     std::string file_without_unit_;
     LogClock clock_ = LogClock::relative;
     LatencySeries series_;
+    std::array<Direction, 3> directions_;
     std::vector<Window> windows_;
     std::vector<Micros> window_ends_;  // of one job and direction, to find the windows' length from
     double window_direction_ = 0;

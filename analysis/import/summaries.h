@@ -12,28 +12,47 @@ class FioSummaryReader {
     bool read(std::string_view line, const std::string& file);
     void finish(Logs& logs) const;
 
-    // One job's reads, writes, trims or syncs.
-    struct Stream {
-        bool is_sync = false;
-        std::optional<double> per_s, count, duration_s;
-        Latency latency;
-    };
-
   private:
     struct Group {
         std::string file;
         double id = -1;
-        std::vector<Stream> streams;
+        bool is_later = false;
+        bool has_ramp = false;
+        std::vector<JobResult> streams;
     };
 
     bool read_json(std::string_view line, const std::string& file);
     bool read_figures(std::string_view line, const std::string& file);
     void enter_group(double id, const std::string& file);
-    Stream& add_stream(bool is_sync, const std::string& file);
+    JobResult& add_stream(std::string_view direction, const std::string& file);
 
     std::vector<Group> groups_;
+    std::string job_;
     bool is_open_ = false;
     double percentile_unit_ms_ = 0;  // 0 outside a table that counts
+};
+
+// The lines "metric: NAME VALUE [UNIT] [higher|lower]".
+class OwnMetricReader {
+  public:
+    bool read(std::string_view line, const std::string& file);
+    void finish(Logs& logs);
+
+  private:
+    std::vector<OwnMetrics> runs_;
+    std::string complaint_;
+};
+
+// sysbench's statistics. They join the interval lines that came before them.
+class SysbenchSummaryReader {
+  public:
+    // Gives the summary at its last line.
+    std::optional<LoadRun> read(std::string_view line);
+
+  private:
+    LoadSummary summary_;
+    JobResult reads_{.direction = "read"}, writes_{.direction = "write"};
+    bool is_in_latencies_ = false;
 };
 
 // pg_test_fsync's table, in any language. Its methods have the names that syncbench gives them.

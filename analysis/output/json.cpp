@@ -189,6 +189,19 @@ Json call_json(const CallTotals& call, const RangeSyncs& ranges) {
     return object;
 }
 
+Json other_jobs_json(const OtherJobs& others) {
+    const auto call_of = [](const CallTotals& call) {
+        return Json{
+            {"call", name_of(call.call)}, {"total_ms", rounded(call.latency.sum_ms)}, {"waits", waits_json(call.waits)}};
+    };
+    return {{"waited_ms", rounded(others.waited_ms)},
+            {"waited_by_cause", by_cause_json(others.waited_by_cause)},
+            {"stalled_ms", rounded(others.stalled_ms)},
+            {"stalled_by_cause", by_cause_json(others.stalled_by_cause)},
+            {"waits", waits_json(others.waits)},
+            {"calls", list_of(others.calls, call_of)}};
+}
+
 Json checkpoint_json(const Metadata& metadata, const Checkpoint& checkpoint) {
     const auto if_traced = [&](Json value) { return metadata.traced ? std::move(value) : Json(nullptr); };
     const auto if_known = [](bool known, double value) {
@@ -370,6 +383,9 @@ Json all_but_intervals(const Report& report) {
     document["disks"] = list_of(report.disks, traffic_json);
     document["journal_commits"] = report.journal_commits;
     document["flusher_bytes"] = report.flusher_bytes;
+    Json& activity = document["activity"] = Json::object();
+    for (const auto& [name, value] : report.activity) activity[name] = rounded(value);
+    document["other_jobs"] = other_jobs_json(report.other_jobs);
     document["stalls"] =
         list_of(report.stalls, [&](const Stall& stall) { return stall_json(metadata, stall); });
     document["processes"] = list_of(report.processes, process);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/report/activity.h"
 #include "analysis/report/checkpoints.h"
 #include "analysis/report/conclusions.h"
 #include "analysis/report/disk_meter.h"
@@ -15,6 +16,7 @@
 #include "analysis/report/stale_settings.h"
 #include "analysis/report/stalls.h"
 #include "analysis/report/totals.h"
+#include "analysis/report/tuning_history.h"
 
 namespace wbt {
 namespace {
@@ -82,6 +84,7 @@ class ReportBuilder::State : public WaitListener {
           live_incidents_(report_.metadata, no_intervals_, false),
           harm_incidents_(report_.metadata, no_intervals_, false),
           notices_(metadata),
+          tunings_(metadata, range_),
           clock_(start_),
           announced_until_(start_),
           harm_told_until_(start_) {
@@ -142,6 +145,9 @@ class ReportBuilder::State : public WaitListener {
         notices_.finish(from_s, to_s, report_);
         report_.load = load_.totals();
         totals_.fill(report_);
+        report_.other_jobs = other_jobs_.as_other_jobs();
+        report_.activity = activity_.figures(report_);
+        tunings_.finish(clock_, report_);
         conclude(report_, account);
         return std::move(report_);
     }
@@ -157,7 +163,10 @@ class ReportBuilder::State : public WaitListener {
         findings_.add(request);
         checkpoints_.add(request);
         const Micros busy = meters_[request.disk].add(request);
-        if (in_range(request.time)) count_request(report_.disks[request.disk], request, busy);
+        if (in_range(request.time)) {
+            count_request(report_.disks[request.disk], request, busy);
+            activity_.add(request);
+        }
         report_.saw_direct_io |= request.origin->detail == Detail::direct_write;
         OpenInterval* interval = intervals_.at(request.time);
         if (interval != nullptr) interval->strain.add(request, report_.metadata.disks[request.disk], busy);
@@ -182,8 +191,21 @@ class ReportBuilder::State : public WaitListener {
     }
 
     void note(const FlusherWork& work) {
-        if (in_range(work.time)) report_.flusher_bytes[name_of(work.origin->detail)] += work.bytes;
+        if (!in_range(work.time)) return;
+        report_.flusher_bytes[name_of(work.origin->detail)] += work.bytes;
+        activity_.add(work);
     }
+
+    void note(const Sleep& sleep) {
+        if (sleep.stack && !sleep.unfinished && in_range(sleep.time))
+            activity_.add(sleep, attributor_.kind_of(sleep), is_victim(*sleep.site, report_.metadata.victims));
+    }
+
+    void note(const CpuUse& use) {
+        if (in_range(use.time)) activity_.add(use);
+    }
+
+    void note(const Retuning& change) { tunings_.add(change); }
 
     void note(const Loss& loss) {
         constexpr std::size_t most_counters = 64;
@@ -210,6 +232,7 @@ class ReportBuilder::State : public WaitListener {
     }
 
     void note(const DirtyMemory& memory) {
+        if (in_range(memory.time)) activity_.add(memory);
         OpenInterval* interval = intervals_.at(memory.time);
         if (interval != nullptr && (!interval->facts.dirty || memory.dirty > interval->facts.dirty->dirty))
             interval->facts.dirty = memory;
@@ -298,7 +321,10 @@ class ReportBuilder::State : public WaitListener {
     void on_wakeup(const Wakeup& wakeup) override { followers_.add(wakeup); }
 
     void on_wait(const SiteRef& site, Span span, const Blame& blame, Micros call_age) override {
-        if (in_range(span.to)) totals_.add(*site, blame);
+        if (in_range(span.to)) {
+            totals_.add(*site, blame);
+            if (!crews_.serves_load(*site)) other_jobs_.add(*site, blame);
+        }
         checkpoints_.add(*site, span, blame);
         followers_.add_wait(site, span, blame, call_age);
         if (OpenInterval* interval = intervals_.at(span.to)) add_wait(*interval, site, blame, call_age);
@@ -330,6 +356,7 @@ class ReportBuilder::State : public WaitListener {
         if (call.is_stall || call.span.length() > Attributor::slow_call) mark_spanned_intervals(call);
         if (call.span.to <= range_.from || call.span.from > range_.to) return;
         totals_.add(call);
+        if (!crews_.serves_load(*call.site)) other_jobs_.add(call);
         if (options_.on_call) options_.on_call(*call.site, call.span.to, call.span.length());
         if (const double count = options_.on_untimed ? rest_samples_.weight_of(call.span) : 0; count > 0) {
             options_.on_untimed(
@@ -337,6 +364,7 @@ class ReportBuilder::State : public WaitListener {
         }
         if (!call.is_stall) return;
         ++report_.stall_count;
+        activity_.add_stall(call);
         const bool kept = options_.keep_stalls && stalls_.wants(to_ms(call.span.length() + call.earlier));
         if (!kept && !options_.on_stall) return;
         Stall stall{to_seconds(call.span.from - start_),
@@ -488,12 +516,14 @@ class ReportBuilder::State : public WaitListener {
     SpikeJudge judge_, live_judge_, harm_judge_;
     std::vector<Interval> no_intervals_;
     IncidentTracker incidents_, live_incidents_, harm_incidents_;
-    WaitingTotals totals_;
+    WaitingTotals totals_, other_jobs_;
     LoadSum load_;
     StallKeeper stalls_;
     RestSamples rest_samples_;
     StaleSettings stale_settings_;
     NoticeKeeper notices_;
+    TuningHistory tunings_;
+    ActivityMeter activity_;
     std::vector<DiskMeter> meters_;
     Micros clock_, announced_until_, harm_told_until_;
     std::uint64_t last_written_back_ = 0;

@@ -84,6 +84,7 @@ class CrewKeeper {
 
     // Servers::role_of, remembered. The result is good until the next call.
     const Role& role_of(const Site& site) { return known(site).role; }
+    bool serves_load(const Site& site) { return known(site).name.audience <= Audience::blocked; }
     void forget_roles() { by_site_.clear(); }
 
   private:

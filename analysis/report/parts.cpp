@@ -86,15 +86,4 @@ std::array<Cause, cause_count> largest_first(const PerCause<double>& by_cause) {
     return order;
 }
 
-Latency latency_of(const Histogram& histogram) {
-    if (histogram.count == 0) return {};
-    return {histogram.mean_ms(),
-            histogram.stddev_ms(),
-            histogram.quantile_ms(0.5),
-            histogram.quantile_ms(0.95),
-            histogram.quantile_ms(0.99),
-            histogram.quantile_ms(0.999),
-            histogram.max_ms};
-}
-
 }  // namespace wbt

@@ -18,7 +18,4 @@ double total_ms(const std::vector<Part>& parts);
 PerCause<double> sum_by_cause(const std::vector<Part>& parts);
 std::array<Cause, cause_count> largest_first(const PerCause<double>& by_cause);
 
-// Empty for an empty histogram.
-Latency latency_of(const Histogram& histogram);
-
 }  // namespace wbt

@@ -231,6 +231,14 @@ struct CallTotals {
     std::vector<WaitShare> waits;
 };
 
+// The part of the victims' waiting that was not the load's clients': a checkpointer's, another program's.
+struct OtherJobs {
+    double waited_ms = 0, stalled_ms = 0;
+    PerCause<double> waited_by_cause{}, stalled_by_cause{};
+    std::vector<WaitShare> waits;
+    std::vector<CallTotals> calls;
+};
+
 // The victims' sync_file_range calls.
 struct RangeSyncs {
     std::map<std::uint32_t, std::uint64_t> calls_by_flags;
@@ -368,6 +376,8 @@ struct Report {
     std::vector<DiskTotals> disks;
     std::uint64_t journal_commits = 0;
     std::map<PublicText, std::uint64_t> flusher_bytes;  // by the reason or the call that it worked for
+    std::map<PublicText, double> activity;  // by the metrics' names in docs/compare.md; unknown ones are absent
+    OtherJobs other_jobs;
     std::vector<Finding> findings;
     std::vector<Checkpoint> checkpoints;
     std::optional<LoadTotals> load;

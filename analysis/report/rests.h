@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "analysis/attribution/blame.h"
+#include "analysis/trace/event.h"
 
 namespace wbt {
 

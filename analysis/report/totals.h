@@ -15,6 +15,7 @@ class WaitingTotals {
     void add(const BlamedCall& call);
     void add(const Call& call);  // a victim's
     void fill(Report& report) const;
+    OtherJobs as_other_jobs() const;
 
   private:
     struct OfProcess {

@@ -86,6 +86,7 @@ struct FlusherWork {
     Micros duration = 0;
     OriginRef origin;  // never null
     std::uint64_t bytes = 0;
+    Micros on_cpu = 0;  // known in a trace that has CpuUse events
 };
 
 // Events were lost somewhere in (time - duration, time].
@@ -107,11 +108,32 @@ struct DirtyMemory {
     std::uint64_t writeback = 0;
     std::uint64_t background_threshold = 0;
     std::uint64_t threshold = 0;
+    std::uint64_t cached = 0;  // the whole page cache; 0 when unknown
+};
+
+// The machine's CPU time since it booted.
+struct CpuUse {
+    Micros time = 0;
+    Micros busy = 0, all = 0;
+    std::optional<std::uint64_t> kswapd;  // in microseconds; empty where its threads cannot be seen
+};
+
+// A setting that steers writeback has changed. These are all of them from now on.
+struct Retuning {
+    Micros time = 0;
+    Settings settings;  // as tuning_of() lists them
 };
 
 struct Latency {
     std::optional<double> mean, stddev, p50, p95, p99, p999, max;  // milliseconds
 };
+
+// Empty for an empty histogram.
+inline Latency latency_of(const Histogram& all) {
+    if (all.count == 0) return {};
+    return {all.mean_ms(), all.stddev_ms(), all.quantile_ms(0.5), all.quantile_ms(0.95), all.quantile_ms(0.99),
+            all.quantile_ms(0.999), all.max_ms};
+}
 
 inline constexpr std::array latency_figures{
     std::pair{"mean", &Latency::mean}, std::pair{"stddev", &Latency::stddev},
@@ -250,7 +272,7 @@ class Boxed {
 // The position of each alternative is stored in traces: append only.
 using Event = std::variant<Tick, Request, Sleep, Call, Commit, FlusherWork, Loss, DirtyMemory,
                            Boxed<LoadSample>, Phase, LogWait, ClockStep, Blindness, Wakeup, LogBytes,
-                           RelationName, ServerFound, Boxed<Notice>, Rest>;
+                           RelationName, ServerFound, Boxed<Notice>, Rest, CpuUse, Retuning>;
 using EventSink = std::function<void(const Event&)>;
 
 auto& unboxed(auto& held) {

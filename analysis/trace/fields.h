@@ -70,11 +70,13 @@ void fields(Is<Call> auto& x, auto&& f) {
     f(11, x.file_grew); f(12, x.elsewhere);
 }
 void fields(Is<Commit> auto& x, auto&& f) { f(2, x.duration); f(3, x.disks); f(4, x.tid); }
-void fields(Is<FlusherWork> auto& x, auto&& f) { f(2, x.duration); f(3, x.origin); f(4, x.bytes); }
+void fields(Is<FlusherWork> auto& x, auto&& f) { f(2, x.duration); f(3, x.origin); f(4, x.bytes); f(5, x.on_cpu); }
 void fields(Is<Loss> auto& x, auto&& f) { f(2, x.duration); f(3, x.count); f(4, x.counter); }
 void fields(Is<DirtyMemory> auto& x, auto&& f) {
-    f(2, x.dirty); f(3, x.writeback); f(4, x.background_threshold); f(5, x.threshold);
+    f(2, x.dirty); f(3, x.writeback); f(4, x.background_threshold); f(5, x.threshold); f(6, x.cached);
 }
+void fields(Is<CpuUse> auto& x, auto&& f) { f(2, x.busy); f(3, x.all); f(4, x.kswapd); }
+void fields(Is<Retuning> auto& x, auto&& f) { f(2, x.settings); }
 void fields(Is<Latency> auto& x, auto&& f) {
     f(1, x.mean); f(2, x.stddev); f(3, x.p50); f(4, x.p95); f(5, x.p99); f(6, x.p999); f(7, x.max);
 }

@@ -100,6 +100,24 @@ void take_settings(const Settings& settings, Metadata& metadata) {
     }
 }
 
+Settings tuning_of(const Metadata& metadata) {
+    Settings tuning = shown_settings({.disks = metadata.disks, .dirty = metadata.dirty});
+    for (const Disk& disk : metadata.disks)
+        tuning["disk." + disk.name + ".scheduler"] = std::string(disk.scheduler);
+    return tuning;
+}
+
+void take_tuning(const Settings& tuning, Metadata& metadata) {
+    Metadata tuned{.disks = metadata.disks};
+    take_settings(tuning, tuned);
+    for (Disk& disk : tuned.disks) {
+        if (const auto entry = tuned.remarks.extract("disk." + disk.name + ".scheduler"))
+            disk.scheduler = std::string(entry.mapped());
+    }
+    metadata.disks = std::move(tuned.disks);
+    metadata.dirty = tuned.dirty;
+}
+
 void take_servers(const Settings& settings, Metadata& metadata) {
     constexpr std::size_t most_servers = 256;
     Metadata described;

@@ -118,6 +118,9 @@ struct Metadata {
 Settings stored_settings(const Metadata& metadata);
 Settings shown_settings(const Metadata& metadata);
 void take_settings(const Settings& settings, Metadata& metadata);
+// Those that can be changed while a trace runs: the kernel's and the disks', schedulers included.
+Settings tuning_of(const Metadata& metadata);
+void take_tuning(const Settings& tuning, Metadata& metadata);
 // Only the servers, each in place of what was known of it.
 void take_servers(const Settings& settings, Metadata& metadata);
 

@@ -95,6 +95,10 @@ void Command::footer(const std::string& text) {
     app_->footer(text);
 }
 
+void Command::hide() {
+    app_->group("");
+}
+
 bool Command::chosen() const {
     return app_->parsed();
 }

@@ -70,6 +70,9 @@ class Command {
     // Text under the options in --help: examples, mostly.
     void footer(const std::string& text);
 
+    // Leaves it out of the list in --help, and so out of the promise to keep commands.
+    void hide();
+
     void on_run(Action action) { action_ = std::move(action); }
     bool chosen() const;
     Result<int> run(const std::vector<std::string>& words) const;

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <memory>
 
 #include "analysis/compare/read_runs.h"
@@ -27,7 +29,10 @@ Result<compare::Comparison> compare_files(const CompareOptions& options) {
     }
     WBT_TRY(before, read_side(options.before));
     WBT_TRY(after, read_side(options.after));
-    return compare::compare_runs(std::move(before), std::move(after), options.verdict.margin_percent);
+    if (options.verdict.terms.paired && before.size() != after.size()) {
+        return fail_usage(fmt::format("--paired needs as many runs on each side, not {} and {}", before.size(), after.size()));
+    }
+    return compare::compare_runs(std::move(before), std::move(after), options.verdict.terms);
 }
 
 }  // namespace
@@ -36,8 +41,10 @@ void declare_compare(Command& command) {
     const auto options = std::make_shared<CompareOptions>();
     command.list(
         "--before", "FILE", options->before,
-        "The baseline's runs: traces, pgbench output, or the JSON of run, record, report or syncbench");
+        "The baseline's runs: traces, the output of pgbench, fio or sysbench, or the JSON of run, record, report or syncbench");
     command.list("--after", "FILE", options->after, "The runs with the change");
+    command.flag("--paired", options->verdict.terms.paired,
+                 "The sides' first runs were made in one round, their second runs in the next, and so on");
     declare_comparing_options(command, options->verdict);
     command.footer(
         "Each run is one sample, so a verdict takes several a side.\n\n"

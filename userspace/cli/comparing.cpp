@@ -1,5 +1,6 @@
 #include "userspace/cli/comparing.h"
 
+#include "analysis/base/text.h"
 #include "analysis/output/comparison/formats.h"
 #include "userspace/cli/console.h"
 #include "userspace/sys/signals.h"
@@ -26,10 +27,16 @@ void declare_comparing_options(Command& command, ComparingOptions& options) {
     const auto store_margin = [&options](std::string word) -> Result<void> {
         if (word.ends_with('%')) word.pop_back();
         WBT_TRY(percent, Command::parse_real(word, 0.1, 90));
-        options.margin_percent = percent;
+        options.terms.margin_percent = percent;
         return {};
     };
     command.custom("--margin", "PERCENT", store_margin, "A change within this is equivalent (default: 5)");
+    const auto store_primary = [&options](const std::string& words) -> Result<void> {
+        for (const std::string_view word : split(words, ',')) options.terms.primary.emplace_back(trim(word));
+        return {};
+    };
+    command.each("--primary", "METRIC", store_primary,
+                 "A metric that decides the verdict, by its name in the JSON; may be repeated, or hold a *");
     command.choice("--fail-on", {"worse"}, options.fail_on,
                    "Exit with 1 for worse, and 125 for inconclusive or a failure, as git bisect run expects");
 }

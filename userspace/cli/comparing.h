@@ -10,7 +10,7 @@ namespace wbt {
 
 struct ComparingOptions {
     std::string format = "text";
-    double margin_percent = 5;
+    compare::Terms terms;
     std::string fail_on;
 };
 

@@ -6,6 +6,7 @@ void declare_run(Command& command);
 void declare_report(Command& command);
 void declare_compare(Command& command);
 void declare_ab(Command& command);
+void declare_trial(Command& command);
 void declare_tune(Command& command);
 void declare_syncbench(Command& command);
 void declare_watch(Command& command);
@@ -21,6 +22,7 @@ int main(int argc, char** argv) {
         {"report", "Explain a trace, other tools' logs, or both", declare_report},
         {"compare", "Say whether two sets of runs differ", declare_compare},
         {"ab", "Run an A/B experiment on two settings or two kernels", declare_ab},
+        {"trial", "One run of ab, which alone calls it", declare_trial},
         {"tune", "Find the checkpoint pacing that suits this disk", declare_tune},
         {"syncbench", "Compare sync methods, and show whether they reach the device", declare_syncbench},
         {"watch", "Stay on as a flight recorder and Prometheus exporter", declare_watch},

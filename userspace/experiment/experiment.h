@@ -16,6 +16,6 @@ struct ExperimentObserver {
 
 // Ends at a stop signal or at the first run that breaks. The finished runs stay in `directory`.
 Result<compare::Comparison> conduct(const Plan& plan, Runner& runner, const std::string& directory,
-                                    const ExperimentObserver& observer, double margin_percent);
+                                    const ExperimentObserver& observer, compare::Terms terms);
 
 }  // namespace wbt::experiment

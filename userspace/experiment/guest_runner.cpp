@@ -28,11 +28,17 @@ Result<SideKernel> prepare_side(const std::string& path) {
 }
 
 std::string disk_text(const GuestPlan& guest) {
-    std::vector<std::string> limits;
-    if (guest.disk_bytes_per_s > 0) limits.push_back(format_bytes(guest.disk_bytes_per_s) + "/s");
-    if (guest.disk_iops > 0) limits.push_back(fmt::format("{} writes/s", guest.disk_iops));
-    return limits.empty() ? "an unthrottled disk"
-                          : fmt::format("a disk limited to {}", fmt::join(limits, " and "));
+    const DiskKind disk = guest.disk_kind();
+    std::vector<std::string> traits{guest.disk_bytes_per_s > 0 ? format_bytes(guest.disk_bytes_per_s) + "/s" : "no speed limit"};
+    if (guest.disk_iops > 0) traits.push_back(fmt::format("{} requests/s", guest.disk_iops));
+    if (disk.model.seek > 0) traits.push_back(fmt::format("{:g} ms a seek", to_ms(disk.model.seek)));
+    traits.push_back(disk.model.flush > 0 ? fmt::format("{:g} ms a flush", to_ms(disk.model.flush)) : "free flushes");
+    return fmt::format("a modelled {} disk ({}, queue depth {})", disk.name, fmt::join(traits, ", "), disk.queue_depth);
+}
+
+std::vector<std::string> words_of(const std::string& text) {
+    const auto words = split(text, ' ');
+    return {words.begin(), words.end()};
 }
 
 // Every run has a boot and a new file system to itself, so no run inherits another's state.
@@ -60,28 +66,41 @@ class GuestRunner : public Runner {
         const GuestPlan& guest = plan_.guest;
         std::string text = fmt::format(
             "Each run boots a QEMU guest ({}, {}, {}) with {}{} on {}.",
-            accelerator_ == vm::Accelerator::kvm ? "KVM" : "emulated, no KVM", counted(guest.cpus, "CPU"),
+            accelerator_ == vm::Accelerator::kvm ? "KVM" : "emulated, no KVM", counted(cpus(), "CPU"),
             format_bytes(guest.memory_bytes), guest.file_system,
             guest.mount_options.empty() ? "" : " (" + guest.mount_options + ")", disk_text(guest));
-        if (!guest.sysctls.empty()) text += fmt::format(" Sysctls: {}.", fmt::join(guest.sysctls, ", "));
+        if (!guest.mkfs_options.empty()) text += fmt::format(" mkfs options: {}.", guest.mkfs_options);
+        if (!guest.kernel_args.empty()) text += fmt::format(" Kernel arguments: {}.", guest.kernel_args);
         return text;
     }
 
     std::string kernel_image(std::size_t side) const override { return sides_[side].description; }
 
   private:
+    // Emulated CPUs that share a host's core take turns of 100 ms, which then show as stalls.
+    unsigned cpus() const { return plan_.guest.cpus.value_or(accelerator_ == vm::Accelerator::kvm ? 2 : 1); }
+
     vm::GuestJob job_for(const RunOrder& order) const {
         const GuestPlan& guest = plan_.guest;
         const RunPlaces places{program_, data_directory, std::string(vm::guest_out_directory)};
-        const std::string script =
+        const DiskKind disk = guest.disk_kind();
+        // The sysctls come first, since the flusher reads its period when the file system is mounted.
+        const std::string script = sysctl_script(plan_, order.slot.side, "/run/busybox sysctl") +
             guest_setup_script(guest, data_directory) + run_script(plan_, order.slot, order.seed, places);
         std::error_code error;
         return {.command = {"/bin/sh", "-c", script},
-                .directory = plan_.runs_commands() ? std::filesystem::current_path(error) : "/",
+                .directory = plan_.runs_commands() || !plan_.setup.empty() ? std::filesystem::current_path(error) : "/",
                 .out_directory = order.results,
-                .disks = {{guest.disk_bytes, guest.disk_bytes_per_s, guest.disk_iops, guest.file_system}},
+                .disks = {{.bytes = guest.disk_bytes,
+                           .file_system = guest.file_system,
+                           .nvme = guest.disk == "nvme",
+                           .model = disk.model,
+                           .mkfs_options = words_of(guest.mkfs_options)}},
+                // An NVMe queue has one entry that stays empty.
+                .kernel_options = fmt::format("virtio_blk.queue_depth={} nvme.io_queue_depth={} {} {}", disk.queue_depth,
+                                              disk.queue_depth + 1, guest.kernel_args, plan_.sides[order.slot.side].kernel_args),
                 .memory_bytes = guest.memory_bytes,
-                .cpus = guest.cpus,
+                .cpus = cpus(),
                 .accelerator = accelerator_,
                 .timeout = plan_.timeout.value_or(time_to_prepare + plan_.warm_up + plan_.duration),
                 .on_tick = order.on_tick};

@@ -25,14 +25,10 @@ class HostRunner : public Runner {
         if (user_) std::ignore = lchown(data.path().c_str(), user_->uid, user_->gid);
         WBT_TRY(log, create_output_file(order.results / (order.slot.name() + log_ending)));
         const UniqueFd nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
-        // The recorder changes to the user itself.
-        const std::optional<User> user = plan_.traced ? std::nullopt : user_;
-        if (user) std::ignore = lchown(order.results.c_str(), user->uid, user->gid);
 
         const std::string script =
             run_script(plan_, order.slot, order.seed, {program_, data.path(), order.results});
         WBT_TRY(child, ChildProcess::start({.argv = {"/bin/sh", "-c", script},
-                                            .user = user,
                                             .stdin_fd = nothing.get(),
                                             .stdout_fd = log.get(),
                                             .stderr_fd = log.get(),
@@ -55,7 +51,7 @@ class HostRunner : public Runner {
 }  // namespace
 
 Result<std::unique_ptr<Runner>> host_runner(const Plan& plan, const std::string& program) {
-    std::optional<User> user = plan.runs_commands() ? sudo_caller() : std::nullopt;
+    std::optional<User> user = plan.runs_commands() || !plan.setup.empty() ? sudo_caller() : std::nullopt;
     if (!plan.user.empty()) {
         WBT_TRY(named, find_user(plan.user));
         user = named;

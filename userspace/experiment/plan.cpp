@@ -2,9 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 namespace wbt::experiment {
+
+DiskKind GuestPlan::disk_kind() const {
+    DiskKind kind = *std::ranges::find(disk_kinds, disk, &DiskKind::name);
+    kind.model.bytes_per_s = disk_bytes_per_s;
+    kind.model.requests_per_s = disk_iops;
+    kind.model.flush = flush_time.value_or(kind.model.flush);
+    kind.queue_depth = queue_depth.value_or(kind.queue_depth);
+    return kind;
+}
+
+std::vector<std::string> Plan::sysctls_of(std::size_t side) const {
+    std::vector<std::string> all = sysctls;
+    all.insert(all.end(), sides[side].sysctls.begin(), sides[side].sysctls.end());
+    return all;
+}
 
 std::string Slot::name() const {
     return fmt::format("{}-{:02}", side_names.at(side), round);

@@ -66,9 +66,7 @@ Result<std::uint32_t> resume(const fs::path& manifest, const ResultsDirectory::I
 
 }  // namespace
 
-Result<ResultsDirectory> ResultsDirectory::open(const fs::path& path, const Identity& identity) {
-    // "link/" would be followed in spite of O_NOFOLLOW.
-    const fs::path name = path.has_filename() ? path : path.parent_path();
+Result<UniqueFd> ResultsDirectory::create(const fs::path& name) {
     if (mkdir(name.c_str(), 0700) == 0) {
         give_to_caller(name);
     } else if (errno != EEXIST) {
@@ -76,6 +74,13 @@ Result<ResultsDirectory> ResultsDirectory::open(const fs::path& path, const Iden
     }
     UniqueFd lock(::open(name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (!lock) return fail_errno(errno, "cannot use " + name.string(), elsewhere);
+    return lock;
+}
+
+Result<ResultsDirectory> ResultsDirectory::open(const fs::path& path, const Identity& identity) {
+    // "link/" would be followed in spite of O_NOFOLLOW.
+    const fs::path name = path.has_filename() ? path : path.parent_path();
+    WBT_TRY(lock, create(name));
     if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         return fail("another wbtrace ab is running in " + name.string(), elsewhere);
     }
@@ -92,7 +97,7 @@ bool ResultsDirectory::has(const std::string& run) const {
 
 Result<void> ResultsDirectory::keep(const fs::path& from, const std::string& run,
                                     const std::string& kept_as) const {
-    for (const char* ending : {console_ending, output_ending, trace_ending, log_ending}) {
+    for (const char* ending : all_endings) {
         const fs::path source = from / (run + ending), target = path_ / (kept_as + ending);
         std::error_code error;
         // A guest could have left a link.

@@ -19,6 +19,9 @@ class ResultsDirectory {
     // Starts an experiment in a new or empty directory, or resumes the one with this identity.
     static Result<ResultsDirectory> open(const std::filesystem::path& path, const Identity& identity);
 
+    // Makes the directory, unless it is there, and opens it.
+    static Result<UniqueFd> create(const std::filesystem::path& path);
+
     const std::filesystem::path& path() const { return path_; }
     std::uint32_t seed() const { return seed_; }
 

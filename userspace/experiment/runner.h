@@ -1,4 +1,4 @@
-// Makes single runs, on this machine or in guests.
+// Makes single runs: on this machine, in guests, or on another machine.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ namespace wbt::experiment {
 struct RunOrder {
     Slot slot;
     std::uint32_t seed = 0;
-    std::filesystem::path results;  // an empty directory for its files; see run_script.h
+    std::filesystem::path results;  // an empty directory for its files
     std::function<void()> on_tick;  // several times a second
 };
 
@@ -40,12 +40,17 @@ class Runner {
 // `program` is wbtrace's own path. `plan` must outlive the runner.
 Result<std::unique_ptr<Runner>> host_runner(const Plan& plan, const std::string& program);
 Result<std::unique_ptr<Runner>> guest_runner(const Plan& plan, const std::string& program);
+Result<std::unique_ptr<Runner>> remote_runner(const Plan& plan);
 
 // A run's files have its name and these endings.
 constexpr const char* trace_ending = ".wbt";
 constexpr const char* output_ending = ".out";  // a command's standard output
+constexpr const char* trial_ending = ".trial";  // the figures that a trace does not hold
+constexpr const char* kernel_ending = ".kernel";  // which one the other machine was running
 constexpr const char* log_ending = ".log";     // all else that the run printed
 constexpr const char* console_ending = ".console";
+// A run that has a log is whole, so that comes last.
+inline constexpr std::array all_endings{console_ending, output_ending, trace_ending, trial_ending, kernel_ending, log_ending};
 
 struct RunPlaces {
     std::string program;  // wbtrace
@@ -53,11 +58,17 @@ struct RunPlaces {
     std::string results;  // an empty directory
 };
 
-// The same on this machine and in a guest. It writes the trace and a command's output to `results`, and ends
-// with the run's exit status.
+// The same everywhere. It writes the run's files to `results`, its log aside, and ends with the run's exit status.
 std::string run_script(const Plan& plan, Slot slot, std::uint32_t seed, const RunPlaces& places);
 
-// What a guest does first: sets the sysctls, and mounts its disk on `data`.
+// What a machine that was booted for the run does first. `sysctl` is the command's first words.
+std::string sysctl_script(const Plan& plan, std::size_t side, const std::string& sysctl);
+
+// What a guest does next: sets up its disk, and mounts it on `data`.
 std::string guest_setup_script(const GuestPlan& guest, const std::string& data);
+
+// The commands of a plan that runs a fio job file: the one that is measured, and the one that lays out its files.
+std::string fio_command();
+std::string fio_setup();
 
 }  // namespace wbt::experiment

@@ -117,7 +117,7 @@ void Decoder::decode(std::span<const std::byte> record) {
         case WBT_FLUSHER: {
             const auto& round = as<wbt_flusher>(record);
             return sink_(FlusherWork{micros(round.time), span_between(round.started_at, round.time),
-                                     origin_of(round.origin), round.bytes});
+                                     origin_of(round.origin), round.bytes, micros(round.cpu_ns)});
         }
         case WBT_TYPED_NAME:
             if (paths_.add(as<wbt_typed_name>(record))) source_.renew_names();

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "analysis/base/text.h"
+#include "bpf/events.h"
 #include "tracer.skel.h"
 #include "userspace/probe/bpf_access.h"
 #include "userspace/probe/btf.h"

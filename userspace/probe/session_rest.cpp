@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "analysis/base/text.h"
+#include "bpf/events.h"
 #include "tracer.skel.h"
 #include "userspace/probe/bpf_access.h"
 #include "userspace/probe/session.h"

@@ -44,6 +44,7 @@ class ThreadedRecorder final : public Recorder {
         WBT_TRY(storage, describe_storage(options.paths, options.reach));
         storage_ = std::move(storage);
         metadata_ = describe_machine(storage_);
+        tuning_ = tuning_of(metadata_);
         metadata_.command = options.command;
         metadata_.traced = options.trace_kernel;
         metadata_.calls_hooked = options.trace_kernel && options.hook_calls;
@@ -114,6 +115,13 @@ class ThreadedRecorder final : public Recorder {
         if (vigil_) vigil_->stay_awake_until(time);
     }
 
+    void review_settings() override {
+        if (trace_now() < next_review_) return;
+        next_review_ = trace_now() + second / 2;
+        Settings tuning = read_tuning(storage_.disks);
+        if (std::exchange(tuning_, tuning) != tuning) submit(Retuning{trace_now(), std::move(tuning)});
+    }
+
     bool broken() const override { return file_ && file_->failed(); }
 
     Result<void> stop() override {
@@ -138,6 +146,7 @@ class ThreadedRecorder final : public Recorder {
         WBT_TRY(session, Session::open(storage_, {options.hook_calls, options.user_stacks,
                                                   options.senses.layout, options.may_rest}));
         session_ = std::move(session);
+        if (!options.may_rest) cpu_gauge_.emplace();
         metadata_.times_async_io = session_->times_async_io();
         metadata_.follows_wakeups = true;
         running_backends_ = options.senses.running_backends;
@@ -200,6 +209,7 @@ class ThreadedRecorder final : public Recorder {
         if (last || now >= next_gauge_) {
             next_gauge_ = now + second / 2;
             if (const auto memory = read_dirty_memory()) sorter_->add(*memory);
+            if (const auto use = cpu_gauge_ ? cpu_gauge_->read() : std::nullopt) sorter_->add(*use);
             if (const std::uint64_t skipped = session_->take_skipped_hooks(); skipped > 0) {
                 sorter_->add(Loss{now, 0, skipped, std::string(skipped_hooks_counter)});
             }
@@ -243,6 +253,9 @@ class ThreadedRecorder final : public Recorder {
     std::uint64_t undelivered_ = 0;
     Micros next_sighting_ = 0;
     Micros next_gauge_ = 0;
+    std::optional<CpuGauge> cpu_gauge_;
+    Settings tuning_;
+    Micros next_review_ = 0;
 
     std::mutex mutex_;
     std::condition_variable stop_asked_;

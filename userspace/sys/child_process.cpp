@@ -153,12 +153,16 @@ int ChildProcess::stop(int signal, Micros grace) {
 }
 
 Result<Ended> run_to_end(ChildOptions options, std::string_view input, Micros deadline) {
+    return run_to_end(std::move(options), input, [deadline] { return trace_now() >= deadline; });
+}
+
+Result<Ended> run_to_end(ChildOptions options, std::string_view input, const std::function<bool()>& give_up) {
     const UniqueFd in = memory_file();
     if (!in) return fail_errno(errno, "cannot create a file in memory");
     WBT_CHECK(write_all(in.get(), input, "a file in memory"));
     lseek(in.get(), 0, SEEK_SET);
     options.stdin_fd = in.get();
-    return run_until(std::move(options), [deadline] { return trace_now() >= deadline; });
+    return run_until(std::move(options), give_up);
 }
 
 Result<Ended> run_until(ChildOptions options, const std::function<bool()>& give_up) {

@@ -59,6 +59,8 @@ struct Ended {
 // Its streams are files in memory.
 Result<Ended> run_to_end(ChildOptions options, std::string_view input = {}, Micros deadline = INT64_MAX);
 
+Result<Ended> run_to_end(ChildOptions options, std::string_view input, const std::function<bool()>& give_up);
+
 // Likewise, but it is killed once `give_up` says so. Its input is empty, unless the options name one.
 Result<Ended> run_until(ChildOptions options, const std::function<bool()>& give_up);
 

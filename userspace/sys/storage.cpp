@@ -108,11 +108,9 @@ std::string layer_name(const fs::path& block) {
 }
 
 Disk describe_disk(const fs::path& block) {
-    const std::string schedulers = attribute(block, "queue/scheduler");
-    const std::size_t chosen = schedulers.find('[') + 1;
     return {.name = block.filename().string(),
             .model = attribute(block, "device/model"),
-            .scheduler = schedulers.substr(chosen, schedulers.find(']') - chosen),
+            .scheduler = scheduler_of(block),
             .write_cache = attribute(block, "queue/write_cache") == "write back",
             .fua = attribute(block, "queue/fua") == "1",
             .rotational = attribute(block, "queue/rotational") == "1",
@@ -301,6 +299,12 @@ class Surveyor {
 };
 
 }  // namespace
+
+std::string scheduler_of(const std::string& block) {
+    const std::string schedulers = attribute(block, "queue/scheduler");
+    const std::size_t chosen = schedulers.find('[') + 1;
+    return schedulers.substr(chosen, schedulers.find(']') - chosen);
+}
 
 Result<Storage> describe_storage(const std::vector<std::string>& paths, Reach reach) {
     Surveyor surveyor;

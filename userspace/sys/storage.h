@@ -46,4 +46,7 @@ Result<Storage> describe_storage(const std::vector<std::string>& paths, Reach re
 // Fails, with the remedy, for a file system that has no disks and none beneath it.
 Result<void> require_block_devices(const Storage& storage);
 
+// `block` is a disk's directory in /sys.
+std::string scheduler_of(const std::string& block);
+
 }  // namespace wbt

@@ -77,13 +77,14 @@ Result<std::string> pack_initramfs(const fs::path& tree, const std::vector<std::
         return fail(busybox + " needs shared libraries, which a guest lacks at first",
                     "apt-get install busybox-static");
     }
-    for (const char* name : {"bin", "host", "modules"}) WBT_CHECK(make_directories(tree / name));
+    for (const char* name : {"bin", "host", "modules", "proc"}) WBT_CHECK(make_directories(tree / name));
     WBT_CHECK(copy_as_is(busybox, tree / "bin/busybox"));
     WBT_CHECK(write_new_file(tree / "init", init_script));
     chmod((tree / "init").c_str(), 0700);
-    std::string names = "bin\nhost\nmodules\nbin/busybox\ninit\n";
+    std::string names = "bin\nhost\nmodules\nproc\nbin/busybox\ninit\n";
     for (std::size_t i = 0; i < modules.size(); ++i) {
-        const std::string name = fmt::format("modules/{:03}.ko", i);
+        const std::string module = fs::path(modules[i]).filename();
+        const std::string name = fmt::format("modules/{:03}-{}.ko", i, module.substr(0, module.find('.')));
         WBT_CHECK(copy_unpacked(modules[i], tree / name));
         names += name + "\n";
     }

@@ -67,7 +67,13 @@ Result<GuestResult> run_guest(const BootFiles& boot, const GuestJob& job) {
         status(places.job() / "status");
     GrowingFile console(places.console()), log(places.qemu_log());
 
-    std::vector<std::string> argv = qemu_arguments(boot, job, places);
+    DiskServers servers(job.disks.size());
+    for (std::size_t i = 0; i < job.disks.size(); ++i) {
+        if (!job.disks[i].model) continue;
+        WBT_TRY(server, DiskServer::start(*job.disks[i].model, places.disk(i)));
+        servers[i] = std::move(server);
+    }
+    std::vector<std::string> argv = qemu_arguments(boot, job, places, servers);
     argv.insert(argv.begin(), program);
     WBT_TRY(qemu, ChildProcess::start(
                       {.argv = argv, .stdout_fd = log.fd(), .stderr_fd = log.fd(), .dies_with_us = true}));

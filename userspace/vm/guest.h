@@ -11,6 +11,7 @@
 #include "analysis/base/result.h"
 #include "analysis/base/units.h"
 #include "userspace/vm/boot_files.h"
+#include "userspace/vm/disk_server.h"
 
 namespace wbt::vm {
 
@@ -25,7 +26,9 @@ struct GuestDisk {
     std::uint64_t write_bytes_per_s = 0;  // 0 is no limit
     std::uint64_t writes_per_s = 0;
     std::string file_system;  // "ext4", "xfs" or "btrfs"; empty leaves it blank
-    bool nvme = false;        // a namespace that the kernel reaches by its native multipath
+    bool nvme = false;        // without a model, a namespace that the kernel reaches by its native multipath
+    std::optional<DiskModel> model;  // in place of the two limits
+    std::vector<std::string> mkfs_options;
 };
 
 struct GuestJob {
@@ -75,6 +78,8 @@ Result<void> create_disk(const GuestDisk& disk, const std::filesystem::path& ima
 // It leaves the files "stdout", "stderr" and, last, "status" in BootPlaces::job.
 std::string job_script(const BootFiles& boot, const GuestJob& job);
 
-std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job, const BootPlaces& places);
+// `servers` has an entry for each disk, which is null for one without a model.
+using DiskServers = std::vector<std::unique_ptr<DiskServer>>;
+std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job, const BootPlaces& places, const DiskServers& servers);
 
 }  // namespace wbt::vm

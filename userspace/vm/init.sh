@@ -10,8 +10,13 @@ give_up() {
 /bin/busybox --install -s /bin
 export PATH=/bin
 
+mount -t proc proc /proc
 for module in /modules/*.ko; do
-    if [ -f "$module" ]; then insmod "$module"; fi
+    [ -f "$module" ] || continue
+    name=${module#*-}
+    # Unlike modprobe, insmod does not look for a module's options on the kernel's command line.
+    # shellcheck disable=SC2046
+    insmod "$module" $(tr ' ' '\n' </proc/cmdline | sed -n "s/^${name%.ko}\.//p")
 done
 
 share=trans=virtio,version=9p2000.L,msize=512000

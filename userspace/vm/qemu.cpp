@@ -48,9 +48,13 @@ Result<void> create_disk(const GuestDisk& disk, const std::filesystem::path& ima
     const bool ext4 = disk.file_system == "ext4";
     const char* package = ext4 ? "e2fsprogs" : disk.file_system == "xfs" ? "xfsprogs" : "btrfs-progs";
     WBT_TRY(mkfs, find_program("mkfs." + disk.file_system, package));
-    std::vector<std::string> argv{mkfs, "-q", image};
+    std::vector<std::string> argv{mkfs, "-q"};
     // Left lazy, the inode tables would be zeroed in the guest, during the measurement.
-    if (ext4) argv.insert(argv.end() - 1, {"-b", "4096", "-E", "lazy_itable_init=0,lazy_journal_init=0"});
+    const std::string eager = "lazy_itable_init=0,lazy_journal_init=0";
+    if (ext4) argv.insert(argv.end(), {"-b", "4096", "-E", eager});
+    // Only the last -E counts.
+    for (const std::string& word : disk.mkfs_options) argv.push_back(ext4 && argv.back() == "-E" ? eager + "," + word : word);
+    argv.push_back(image);
     WBT_CHECK(output_of(argv));
     return {};
 }
@@ -77,7 +81,7 @@ std::string job_script(const BootFiles& boot, const GuestJob& job) {
 }
 
 std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job,
-                                        const BootPlaces& places) {
+                                        const BootPlaces& places, const DiskServers& servers) {
     std::vector<std::string> words{"-nodefaults", "-no-user-config", "-no-reboot"};
     const auto add = [&](const char* option, const std::string& value) {
         words.insert(words.end(), {option, value});
@@ -92,6 +96,7 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     add("-accel", accelerator_option(job));
     // Without rdrand the guest waits seconds for its random pool.
     add("-cpu", job.accelerator == Accelerator::kvm ? "host" : "qemu64,+rdrand");
+    if (const char* more = getenv("WBT_QEMU")) for (auto w : split(more, ' ')) words.emplace_back(w); // TEMPORARY
     add("-smp", std::to_string(job.cpus));
     add("-m", std::to_string(job.memory_bytes / mib));
     add("-chardev", "file,id=console,append=on,path=" + escaped(places.console()));
@@ -104,6 +109,13 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     share("out", job.out_directory, "");
     for (std::size_t i = 0; i < job.disks.size(); ++i) {
         const std::string id = fmt::format("disk{}", i);
+        if (servers[i]) {
+            add("-drive", fmt::format("id={},if=none,format=vmdk,file.driver=nbd,file.server.type=fd,file.server.str={},cache={}", id,
+                                      servers[i]->client_fd(), job.disks[i].model->flush > 0 ? "writeback" : "unsafe"));
+            add("-device", job.disks[i].nvme ? fmt::format("nvme,serial={0},drive={0},max_ioqpairs=1", id)
+                                             : "virtio-blk-pci,num-queues=1,request-merging=off,drive=" + id);
+            continue;
+        }
         add("-drive", drive_option(job.disks[i], id, places.disk(i)));
         if (!job.disks[i].nvme) continue;
         add("-device", fmt::format("nvme-subsys,id={0}-subsystem,nqn={0}", id));

@@ -13,6 +13,7 @@ constexpr std::string_view style = R"(
 .swatch { background: currentColor; }
 .better { color: var(--journal); font-weight: 650; }
 .worse { color: var(--kernel_writeback); font-weight: 650; }
+.rose, .fell { font-weight: 650; }
 .inconclusive { color: var(--muted); }
 .overlay { display: block; width: 100%; max-width: 720px; }
 .overlay path { stroke: var(--rule); }

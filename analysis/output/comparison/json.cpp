@@ -14,6 +14,8 @@ Json metric_json(const Metric& metric) {
             {"unit", metric.unit},
             {"primary", metric.primary},
             {"higher_is_better", metric.samples.higher_is_better},
+            {"neutral", metric.is_neutral},
+            {"paired", metric.samples.paired},
             {"before", judgement.before},
             {"after", judgement.after},
             {"change_percent", or_null(judgement.change_percent)},
@@ -36,28 +38,35 @@ Json reason_json(const Reason& reason) {
             {"wait_kind", or_null(reason.wait_kind)},
             {"call", or_null(reason.call)},
             {"certain", reason.certain},
-            {"sentence", reason.sentence}};
+            {"sentence", reason.sentence},
+            {"mechanism", reason.mechanism}};
 }
 
-}  // namespace
-
-std::string comparison_json(const Comparison& comparison) {
+Json document_of(const Comparison& comparison) {
     const Json differences = list_of(comparison.differences, [](const Difference& one) {
         return Json{{"name", one.name}, {"before", one.before}, {"after", one.after}};
     });
-    return dump_json({{"schema", json_schema},
+    Json document{{"schema", json_schema},
                       {"verdict", name_of(comparison.verdict)},
                       {"summary", headline(comparison)},
                       {"reason", comparison.reason ? reason_json(*comparison.reason) : Json()},
                       {"runs_needed", or_null(comparison.runs_needed)},
-                      {"margin_percent", comparison.margin_percent},
+                      {"margin_percent", comparison.terms.margin_percent},
                       {"setup", or_null(comparison.setup)},
                       {"before", side_json(comparison.before)},
                       {"after", side_json(comparison.after)},
                       {"metrics", list_of(comparison.metrics, metric_json)},
                       {"differences", differences},
-                      {"warnings", comparison.warnings}}) +
-           "\n";
+                      {"warnings", comparison.warnings}};
+    if (!comparison.step.empty()) document["step"] = comparison.step;
+    if (!comparison.steps.empty()) document["steps"] = list_of(comparison.steps, document_of);
+    return document;
+}
+
+}  // namespace
+
+std::string comparison_json(const Comparison& comparison) {
+    return dump_json(document_of(comparison)) + "\n";
 }
 
 }  // namespace wbt::compare

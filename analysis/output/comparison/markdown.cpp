@@ -19,8 +19,7 @@ std::string escaped(std::string_view untrusted) {
 
 std::string metric_row(const Row& row) {
     if (row.metric == nullptr) return fmt::format("| **{}** | | | | | |\n", escaped(row.label));
-    const Verdict verdict = row.metric->judgement.verdict;
-    const char* stress = verdict == Verdict::better || verdict == Verdict::worse ? "**" : "";
+    const char* stress = row.metric->judgement.moved() ? "**" : "";
     return fmt::format("| {} | {} | {} | {} | {} | {}{}{} |\n", escaped(row.label), row.before, row.after,
                        row.change, row.interval, stress, row.verdict, stress);
 }

@@ -9,7 +9,7 @@
 namespace wbt::compare {
 namespace {
 
-constexpr std::size_t most_in_headline = 4;
+constexpr std::size_t most_in_headline = 4, most_in_one_piece = 12;
 
 std::string signed_text(double value) {
     const std::string digits = figure_text(value);
@@ -34,6 +34,12 @@ std::string interval_text(const Judgement& judgement) {
     return signed_text(low) + ".." + signed_text(high);
 }
 
+std::string verdict_text(const Metric& metric) {
+    const Judgement& judgement = metric.judgement;
+    if (metric.is_neutral && judgement.moved()) return judgement.after > judgement.before ? "rose" : "fell";
+    return name_of(judgement.verdict);
+}
+
 std::string outlook(const Comparison& comparison) {
     const std::string runs = comparison.runs_needed ? fmt::format("about {}", *comparison.runs_needed)
                                                     : fmt::format("more than {}", most_runs_needed);
@@ -55,30 +61,39 @@ std::string headline(const Comparison& comparison) {
         static_cast<std::size_t>(std::ranges::count_if(comparison.metrics, &Metric::primary));
     const bool has_p99 = std::ranges::count(comparison.metrics, "latency_p99", &Metric::name) > 0;
     std::vector<std::string> changes;
-    for (const Metric& metric : comparison.metrics) {
+    std::vector<Metric> moved_first = comparison.metrics;
+    std::ranges::stable_partition(moved_first, [](const Metric& one) { return one.primary && one.judgement.moved(); });
+    for (const Metric& metric : moved_first) {
         const Judgement& judgement = metric.judgement;
-        const bool shown = metric.primary || (metric.name == "latency_mean" && !has_p99);
+        const bool shown = metric.primary || (metric.name == "latency_mean" && !has_p99 && !metric.is_repeat);
         if (!shown || (primaries > most_in_headline && judgement.verdict != comparison.verdict)) continue;
-        const std::string subject = metric.group.empty() ? metric.label : metric.group + " " + metric.label;
+        const std::string subject = metric.group.empty() || metric.name.starts_with("own.") ? metric.label : metric.group + " " + metric.label;
         changes.push_back(subject + " " + change_text(judgement) +
                           (judgement.by_ratio ? "" : " " + metric.unit));
         if (judgement.verdict != comparison.verdict && metric.primary) {
             changes.back() += fmt::format(" ({})", name_of(judgement.verdict));
         }
     }
-    if (primaries > most_in_headline && changes.size() > 2) {
+    if (primaries > most_in_headline && changes.size() > most_in_headline) {
         changes = {fmt::format("{} of {} primary metrics", changes.size(), primaries)};
     }
     std::string verdict(name_of(comparison.verdict));
     verdict[0] = static_cast<char>(std::toupper(verdict[0]));
     if (comparison.verdict == Verdict::equivalent)
-        verdict += fmt::format(" within {:g}%", comparison.margin_percent);
+        verdict += fmt::format(" within {:g}%", comparison.terms.margin_percent);
     return fmt::format("{}: {}.", verdict, fmt::join(changes, ", "));
 }
 
 std::vector<std::string> summary_paragraphs(const Comparison& comparison) {
     std::vector<std::string> paragraphs;
     if (comparison.reason) paragraphs.push_back(comparison.reason->sentence);
+    for (const Comparison& step : comparison.steps)
+        paragraphs.push_back(fmt::format("{}: {}{}", step.step, headline(step), step.reason ? " " + step.reason->sentence : ""));
+    const auto losses = std::ranges::count_if(comparison.metrics, [](const Metric& metric) {
+        return metric.judgement.verdict == Verdict::worse && !metric.is_neutral && !metric.is_repeat;
+    });
+    if (losses > 0 && comparison.verdict != Verdict::worse)
+        paragraphs.push_back(fmt::format("Not primary, but worse: {}.", counted(losses, "metric")));
     if (comparison.verdict == Verdict::inconclusive) paragraphs.push_back(outlook(comparison));
     paragraphs.push_back(fmt::format("{} before, {} after.{}{}", counted(comparison.before.size(), "run"),
                                      counted(comparison.after.size(), "run"),
@@ -92,9 +107,9 @@ std::string method_note(const Comparison& comparison) {
     const bool has_waiting = comparison.reason.has_value();
     return note +
            fmt::format(
-               " The {} intervals (Welch, Bonferroni) hold together with {:g}% confidence. Equivalent means "
-               "within {:g}% of the value before{}.",
-               comparison.metrics.size(), 100 * (1 - false_verdict_rate), comparison.margin_percent,
+               " The claims of a change ({}Welch, Bonferroni) hold together with {:g}% confidence, and each of "
+               "equivalence by itself. Equivalent means within {:g}% of the value before{}.",
+               comparison.terms.paired ? "paired or " : "", 100 * (1 - false_verdict_rate), comparison.terms.margin_percent,
                has_waiting ? "; for a part of the waiting, of all waiting before" : "");
 }
 
@@ -107,20 +122,29 @@ std::string values_text(const std::vector<std::string>& values) {
 }
 
 std::vector<Row> rows_of(const Comparison& comparison) {
+    std::vector<const Metric*> shown;
+    for (const Metric& metric : comparison.metrics) {
+        if (!metric.is_repeat) shown.push_back(&metric);
+    }
+    const auto leads = [](const Metric* metric) { return metric->primary || metric->judgement.moved(); };
+    const bool is_long = shown.size() > most_in_one_piece;
+    if (is_long) std::ranges::stable_partition(shown, leads);
     std::vector<Row> rows;
     std::string group;
-    for (const Metric& metric : comparison.metrics) {
-        // Amounts of waiting share a unit, which their heading gives.
-        const bool unit_in_heading = !metric.group.empty() && metric.samples.whole;
-        if (std::exchange(group, metric.group) != metric.group) {
-            rows.push_back({.label = unit_in_heading ? group + ", " + metric.unit : group});
+    bool is_leading = is_long;
+    for (const Metric* metric : shown) {
+        if (is_leading && !leads(metric)) {
+            rows.push_back({.label = "Not shown to have moved:"});
+            is_leading = false;
+            group.clear();
         }
-        const Judgement& judgement = metric.judgement;
-        rows.push_back(
-            {&metric,
-             metric.label + (unit_in_heading ? "" : ", " + metric.unit) + (metric.primary ? " *" : ""),
-             figure_text(judgement.before), figure_text(judgement.after), change_text(judgement),
-             interval_text(judgement), std::string(name_of(judgement.verdict))});
+        if (std::exchange(group, metric->group) != metric->group)
+            rows.push_back({.label = metric->has_groups_unit ? group + ", " + metric->unit : group});
+        const Judgement& judgement = metric->judgement;
+        const bool has_unit = !metric->has_groups_unit && !metric->unit.empty();
+        rows.push_back({metric, metric->label + (has_unit ? ", " + metric->unit : "") + (metric->primary ? " *" : ""),
+                        figure_text(judgement.before), figure_text(judgement.after), change_text(judgement),
+                        interval_text(judgement), verdict_text(*metric)});
     }
     return rows;
 }

@@ -36,7 +36,7 @@ std::vector<Run> side(double tps, double p99, double page_ms = 0) {
 }
 
 Comparison compared(const std::vector<Run>& before, const std::vector<Run>& after) {
-    return compare_runs(before, after, 5).value();
+    return compare_runs(before, after, {}).value();
 }
 
 const Metric& metric(const Comparison& comparison, const std::string& name) {
@@ -116,7 +116,7 @@ TEST(Comparison, ListsWhatDiffersAndNotWhatIsUnknown) {
 
 TEST(Comparison, FailsWithNothingInCommon) {
     const compare::Run methods{.methods = {{"fdatasync", {{"ops_per_s", 100}}}}};
-    EXPECT_FALSE(compare_runs(side(1000, 2), {methods}, 5));
+    EXPECT_FALSE(compare_runs(side(1000, 2), {methods}, {}));
 }
 
 Comparison with_hostile_names() {

@@ -51,7 +51,7 @@ TEST(Welch, GivesSciPysValues) {
 }
 
 Judgement judged(const Samples& samples) {
-    return judge(samples, 0.05, 0.05);
+    return judge(samples, {0.05}, 0.05);
 }
 
 TEST(Judge, GivesEachVerdict) {
@@ -140,7 +140,7 @@ std::vector<Run> simulated_side(int count, double slowdown, const Noise& noise, 
 
 Comparison simulate(int runs, double slowdown, const Noise& noise, Random& random) {
     std::vector<Run> before = simulated_side(runs, 1, noise, random);
-    return *compare_runs(before, simulated_side(runs, slowdown, noise, random), 5);
+    return *compare_runs(before, simulated_side(runs, slowdown, noise, random), {});
 }
 
 TEST(Simulation, AtMostOneInTwentyComparisonsOfLikeWithLikeHasAnyFalseVerdict) {

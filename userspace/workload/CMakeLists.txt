@@ -1,0 +1,1 @@
+wbtrace_library(workload wbt_load)
