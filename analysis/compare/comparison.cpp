@@ -52,13 +52,19 @@ void add_warnings(const std::vector<Run>& runs, const char* side, std::vector<st
     }
 }
 
-Result<void> choose_primary(std::vector<Metric>& metrics, const std::vector<std::string>& patterns) {
-    if (patterns.empty()) return {};
-    for (Metric& metric : metrics) metric.primary = false;
-    for (const std::string& pattern : patterns) {
+bool matches(const Metric& metric, const std::string& pattern) {
+    return metric.name == pattern || fnmatch(pattern.c_str(), metric.name.c_str(), 0) == 0;
+}
+
+Result<void> choose_primary(std::vector<Metric>& metrics, const Terms& terms) {
+    for (Metric& metric : metrics) {
+        if (matches(metric, terms.guards)) metric.is_guard = true, metric.primary = false;
+        if (!terms.primary.empty()) metric.is_guard = metric.primary = false;
+    }
+    for (const std::string& pattern : terms.primary) {
         bool found = false;
         for (Metric& metric : metrics) {
-            if (metric.name != pattern && fnmatch(pattern.c_str(), metric.name.c_str(), 0) != 0) continue;
+            if (!matches(metric, pattern)) continue;
             found = metric.primary = true;
             metric.is_repeat = metric.is_neutral = false;
         }
@@ -79,7 +85,7 @@ void judge_all(std::vector<Metric>& metrics, const Terms& terms) {
         metric.samples.paired &= terms.paired;
         metric.judgement = judge(metric.samples, {alpha * terms.risk_share, false_verdict_rate * terms.risk_share},
                                  terms.margin_percent / 100);
-        metric.primary |= metric.is_guard && terms.primary.empty() && metric.judgement.moved() &&
+        metric.primary |= metric.is_guard && metric.judgement.moved() &&
                           std::abs(metric.judgement.change_percent.value_or(100)) > terms.margin_percent;
     }
 }
@@ -170,7 +176,7 @@ Result<Comparison> compare_runs(std::vector<Run> before, std::vector<Run> after,
     comparison.before = std::move(before);
     comparison.after = std::move(after);
     comparison.metrics = collect_metrics(comparison.before, comparison.after);
-    WBT_CHECK(choose_primary(comparison.metrics, terms.primary));
+    WBT_CHECK(choose_primary(comparison.metrics, terms));
     if (std::ranges::none_of(comparison.metrics, &Metric::primary)) {
         return fail("the two sides have no throughput, p99 latency or waiting in common",
                     comparison.metrics.empty()

@@ -46,6 +46,7 @@ struct Reason {
 struct Terms {
     double margin_percent = 5;
     std::vector<std::string> primary;  // names or shell patterns; empty for the usual ones
+    std::string guards;                // a pattern for usual ones that are too noisy to be more than guards
     bool paired = false;               // the sides' nth runs come from one round
     bool are_distinct = false;         // no run can be a copy of another
     double risk_share = 1;             // this comparison's part of false_verdict_rate

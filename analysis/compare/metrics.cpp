@@ -120,11 +120,12 @@ class Collector {
                 add_figures(method.id, figures_of, method.is_paced);
                 if (!method.is_job || !method.figures.contains("latency_max")) continue;
                 for (Metric& metric : std::span(metrics_).subspan(first)) {
-                    // It makes too few calls for a percentile.
-                    if (method.id == bystander_id) metric.primary = metric.name.ends_with("latency_mean");
-                    // Pauses that get longer also get rarer, and so can slip past the p99.
-                    metric.is_guard |= metric.name.ends_with("latency_p999");
-                    timed_jobs += method.id != bystander_id;
+                    // Pauses that get longer also get rarer, and so can slip past the p99. The bystander makes too
+                    // few calls for any percentile.
+                    const bool stands_by = method.id == bystander_id;
+                    metric.is_guard |= metric.name.ends_with(stands_by ? "latency_mean" : "latency_p999");
+                    metric.primary &= !stands_by;
+                    timed_jobs += !stands_by;
                 }
             }
         }

@@ -25,7 +25,7 @@ double weight_of(double change, Verdict verdict) {
 // Null when nothing moved by more than the margin.
 const Metric* largest_mover(const Comparison& comparison, std::string_view prefix) {
     const Metric* largest = nullptr;
-    double most = 0;
+    double most = 0.001;  // less would read as 0
     for (const Metric& metric : comparison.metrics) {
         if (!metric.name.starts_with(prefix)) continue;
         const double weight = weight_of(change_of(metric), comparison.verdict);

@@ -11,6 +11,7 @@
 #include "userspace/experiment/results_directory.h"
 #include "userspace/sys/signals.h"
 #include "userspace/sys/storage.h"
+#include "userspace/workload/presets.h"
 
 namespace wbt {
 namespace {
@@ -80,6 +81,7 @@ Result<compare::Comparison> run_experiment(const AbOptions& options) {
     for (const auto& [name, plan] : steps) {
         std::string folder = name;
         std::ranges::replace(folder, '/', '_');
+        terms.guards = workload::preset_named(plan.workload).value_or(workload::Preset()).guards;
         WBT_TRY(result, run_step(plan, plan.is_step ? directory + "/" + folder : directory, terms));
         if (const std::string unlike = twin ? unlike_words(*twin, result) : ""; !unlike.empty())
             result.warnings.push_back(unlike);

@@ -62,6 +62,9 @@ void declare_guest(Command& command, AbOptions& options) {
     command.integer("--queue-depth", guest.queue_depth, 1, 1024, "Guests: the requests that it holds (default: by --disk)");
     command.size("--disk-size", options.disk_bytes, "Guests: its size, as a sparse file in $TMPDIR (default: 8GiB)");
     command.size("--memory", options.memory_bytes, "Guests: memory (default: 1GiB, or 512MiB for ab's presets)");
+    command.choice("--clock", {"host", "instructions"}, guest.clock,
+                   "Guests: what their time goes by; instructions takes the noise out of a load that an emulated CPU "
+                   "limits (default: host, but instructions for --preset rewrite without KVM)");
     command.integer("--cpus", guest.cpus, 1, 255, "Guests: CPUs (default: 2 under KVM, else 1)");
 }
 

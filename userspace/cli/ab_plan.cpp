@@ -144,6 +144,7 @@ Result<experiment::Plan> plan_of(const AbOptions& options, const std::optional<t
     if (!plan.time_limit && !options.rounds && !(plan.workload + plan.job).empty()) plan.time_limit = 12 * 60 * second;
     plan.rounds = options.rounds.value_or(plan.time_limit ? most_rounds : plan.rounds);
     plan.traced = !options.no_trace;
+    plan.is_bound_by_cpu = options.preset == "rewrite";
     return plan;
 }
 

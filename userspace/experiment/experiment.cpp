@@ -96,6 +96,13 @@ class Experiment {
         if (plan_.is_remote() && plan_.sides[0].boot != plan_.sides[1].boot &&
             sides_[0][0].facts.at("kernel build") == sides_[1][0].facts.at("kernel build"))
             result.warnings.emplace_back("the two boot commands started the same kernel, with the same arguments");
+        const auto busy = std::ranges::find(result.metrics, "cpu.busy", &compare::Metric::name);
+        if (runner_.has_noisy_cpu() && busy != result.metrics.end() &&
+            std::max(busy->judgement.before, busy->judgement.after) > 80) {
+            result.warnings.emplace_back(
+                "the emulated CPU limits this load, so the host's noise is in every figure: add --clock "
+                "instructions, or lower --disk-speed");
+        }
         return std::move(result);
     }
 

@@ -46,8 +46,12 @@ class GuestRunner : public Runner {
   public:
     GuestRunner(const Plan& plan, std::string program, std::array<SideKernel, 2> sides)
         : plan_(plan), program_(std::move(program)), sides_(std::move(sides)) {
-        const bool kvm = std::ranges::all_of(sides_, vm::boots_with_kvm, &SideKernel::boot);
-        accelerator_ = kvm ? vm::Accelerator::kvm : vm::Accelerator::emulation;
+        const std::string& clock = plan.guest.clock;
+        if (clock != "instructions" && std::ranges::all_of(sides_, vm::boots_with_kvm, &SideKernel::boot)) {
+            accelerator_ = vm::Accelerator::kvm;
+        } else if (clock == "instructions" || (clock.empty() && plan.is_bound_by_cpu)) {
+            accelerator_ = vm::Accelerator::counted_instructions;
+        }
     }
 
     Result<RunEnd> run(const RunOrder& order) override {
@@ -64,15 +68,18 @@ class GuestRunner : public Runner {
 
     std::string setup() const override {
         const GuestPlan& guest = plan_.guest;
+        constexpr std::array manners{"KVM", "emulated, no KVM", "emulated, no KVM, timed by its instructions"};
         std::string text = fmt::format(
             "Each run boots a QEMU guest ({}, {}, {}) with {}{} on {}.",
-            accelerator_ == vm::Accelerator::kvm ? "KVM" : "emulated, no KVM", counted(cpus(), "CPU"),
+            manners.at(static_cast<std::size_t>(accelerator_)), counted(cpus(), "CPU"),
             format_bytes(guest.memory_bytes), guest.file_system,
             guest.mount_options.empty() ? "" : " (" + guest.mount_options + ")", disk_text(guest));
         if (!guest.mkfs_options.empty()) text += fmt::format(" mkfs options: {}.", guest.mkfs_options);
         if (!guest.kernel_args.empty()) text += fmt::format(" Kernel arguments: {}.", guest.kernel_args);
         return text;
     }
+
+    bool has_noisy_cpu() const override { return accelerator_ == vm::Accelerator::emulation; }
 
     std::string kernel_image(std::size_t side) const override { return sides_[side].description; }
 
@@ -109,7 +116,7 @@ class GuestRunner : public Runner {
     const Plan& plan_;
     std::string program_;
     std::array<SideKernel, 2> sides_;
-    vm::Accelerator accelerator_;
+    vm::Accelerator accelerator_ = vm::Accelerator::emulation;
 };
 
 }  // namespace

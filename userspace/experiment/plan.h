@@ -49,6 +49,7 @@ struct GuestPlan {
     std::optional<unsigned> queue_depth;
     std::uint64_t memory_bytes = gib;
     std::optional<unsigned> cpus;
+    std::string clock;  // "host" or "instructions"; empty leaves it to the runner
 
     // With all that the plan says of it.
     DiskKind disk_kind() const;
@@ -83,6 +84,7 @@ struct Plan {
     unsigned rounds = 6;
     bool traced = true;
     bool has_bystander = false;
+    bool is_bound_by_cpu = false;
     bool is_step = false;  // of a sweep
     bool fit_sets_duration = false;  // so that `duration` is only the least
 

@@ -33,6 +33,9 @@ class Runner {
     // Sentences on where the runs take place; empty for this machine.
     virtual std::string setup() const { return {}; }
 
+    // Whether its speed is that of an emulator on a shared host.
+    virtual bool has_noisy_cpu() const { return false; }
+
     // "bzImage (sha256 0123456789ab)"; empty for this machine.
     virtual std::string kernel_image(std::size_t /*side*/) const { return {}; }
 };

@@ -18,7 +18,8 @@ namespace wbt::vm {
 // Where the guest finds GuestJob::out_directory, which is also $OUT.
 constexpr std::string_view guest_out_directory = "/run/out";
 
-enum class Accelerator { kvm, emulation };
+// With counted instructions, the guest's clock goes by its work and its sleeps, and not by the host's speed.
+enum class Accelerator { kvm, emulation, counted_instructions };
 
 // They appear as /dev/vda, /dev/vdb, ... or /dev/nvme0n1, ... and are gone after the run.
 struct GuestDisk {

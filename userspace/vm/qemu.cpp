@@ -19,14 +19,14 @@ std::string escaped(const std::string& path) {
 std::string accelerator_option(const GuestJob& job) {
     if (job.accelerator == Accelerator::kvm) return "kvm";
     // Emulated CPUs that compete for a host core spin on each other's locks.
-    return std::thread::hardware_concurrency() > job.cpus ? "tcg,thread=multi" : "tcg,thread=single";
+    return job.accelerator == Accelerator::emulation && std::thread::hardware_concurrency() > job.cpus ? "tcg,thread=multi" : "tcg,thread=single";
 }
 
 std::string kernel_options(const GuestJob& job) {
     // An oops ends the guest like a panic, since what it measured afterwards would mean nothing.
     std::string options = "console=ttyS0 loglevel=5 panic=-1 oops=panic cryptomgr.notests tsc=reliable";
     // Both only slow the emulator down, which translates code anew at every new address.
-    if (job.accelerator == Accelerator::emulation) options += " mitigations=off norandmaps";
+    if (job.accelerator != Accelerator::kvm) options += " mitigations=off norandmaps";
     return job.kernel_options.empty() ? options : options + " " + job.kernel_options;
 }
 
@@ -96,7 +96,8 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     add("-accel", accelerator_option(job));
     // Without rdrand the guest waits seconds for its random pool.
     add("-cpu", job.accelerator == Accelerator::kvm ? "host" : "qemu64,+rdrand");
-    if (const char* more = getenv("WBT_QEMU")) for (auto w : split(more, ' ')) words.emplace_back(w); // TEMPORARY
+    // 4 ns each is about what counting them takes, so the disk, which keeps the host's time, stays near its speed.
+    if (job.accelerator == Accelerator::counted_instructions) add("-icount", "shift=2,sleep=on");
     add("-smp", std::to_string(job.cpus));
     add("-m", std::to_string(job.memory_bytes / mib));
     add("-chardev", "file,id=console,append=on,path=" + escaped(places.console()));

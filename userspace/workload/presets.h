@@ -19,7 +19,7 @@ struct Job {
     std::uint64_t block_bytes = 64 * kib;      // of one operation
     std::uint64_t file_bytes = 0;              // after this much it starts over; 0 is a share of the room
     Micros pause = 0;                          // after each operation
-    std::optional<std::uint64_t> cgroup_bytes;  // the memory of a cgroup of its own; 0 is no limit
+    std::optional<std::uint64_t> cgroup_rate;  // what a cgroup of its own may write in a second; 0 is no limit
 
     bool writes_in_bulk() const { return work < Work::direct_reads; }
 };
@@ -27,6 +27,7 @@ struct Job {
 struct Preset {
     std::string name;
     std::vector<Job> jobs;
+    std::string guards;  // as in compare::Terms
 };
 
 std::vector<Preset> presets();

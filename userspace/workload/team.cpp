@@ -9,11 +9,13 @@
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 
 #include "analysis/base/text.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/files.h"
 #include "userspace/sys/signals.h"
+#include "userspace/sys/storage.h"
 #include "userspace/workload/operations.h"
 #include "userspace/workload/tally.h"
 
@@ -32,6 +34,16 @@ T* shared_memory(std::size_t count) {
 
 Result<void> set_in_cgroup(const std::string& file, const std::string& value) {
     return write_all(UniqueFd(open(file.c_str(), O_WRONLY | O_CLOEXEC)).get(), value, file);
+}
+
+Result<void> limit_writes(const std::string& cgroup, const std::filesystem::path& file, std::uint64_t bytes_per_s) {
+    WBT_TRY(storage, describe_storage({file.parent_path()}));
+    for (const Disk& disk : storage.disks) {
+        const std::string number = read_kernel_file("/sys/block/" + disk.name + "/dev").value_or("");
+        if (const auto set = set_in_cgroup(cgroup + "/io.max", fmt::format("{} wbps={}", number, bytes_per_s)); !set)
+            return fail("cannot set io.max for " + disk.name + ", which takes CONFIG_BLK_DEV_THROTTLING");
+    }
+    return {};
 }
 
 const char* direction_of(Work work) {
@@ -68,7 +80,7 @@ Team::~Team() {
 
 // Empty when it has none. Turning the controllers on would change the whole machine, so that is left to the user.
 std::string Team::cgroup_for(const Job& job) {
-    if (!job.cgroup_bytes || cgroups_.contains(job.name)) return job.cgroup_bytes ? cgroups_[job.name] : "";
+    if (!job.cgroup_rate || cgroups_.contains(job.name)) return job.cgroup_rate ? cgroups_[job.name] : "";
     const std::string controllers = read_kernel_file(fmt::format("{}/cgroup.subtree_control", cgroup_root)).value_or("");
     const std::string cgroup = fmt::format("{}/wbtrace-{}-{}", cgroup_root, getpid(), job.name);
     if (lists(controllers, "io") && lists(controllers, "memory") && mkdir(cgroup.c_str(), 0755) == 0)
@@ -111,7 +123,7 @@ Result<void> Team::work(std::size_t index, const std::string& path, const std::s
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, job.name.c_str());
     if (!cgroup.empty()) {
-        if (job.cgroup_bytes > 0U) WBT_CHECK(set_in_cgroup(cgroup + "/memory.max", std::to_string(*job.cgroup_bytes)));
+        if (job.cgroup_rate > 0U) WBT_CHECK(limit_writes(cgroup, path, *job.cgroup_rate));
         WBT_CHECK(set_in_cgroup(cgroup + "/cgroup.procs", "0"));
     }
     WBT_TRY(operate, prepare_job(job, path));
