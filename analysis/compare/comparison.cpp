@@ -39,7 +39,8 @@ std::vector<Run> without_copies(std::vector<Run> runs, std::vector<std::string>&
 void add_warnings(const std::vector<Run>& runs, const char* side, std::vector<std::string>& warnings) {
     std::map<std::string, std::size_t> counts;
     for (const Run& run : runs) {
-        for (const std::string& warning : std::set(run.warnings.begin(), run.warnings.end())) ++counts[warning];
+        for (const std::string& warning : std::set(run.warnings.begin(), run.warnings.end()))
+            ++counts[warning];
     }
     for (const Run& run : runs) {
         for (const std::string& warning : run.warnings) {
@@ -77,14 +78,29 @@ Result<void> choose_primary(std::vector<Metric>& metrics, const Terms& terms) {
     return {};
 }
 
+// With one block size, bandwidth and operations are one test, which must not have two verdicts.
+bool is_multiple_of(const Samples& one, const Samples& other) {
+    const auto agree = [&](double value, double others) {
+        return value > 0 && std::abs(value * other.before[0] / (others * one.before[0]) - 1) < 1e-4;
+    };
+    return std::ranges::equal(one.before, other.before, agree) &&
+           std::ranges::equal(one.after, other.after, agree);
+}
+
 void judge_all(std::vector<Metric>& metrics, const Terms& terms) {
     const auto primaries = static_cast<double>(std::ranges::count_if(metrics, &Metric::primary));
     const double others = static_cast<double>(metrics.size()) - primaries;
+    double alpha = 0;
+    const Metric* previous = nullptr;
     for (Metric& metric : metrics) {
-        const double alpha = metric.primary ? primary_alpha / primaries : other_alpha / others;
+        const bool is_same_test = previous != nullptr && !metric.primary && metric.name.ends_with("iops") &&
+                                  is_multiple_of(metric.samples, previous->samples);
+        if (!is_same_test) alpha = metric.primary ? primary_alpha / primaries : other_alpha / others;
+        previous = &metric;
         metric.samples.paired &= terms.paired;
-        metric.judgement = judge(metric.samples, {alpha * terms.risk_share, false_verdict_rate * terms.risk_share},
-                                 terms.margin_percent / 100);
+        metric.judgement =
+            judge(metric.samples, {alpha * terms.risk_share, false_verdict_rate * terms.risk_share},
+                  terms.margin_percent / 100);
         metric.primary |= metric.is_guard && metric.judgement.moved() &&
                           std::abs(metric.judgement.change_percent.value_or(100)) > terms.margin_percent;
     }
@@ -156,7 +172,8 @@ std::vector<Difference> differences_between(const FactValues& before, const Fact
             return std::vector(facts.at(name).begin(), facts.at(name).end());
         };
         Difference difference{name, values(before), values(after)};
-        if (difference.before != difference.after && tells_of(before, name) && tells_of(after, name) && !is_much_the_same(difference)) {
+        if (difference.before != difference.after && tells_of(before, name) && tells_of(after, name) &&
+            !is_much_the_same(difference)) {
             differences.push_back(std::move(difference));
         }
     }
@@ -191,7 +208,9 @@ Result<Comparison> compare_runs(std::vector<Run> before, std::vector<Run> after,
 }
 
 Comparison join_steps(std::vector<Comparison> steps) {
-    Comparison whole{.terms = steps[0].terms, .differences = steps[0].differences, .setup = "At " + steps[0].step + ": " + steps[0].setup};
+    Comparison whole{.terms = steps[0].terms,
+                     .differences = steps[0].differences,
+                     .setup = "At " + steps[0].step + ": " + steps[0].setup};
     for (const Comparison& step : steps) {
         whole.before.insert(whole.before.end(), step.before.begin(), step.before.end());
         whole.after.insert(whole.after.end(), step.after.begin(), step.after.end());

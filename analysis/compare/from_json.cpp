@@ -89,7 +89,8 @@ std::optional<double> known_number(const Document& object, const std::string& ke
 
 Latency latency_in(const Document& owner) {
     Latency latency;
-    for (const auto& [key, member] : latency_figures) latency.*member = known_number(field(owner, "latency_ms"), key);
+    for (const auto& [key, member] : latency_figures)
+        latency.*member = known_number(field(owner, "latency_ms"), key);
     return latency;
 }
 
@@ -103,7 +104,8 @@ void add_intervals(const Document& report, Run& run) {
     for (const Document& interval : field(report, "intervals")) {
         const double length_s = std::max(number(interval, "end_s") - number(interval, "start_s"), 0.0);
         run.figures["stalled_seconds"] += field(interval, "spike") == true ? length_s : 0;
-        if (!field(interval, "tps").is_null()) intervals.emplace_back(number(interval, "tps"), latency_in(interval));
+        if (!field(interval, "tps").is_null())
+            intervals.emplace_back(number(interval, "tps"), latency_in(interval));
     }
     run.add_intervals(intervals);
 }
@@ -207,7 +209,7 @@ Result<Run> run_of(const Document& document, const std::string& file) {
     if (run.figures.empty() && !run.waiting && run.methods.empty())
         return fail(file + " holds no run", accepted);
     if (run.methods.size() > most_names || (run.waiting && names_in(*run.waiting) > most_names) ||
- names_in(run.other_jobs) > most_names) {
+        names_in(run.other_jobs) > most_names) {
         return fail(fmt::format("{} has more than {} methods, calls or kinds of waiting", file, most_names));
     }
     const Document& machine = run.methods.empty() ? field(document, "run") : document;

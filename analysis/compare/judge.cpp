@@ -15,24 +15,27 @@ struct Scaled {
     Range margin;
     std::optional<double> pair_variance;  // of the differences within rounds
 
-    // Pairs cancel what a round's runs share, at the price of half the degrees of freedom. Which way is better is
-    // not known beforehand, so both are tried, each with half the risk.
+    // Pairs cancel what a round's runs share, at the price of half the degrees of freedom. Which way is
+    // better is not known beforehand, so both are tried, each with half the risk.
     std::vector<Welch> tests() const {
         std::vector<Welch> all{welch(before, after)};
         if (pair_variance)
-            all.push_back({after.mean - before.mean, std::sqrt(*pair_variance / before.count), before.count - 1});
+            all.push_back(
+                {after.mean - before.mean, std::sqrt(*pair_variance / before.count), before.count - 1});
         return all;
     }
 
     double least_of(const std::function<double(const Welch&, double share)>& measure) const {
         const std::vector<Welch> all = tests();
         double least = HUGE_VAL;
-        for (const Welch& test : all) least = std::min(least, measure(test, 1 / static_cast<double>(all.size())));
+        for (const Welch& test : all)
+            least = std::min(least, measure(test, 1 / static_cast<double>(all.size())));
         return least;
     }
 
     Range interval(double alpha) const {
-        const double half = least_of([&](const Welch& test, double share) { return test.half_width(alpha * share); });
+        const double half =
+            least_of([&](const Welch& test, double share) { return test.half_width(alpha * share); });
         return {after.mean - before.mean - half, after.mean - before.mean + half};
     }
 };
@@ -123,8 +126,8 @@ Judgement judge(const Samples& samples, Risks risks, double margin) {
             range = scaled.interval(risks.of_change);
             result.verdict = direction_of(range, samples.higher_is_better);
         }
-        result.p_value =
-            std::min(scaled.least_of([](const Welch& test, double share) { return test.p_value() / share; }), 1.0);
+        result.p_value = std::min(
+            scaled.least_of([](const Welch& test, double share) { return test.p_value() / share; }), 1.0);
         result.interval = by_ratio ? Range{percent_of_log(range.low), percent_of_log(range.high)} : range;
     }
     if (result.verdict == Verdict::inconclusive) estimate_runs_needed(scaled, risks, result);

@@ -46,8 +46,8 @@ struct Judgement {
     bool moved() const { return verdict == Verdict::better || verdict == Verdict::worse; }
 };
 
-// The chances of a miss. Each claim of a change adds to the risk of a false one, while a claim of equivalence is
-// only as risky as its own interval, so they can differ.
+// The chances of a miss. Each claim of a change adds to the risk of a false one, while a claim of equivalence
+// is only as risky as its own interval, so they can differ.
 struct Risks {
     double of_change = 0;
     double of_equivalence = of_change;

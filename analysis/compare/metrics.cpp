@@ -34,7 +34,8 @@ class Collector {
         : before_(before), after_(after), unit_(before, after) {}
 
     std::vector<Metric> collect() {
-        add_figures("", [](const Run& run) { return &run.figures; }, all_runs(&Run::is_paced));
+        add_figures(
+            "", [](const Run& run) { return &run.figures; }, all_runs(&Run::is_paced));
         add_stalled_seconds();
         add_methods();
         add_own_metrics();
@@ -80,10 +81,12 @@ class Collector {
             // A side that cannot keep its rate must not pass.
             metric.is_guard = is_paced && known.is_throughput && std::exchange(metric.primary, false);
         }
-        // The nearest thing to a tail that the tool gives. Without a fixed rate the mean only mirrors throughput.
+        // The nearest thing to a tail that the tool gives. Without a fixed rate the mean only mirrors
+        // throughput.
         for (const std::string name :
              {"latency_p99", "sync_p99", "latency_p95", "interval_p99", "interval_p95", "latency_mean"}) {
-            const auto tail = std::ranges::find(metrics_.begin() + first, metrics_.end(), prefix + name, &Metric::name);
+            const auto tail =
+                std::ranges::find(metrics_.begin() + first, metrics_.end(), prefix + name, &Metric::name);
             if (tail == metrics_.end()) continue;
             tail->primary = is_paced || name != "latency_mean";
             break;
@@ -120,8 +123,8 @@ class Collector {
                 add_figures(method.id, figures_of, method.is_paced);
                 if (!method.is_job || !method.figures.contains("latency_max")) continue;
                 for (Metric& metric : std::span(metrics_).subspan(first)) {
-                    // Pauses that get longer also get rarer, and so can slip past the p99. The bystander makes too
-                    // few calls for any percentile.
+                    // Pauses that get longer also get rarer, and so can slip past the p99. The bystander
+                    // makes too few calls for any percentile.
                     const bool stands_by = method.id == bystander_id;
                     metric.is_guard |= metric.name.ends_with(stands_by ? "latency_mean" : "latency_p999");
                     metric.primary &= !stands_by;
@@ -150,7 +153,8 @@ class Collector {
             });
             if (!samples) continue;
             samples->higher_is_better = own.higher_is_better.value_or(false);
-            metrics_.push_back({"own." + name, "The command's", name, own.unit, own.higher_is_better.has_value(), *samples});
+            metrics_.push_back(
+                {"own." + name, "The command's", name, own.unit, own.higher_is_better.has_value(), *samples});
             metrics_.back().is_neutral = !own.higher_is_better;
         }
     }
@@ -190,7 +194,8 @@ class Collector {
                                         const std::function<double(const RunWaiting&)>& ms_of) const {
         return read([&](const Run& run) {
             const auto entry = account.of_runs.find(&run);
-            return entry == account.of_runs.end() ? Value() : ms_of(entry->second.first) / entry->second.second;
+            return entry == account.of_runs.end() ? Value()
+                                                  : ms_of(entry->second.first) / entry->second.second;
         });
     }
 
@@ -205,7 +210,9 @@ class Collector {
             }
         }
         add_account(load, is_primary);
-        const auto are_idle = [](const Run& run) { return run.other_jobs.total == 0 && run.other_jobs.by_sync_call.empty(); };
+        const auto are_idle = [](const Run& run) {
+            return run.other_jobs.total == 0 && run.other_jobs.by_sync_call.empty();
+        };
         if (unit_.per_transaction() && !all_runs(are_idle)) add_account(others, false);
     }
 
@@ -218,7 +225,8 @@ class Collector {
         add_amount(account, {"waiting", group, "in all", "", is_primary, *total});
         add_amount(account, {"waiting_in_stalls", group, "in stalls", "", false,
                              *read_waiting(account, &RunWaiting::in_stalls)});
-        add_breakdown(account, "call.", account.prefix.empty() ? "Time in sync calls" : "Other jobs' time in sync calls",
+        add_breakdown(account, "call.",
+                      account.prefix.empty() ? "Time in sync calls" : "Other jobs' time in sync calls",
                       &RunWaiting::by_sync_call, 0);
         add_breakdown(account, "cause.", account.heading + " by cause", &RunWaiting::by_cause, least_share);
         add_breakdown(account, "wait.", account.heading + " by wait kind", &RunWaiting::by_kind, least_share);
@@ -242,8 +250,8 @@ class Collector {
         std::multimap<double, Metric, std::greater<>> by_size;
         for (const auto& entry : names) {
             const std::string& name = entry.first;
-            const Samples samples =
-                *read_waiting(account, [&](const RunWaiting& waiting) { return figure_or_zero(waiting.*part, name); });
+            const Samples samples = *read_waiting(
+                account, [&](const RunWaiting& waiting) { return figure_or_zero(waiting.*part, name); });
             const double size = moments_of(samples.before).mean + moments_of(samples.after).mean;
             if (size > least * (account.total_before + account.total_after)) {
                 by_size.emplace(size, Metric{prefix + name, group, name, "", false, samples});
@@ -260,7 +268,9 @@ class Collector {
 }  // namespace
 
 WaitingUnit::WaitingUnit(const std::vector<Run>& before, const std::vector<Run>& after) {
-    const auto lacks_load = [](const Run& run) { return run.waiting && (run.transactions <= 0 || has_several_jobs(run)); };
+    const auto lacks_load = [](const Run& run) {
+        return run.waiting && (run.transactions <= 0 || has_several_jobs(run));
+    };
     per_transaction_ = std::ranges::none_of(before, lacks_load) && std::ranges::none_of(after, lacks_load);
 }
 

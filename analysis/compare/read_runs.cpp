@@ -78,7 +78,8 @@ Result<std::vector<Run>> runs_of_logs(const Result<Logs>& logs, const std::strin
             runs.push_back(std::move(run));
         }
         if (runs.back().methods.size() + load.jobs.size() > most_jobs)
-            return fail(fmt::format("{} has more than {} jobs", path, most_jobs), "use fio's group_reporting");
+            return fail(fmt::format("{} has more than {} jobs", path, most_jobs),
+                        "use fio's group_reporting");
         for (const JobResult& job : load.jobs) runs.back().add_job(job);
     }
     for (const SyncTable& table : logs->sync_tables) {
@@ -159,7 +160,8 @@ Run joined(Run traced, Run load) {
     const bool lacks_load = !load.figures.contains("tps");
     keep(load.transactions, traced.transactions, lacks_load);
     keep(load.is_paced, traced.is_paced, lacks_load);
-    keep(load.latency_ms, traced.latency_ms, load.latency_ms.empty() && (lacks_load || traced.figures.contains("tps")));
+    keep(load.latency_ms, traced.latency_ms,
+         load.latency_ms.empty() && (lacks_load || traced.figures.contains("tps")));
     keep(load.interval_tps, traced.interval_tps, load.interval_tps.empty());
     keep(load.written_bytes, traced.written_bytes, load.written_bytes == 0);
     keep(load.duration_s, traced.duration_s, traced.duration_s > 0);

@@ -104,11 +104,11 @@ Reason reason_in_waiting(const Comparison& comparison) {
                             : "No cause of waiting moved by more than the margin."};
     }
     const WaitingUnit unit(comparison.before, comparison.after);
-    Reason reason{
-        .cause = cause != nullptr ? cause->label : "",
-        .wait_kind = kind != nullptr ? kind->label : "",
-        .call = kind != nullptr ? call_behind(comparison, *kind, unit) : "",
-        .certain = (kind != nullptr && kind->judgement.moved()) || (cause != nullptr && cause->judgement.moved())};
+    Reason reason{.cause = cause != nullptr ? cause->label : "",
+                  .wait_kind = kind != nullptr ? kind->label : "",
+                  .call = kind != nullptr ? call_behind(comparison, *kind, unit) : "",
+                  .certain = (kind != nullptr && kind->judgement.moved()) ||
+                             (cause != nullptr && cause->judgement.moved())};
     reason.sentence = sentence_of(reason, kind, cause, unit);
     return reason;
 }
@@ -141,14 +141,16 @@ std::optional<Reason> find_reason(const Comparison& comparison) {
     std::vector<std::string> clauses;
     for (const Metric* metric : mechanism_of(comparison)) {
         reason.mechanism.push_back(metric->name);
-        clauses.push_back(fmt::format("{} {} from {} to {} {}", metric->subject, change_of(*metric) > 0 ? "rose" : "fell",
-                                      figure_text(metric->judgement.before), figure_text(metric->judgement.after),
-                                      metric->unit == "1/s" ? "a second" : metric->unit));
+        clauses.push_back(
+            fmt::format("{} {} from {} to {} {}", metric->subject, change_of(*metric) > 0 ? "rose" : "fell",
+                        figure_text(metric->judgement.before), figure_text(metric->judgement.after),
+                        metric->unit == "1/s" ? "a second" : metric->unit));
     }
     if (clauses.empty()) return reason;
     // What may be noise would only distract from what is not.
     if (!reason.certain) reason = {.certain = true, .mechanism = reason.mechanism};
-    reason.sentence += fmt::format("{}In the kernel, {}.", reason.sentence.empty() ? "" : " ", fmt::join(clauses, "; "));
+    reason.sentence +=
+        fmt::format("{}In the kernel, {}.", reason.sentence.empty() ? "" : " ", fmt::join(clauses, "; "));
     return reason;
 }
 

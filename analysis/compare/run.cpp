@@ -83,13 +83,14 @@ void RunWaiting::subtract(const RunWaiting& part) {
 }
 
 bool Run::has_load() const {
-    return !figures.empty() || !methods.empty() ||
-           std::ranges::any_of(own_metrics, [](const auto& own) { return own.second.higher_is_better.has_value(); });
+    return !figures.empty() || !methods.empty() || std::ranges::any_of(own_metrics, [](const auto& own) {
+        return own.second.higher_is_better.has_value();
+    });
 }
 
 void Run::add_job(const JobResult& job) {
-    RunMethod method{valid_utf8(job.job.empty() ? job.direction : job.job + "." + job.direction), {}, true,
-                     job.is_paced};
+    RunMethod method{
+        valid_utf8(job.job.empty() ? job.direction : job.job + "." + job.direction), {}, true, job.is_paced};
     if (job.bytes_per_s) method.figures["bandwidth"] = *job.bytes_per_s / mib;
     if (job.per_s) method.figures["iops"] = *job.per_s;
     if (job.variation) method.figures["variation"] = 100 * *job.variation;

@@ -45,9 +45,9 @@ using Distribution = std::vector<Weighted>;
 
 struct Run {
     std::string file;
-    double duration_s = 0;    // 0 when unknown
-    double transactions = 0;  // 0 when unknown
-    Figures figures;          // by metric: "tps", "latency_mean", "stalled_seconds", ...
+    double duration_s = 0;              // 0 when unknown
+    double transactions = 0;            // 0 when unknown
+    Figures figures;                    // by metric: "tps", "latency_mean", "stalled_seconds", ...
     std::optional<RunWaiting> waiting;  // of all victims
     std::vector<RunMethod> methods;
     std::map<std::string, std::string> facts;  // the circumstances: "kernel", "vm.dirty_bytes", ...

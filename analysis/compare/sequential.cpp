@@ -5,13 +5,15 @@
 
 namespace wbt::compare {
 
+constexpr unsigned first_look = 6;
+
 bool is_look(unsigned rounds) {
-    return rounds >= 4 && std::has_single_bit(rounds);
+    return rounds % first_look == 0 && std::has_single_bit(rounds / first_look);
 }
 
 double risk_share_at(unsigned rounds, bool is_last) {
     double left = 1;
-    for (unsigned earlier = 1; earlier < rounds; earlier *= 2) left *= is_look(earlier) ? 2.0 / 3 : 1;
+    for (unsigned earlier = first_look; earlier < rounds; earlier *= 2) left *= 2.0 / 3;
     return is_last ? left : left / 3;
 }
 
@@ -23,11 +25,13 @@ bool is_settled(const Comparison& comparison, Verdict previous) {
         return metric.is_guard && metric.judgement.verdict == Verdict::inconclusive &&
                metric.judgement.p_value.value_or(1) < unlikely;
     };
-    if (comparison.verdict == Verdict::equivalent) return std::ranges::none_of(comparison.metrics, is_suspect);
+    if (comparison.verdict == Verdict::equivalent)
+        return std::ranges::none_of(comparison.metrics, is_suspect);
     // A gain may yet turn out to have a price.
     const auto heads_for_worse = [](const Metric& metric) {
         const Judgement& judgement = metric.judgement;
-        return metric.primary && judgement.verdict == Verdict::inconclusive && !judgement.heads_for_equivalent &&
+        return metric.primary && judgement.verdict == Verdict::inconclusive &&
+               !judgement.heads_for_equivalent &&
                (judgement.after > judgement.before) != metric.samples.higher_is_better;
     };
     if (comparison.verdict == Verdict::better && std::ranges::any_of(comparison.metrics, heads_for_worse))

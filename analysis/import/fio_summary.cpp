@@ -209,7 +209,8 @@ bool FioSummaryReader::read_json(std::string_view line, const std::string& file)
             if (per_s.value_or(0) == 0) continue;
             JobResult& stream = add_stream(directions[direction], file);
             stream.per_s = per_s;
-            stream.bytes_per_s = io.contains("bw_bytes") ? figure_of(io["bw_bytes"]) : figure_of(member_of(io, "bw"), kib);
+            stream.bytes_per_s =
+                io.contains("bw_bytes") ? figure_of(io["bw_bytes"]) : figure_of(member_of(io, "bw"), kib);
             stream.count = figure_of(member_of(io, "total_ios"));
             stream.duration_s = figure_of(member_of(io, "runtime"), 1e-3);
             if (const auto mean = figure_of(member_of(io, "bw_mean")); mean > 0)
@@ -251,8 +252,10 @@ void FioSummaryReader::finish(Logs& logs) const {
             summary.duration_s = std::max(summary.duration_s, stream.duration_s);
         }
         joined_any |= (syncing > 0 ? syncing : std::ssize(group.streams)) > 1;
-        logs.runs.push_back(
-            {.kind = LoadKind::fio_summary, .file = group.file, .summary = std::move(summary), .jobs = joined_copies(group.streams)});
+        logs.runs.push_back({.kind = LoadKind::fio_summary,
+                             .file = group.file,
+                             .summary = std::move(summary),
+                             .jobs = joined_copies(group.streams)});
     }
     if (joined_any) logs.warnings.emplace_back(joined_jobs_warning);
 }

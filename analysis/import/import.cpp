@@ -209,8 +209,8 @@ void Importer::read_text(std::string_view raw, std::size_t number) {
 }
 
 bool Importer::read_output(std::string_view line) {
-    return own_metrics_.read(line, file_.name) || output_.read(line, file_.name) || fio_summary_.read(line, file_.name) ||
-           sync_tables_.read(line, file_.name);
+    return own_metrics_.read(line, file_.name) || output_.read(line, file_.name) ||
+           fio_summary_.read(line, file_.name) || sync_tables_.read(line, file_.name);
 }
 
 void Importer::dispatch(std::string_view line, bool indented, std::size_t number) {
@@ -284,7 +284,8 @@ Result<void> read_file(const std::string& path, Importer& importer) {
 std::string_view label_of(LoadKind kind) {
     constexpr std::array labels{
         "pgbench transaction log", "fio latency log",         "pgbench aggregate log", "fio windowed log",
-        "pgbench progress lines",  "sysbench interval lines", "pgbench summary",       "fio summary", "sysbench summary"};
+        "pgbench progress lines",  "sysbench interval lines", "pgbench summary",       "fio summary",
+        "sysbench summary"};
     return labels.at(static_cast<std::size_t>(kind));
 }
 

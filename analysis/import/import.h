@@ -110,7 +110,7 @@ struct Logs {
     std::vector<ServerLog> server_logs;
     std::vector<SyncTable> sync_tables;
     std::vector<OwnMetrics> own_metrics;  // a name that comes again starts another run's
-    std::vector<std::string> warnings;  // may hold file names
+    std::vector<std::string> warnings;    // may hold file names
 };
 
 constexpr std::string_view joined_jobs_warning =

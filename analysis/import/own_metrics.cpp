@@ -10,17 +10,21 @@ bool OwnMetricReader::read(std::string_view line, const std::string& file) {
     constexpr std::size_t most_metrics = 200, longest_line = 200;
     if (to_lower(line.substr(0, label.size())) != label) return false;
     std::string text(line.substr(label.size(), longest_line));
-    std::ranges::replace_if(text, [](char letter) { return letter == '\t' || letter == '='; }, ' ');
+    std::ranges::replace_if(
+        text, [](char letter) { return letter == '\t' || letter == '='; }, ' ');
     std::vector<std::string_view> words = split(text, ' ');
     OwnMetric metric;
-    if (const std::string last = words.size() > 2 ? to_lower(words.back()) : ""; lists("higher lower", last)) {
+    if (const std::string last = words.size() > 2 ? to_lower(words.back()) : "";
+        lists("higher lower", last)) {
         metric.higher_is_better = last == "higher";
         words.pop_back();
     }
     const auto value = words.size() > 1 ? number_in<double>(words[1]) : std::nullopt;
     if (!(value >= 0 && value < 1e18) || words.size() > 3 || line.size() > longest_line) {
-        complaint_ = fmt::format("{}: '{}' is left out: it is not 'metric: NAME VALUE [UNIT] [higher|lower]' with a value from 0 up",
-                                 file, line.substr(0, longest_line));
+        complaint_ = fmt::format(
+            "{}: '{}' is left out: it is not 'metric: NAME VALUE [UNIT] [higher|lower]' with a value from 0 "
+            "up",
+            file, line.substr(0, longest_line));
         return true;
     }
     metric.value = *value;

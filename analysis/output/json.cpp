@@ -191,8 +191,9 @@ Json call_json(const CallTotals& call, const RangeSyncs& ranges) {
 
 Json other_jobs_json(const OtherJobs& others) {
     const auto call_of = [](const CallTotals& call) {
-        return Json{
-            {"call", name_of(call.call)}, {"total_ms", rounded(call.latency.sum_ms)}, {"waits", waits_json(call.waits)}};
+        return Json{{"call", name_of(call.call)},
+                    {"total_ms", rounded(call.latency.sum_ms)},
+                    {"waits", waits_json(call.waits)}};
     };
     return {{"waited_ms", rounded(others.waited_ms)},
             {"waited_by_cause", by_cause_json(others.waited_by_cause)},

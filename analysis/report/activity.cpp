@@ -11,7 +11,8 @@ void ActivityMeter::Lengths::add(Micros length) {
 // A call that is long only for want of a CPU says nothing of writeback.
 void ActivityMeter::add_stall(const BlamedCall& call) {
     double on_cpu = 0;
-    for (const Share& share : call.blame.shares()) on_cpu += share.origin->cause == Cause::cpu ? share.amount : 0;
+    for (const Share& share : call.blame.shares())
+        on_cpu += share.origin->cause == Cause::cpu ? share.amount : 0;
     if (on_cpu < call.blame.total() / 2) stalls_.add(call.span.length());
 }
 
@@ -48,7 +49,8 @@ std::map<PublicText, double> ActivityMeter::figures(const Report& report) const 
     const auto put = [&](const std::string& name, double amount, double divisor) {
         if (divisor > 0 && amount >= 0) figures[name] = amount / divisor;
     };
-    for (const auto& [name, lengths] : {std::pair<std::string, Lengths>{"stalls", stalls_}, {"pauses", pauses_}}) {
+    for (const auto& [name, lengths] :
+         {std::pair<std::string, Lengths>{"stalls", stalls_}, {"pauses", pauses_}}) {
         put(name + ".per_s", lengths.count, timed_s);
         put(name + ".mean", lengths.sum_ms, lengths.count);
         if (lengths.count > 0) figures[name + ".max"] = lengths.max_ms;
@@ -80,7 +82,8 @@ std::map<PublicText, double> ActivityMeter::figures(const Report& report) const 
     if (first_use_) {
         const auto growth = [&](auto before, auto after) { return real(after) - real(before); };
         put("cpu.flushers", flushers_ms_, timed_s);
-        put("cpu.busy", 100 * growth(first_use_->busy, last_use_.busy), growth(first_use_->all, last_use_.all));
+        put("cpu.busy", 100 * growth(first_use_->busy, last_use_.busy),
+            growth(first_use_->all, last_use_.all));
         if (first_use_->kswapd && last_use_.kswapd) {
             put("cpu.kswapd", growth(*first_use_->kswapd, *last_use_.kswapd) / millisecond,
                 to_seconds(last_use_.time - first_use_->time));

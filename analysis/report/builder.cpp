@@ -198,7 +198,8 @@ class ReportBuilder::State : public WaitListener {
 
     void note(const Sleep& sleep) {
         if (sleep.stack && !sleep.unfinished && in_range(sleep.time))
-            activity_.add(sleep, attributor_.kind_of(sleep), is_victim(*sleep.site, report_.metadata.victims));
+            activity_.add(sleep, attributor_.kind_of(sleep),
+                          is_victim(*sleep.site, report_.metadata.victims));
     }
 
     void note(const CpuUse& use) {

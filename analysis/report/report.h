@@ -376,7 +376,8 @@ struct Report {
     std::vector<DiskTotals> disks;
     std::uint64_t journal_commits = 0;
     std::map<PublicText, std::uint64_t> flusher_bytes;  // by the reason or the call that it worked for
-    std::map<PublicText, double> activity;  // by the metrics' names in docs/compare.md; unknown ones are absent
+    std::map<PublicText, double>
+        activity;  // by the metrics' names in docs/compare.md; unknown ones are absent
     OtherJobs other_jobs;
     std::vector<Finding> findings;
     std::vector<Checkpoint> checkpoints;

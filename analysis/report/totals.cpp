@@ -98,7 +98,8 @@ void WaitingTotals::fill(Report& report) const {
 OtherJobs WaitingTotals::as_other_jobs() const {
     Report sums;
     fill(sums);
-    return {sums.waited_ms, sums.stalled_ms, sums.waited_by_cause, sums.stalled_by_cause, sums.waits, sums.calls};
+    return {sums.waited_ms,        sums.stalled_ms, sums.waited_by_cause,
+            sums.stalled_by_cause, sums.waits,      sums.calls};
 }
 
 void LoadSum::add(const LoadSample& sample) {

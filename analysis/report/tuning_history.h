@@ -40,7 +40,8 @@ class TuningHistory {
     static constexpr std::size_t most_names = 16;
 
     void end_current(Micros time) {
-        const Micros held = std::max<Micros>(Span{std::exchange(since_, time), time}.within(range_).length(), 0);
+        const Micros held =
+            std::max<Micros>(Span{std::exchange(since_, time), time}.within(range_).length(), 0);
         if (held < longest_held_) return;
         longest_held_ = held;
         longest_ = current_;

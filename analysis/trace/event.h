@@ -131,8 +131,13 @@ struct Latency {
 // Empty for an empty histogram.
 inline Latency latency_of(const Histogram& all) {
     if (all.count == 0) return {};
-    return {all.mean_ms(), all.stddev_ms(), all.quantile_ms(0.5), all.quantile_ms(0.95), all.quantile_ms(0.99),
-            all.quantile_ms(0.999), all.max_ms};
+    return {all.mean_ms(),
+            all.stddev_ms(),
+            all.quantile_ms(0.5),
+            all.quantile_ms(0.95),
+            all.quantile_ms(0.99),
+            all.quantile_ms(0.999),
+            all.max_ms};
 }
 
 inline constexpr std::array latency_figures{

@@ -7,7 +7,7 @@ from typing import Any, Iterable
 
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object", type(None): "null"}
 # Objects whose keys are data.
-MAPS = (".settings", ".losses", ".flusher_bytes", ".calls_by_flags")
+MAPS = (".settings", ".losses", ".flusher_bytes", ".calls_by_flags", ".activity")
 
 
 def listed(name: str) -> list[list[str]]:

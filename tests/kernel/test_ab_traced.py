@@ -40,3 +40,22 @@ def test_a_commands_load_is_joined_with_its_trace(tmp_path):
     assert metrics["tps"]["after"] == pytest.approx(1000)
     assert metrics["call.fsync"]["unit"] == "ms/transaction"
     assert metrics["call.fsync"]["before"] > 90 > metrics["call.fsync"]["after"]
+
+
+def test_fios_output_is_the_load_and_only_the_victims_waiting_counts(tmp_path):
+    load = ('cd "$WBTRACE_DIR"; dd if=/dev/zero of=other bs=2M count=1 conv=fsync 2>/dev/null; '
+            "fio --name=log --rw=write --bs=64k --size=4m --fdatasync=1 --fallocate=none --output-format=json")
+    with SlowDisk(mib_per_s=20) as disk:
+        words = "ab", "--path", disk.path, "--rounds", 1, "--warm-up", 0, "-o", tmp_path, "--command", load
+        _, metrics = compared(*words)
+        _, of_fio = compared(*words, "--comm", "fio")
+    assert "elapsed" not in metrics and metrics["log.sync.latency_p99"]["primary"]
+    assert "call.fsync" in metrics and "call.fsync" not in of_fio
+    assert 1.5 <= metrics["disk.per_byte"]["after"] < 3 and metrics["journal.commits"]["after"] > 5
+    assert 1 <= metrics["files.extents"]["after"] < 5 and metrics["memory.peak_cached"]["after"] > 6
+
+
+def test_output_that_is_no_load_is_not_passed_over_in_silence(tmp_path):
+    with SlowDisk(mib_per_s=20) as disk:
+        result, _ = compared("ab", "--path", disk.path, "--rounds", 2, "--warm-up", 0, "-o", tmp_path, "--command", "echo 12 MB/s")
+    assert result["warnings"][0].startswith("every run before: no result was recognised")

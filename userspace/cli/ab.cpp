@@ -55,7 +55,8 @@ Result<std::unique_ptr<experiment::Runner>> announce_runner(const experiment::Pl
 Result<compare::Comparison> run_step(const experiment::Plan& plan, const std::string& directory,
                                      const compare::Terms& terms) {
     WBT_TRY(runner, announce_runner(plan));
-    if (plan.is_step) WBT_CHECK(experiment::ResultsDirectory::create(std::filesystem::path(directory).parent_path()));
+    if (plan.is_step)
+        WBT_CHECK(experiment::ResultsDirectory::create(std::filesystem::path(directory).parent_path()));
     ProgressBar bar;
     const experiment::ExperimentObserver observer{
         [&](double fraction, const std::string& label) { bar.show(fraction, label); },
@@ -98,7 +99,8 @@ void declare_ab(Command& command) {
     const auto options = std::make_shared<AbOptions>();
     declare_ab_options(command, *options);
     command.footer(
-        "Words after -- are options of wbtrace run for both sides. ab's presets take --block-size, --file-size and "
+        "Words after -- are options of wbtrace run for both sides. ab's presets take --block-size, "
+        "--file-size and "
         "--jobs there.\n\n"
         "Examples:\n"
         "  sudo wbtrace ab --path /data --before '--clients 4' --after '--clients 16'\n"

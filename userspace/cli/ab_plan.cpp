@@ -14,10 +14,12 @@ namespace {
 using experiment::SidePlan;
 
 // `both` is the value of the option that stands for the two.
-Result<void> settle_pair(experiment::Plan& plan, std::string SidePlan::*part, const char* name, const std::string& both = {}) {
+Result<void> settle_pair(experiment::Plan& plan, std::string SidePlan::*part, const char* name,
+                         const std::string& both = {}) {
     auto& [before, after] = plan.sides;
     if (!both.empty() && !(before.*part + after.*part).empty())
-        return fail_usage(fmt::format("--{0} is for both sides, so --before-{0} and --after-{0} do not apply", name));
+        return fail_usage(
+            fmt::format("--{0} is for both sides, so --before-{0} and --after-{0} do not apply", name));
     if (!both.empty()) before.*part = after.*part = both;
     if ((before.*part).empty() == (after.*part).empty()) return {};
     return fail_usage(fmt::format("--before-{0} and --after-{0} go together", name));
@@ -38,7 +40,8 @@ Result<void> take_job(const std::string& file, experiment::Plan& plan) {
     plan.job_name = std::filesystem::path(file).filename();
     plan.job = text + "\n";
     plan.sides[0].command = plan.sides[1].command = experiment::fio_command();
-    plan.setup = plan.setup.empty() ? experiment::fio_setup() : "(" + plan.setup + "\n) && " + experiment::fio_setup();
+    plan.setup =
+        plan.setup.empty() ? experiment::fio_setup() : "(" + plan.setup + "\n) && " + experiment::fio_setup();
     return {};
 }
 
@@ -54,12 +57,14 @@ Result<void> check_load(const AbOptions& options, const experiment::Plan& plan) 
                              !options.like.empty() || options.duration;
     if (plan.runs_commands() && sets_driver) {
         return fail_usage(
-            "commands and fio jobs take the driver's place, so --before, --after, --preset, --like, --duration and "
+            "commands and fio jobs take the driver's place, so --before, --after, --preset, --like, "
+            "--duration and "
             "options after -- do not apply");
     }
     if (plan.has_bystander && plan.runs_driver())
         return fail_usage("--bystander does not apply to the driver, whose own commits are timed");
-    if (!plan.victims.empty() && options.no_trace) return fail_usage("--pid, --comm and --cgroup need a trace");
+    if (!plan.victims.empty() && options.no_trace)
+        return fail_usage("--pid, --comm and --cgroup need a trace");
     return {};
 }
 
@@ -70,16 +75,20 @@ Result<void> check_places(const AbOptions& options, const experiment::Plan& plan
     if (plan.in_guests() && !options.path.empty())
         return fail_usage("--path does not apply to guests, which get a disk of their own");
     if (plan.in_guests() && plan.is_remote())
-        return fail_usage("kernel images boot in QEMU here, not on the --remote machine", "use --before-boot and --after-boot");
+        return fail_usage("kernel images boot in QEMU here, not on the --remote machine",
+                          "use --before-boot and --after-boot");
     if (!before.boot.empty() && !plan.is_remote())
-        return fail_usage("--before-boot and --after-boot need --remote", "ab cannot outlive a reboot of its own machine");
+        return fail_usage("--before-boot and --after-boot need --remote",
+                          "ab cannot outlive a reboot of its own machine");
     if (plan.is_remote() && !options.path.starts_with('/'))
         return fail_usage("--remote needs --path, as an absolute path on that machine");
     const bool has_sysctls = !plan.sysctls_of(0).empty() || !plan.sysctls_of(1).empty();
-    const bool sets_guest = plan.guest != experiment::GuestPlan() || !(before.kernel_args + after.kernel_args).empty();
+    const bool sets_guest =
+        plan.guest != experiment::GuestPlan() || !(before.kernel_args + after.kernel_args).empty();
     if ((!plan.in_guests() && sets_guest) || (!plan.boots() && has_sysctls)) {
         return fail_usage("sysctls, file system, disk, memory and CPUs can be set only for guests",
-                          "give --kernel, or --before-kernel and --after-kernel; wbtrace changes no setting of this machine");
+                          "give --kernel, or --before-kernel and --after-kernel; wbtrace changes no setting "
+                          "of this machine");
     }
     for (const std::size_t side : {0, 1}) {
         for (const std::string& setting : plan.sysctls_of(side)) {
@@ -104,7 +113,6 @@ void take_twin(const twin::Twin& twin, experiment::Plan& plan) {
     guest.disk_iops = static_cast<std::uint64_t>(traced.disk_requests_per_s);
     guest.disk_bytes = std::max(guest.disk_bytes, (twin.load.disk_bytes() * 3 / 2 / gib + 1) * gib);
 }
-
 
 void take_guest(const AbOptions& options, experiment::Plan& plan) {
     experiment::GuestPlan& guest = plan.guest;
@@ -141,7 +149,8 @@ Result<experiment::Plan> plan_of(const AbOptions& options, const std::optional<t
     plan.duration = options.duration.value_or(plan.duration);
     if (plan.duration < second) return fail_usage("--duration must be a second or more");
     plan.warm_up = options.warm_up.value_or(plan.workload.empty() ? plan.warm_up : 6 * second);
-    if (!plan.time_limit && !options.rounds && !(plan.workload + plan.job).empty()) plan.time_limit = 12 * 60 * second;
+    if (!plan.time_limit && !options.rounds && !(plan.workload + plan.job).empty())
+        plan.time_limit = 12 * 60 * second;
     plan.rounds = options.rounds.value_or(plan.time_limit ? most_rounds : plan.rounds);
     plan.traced = !options.no_trace;
     plan.is_bound_by_cpu = options.preset == "rewrite";
@@ -163,7 +172,8 @@ Result<void> sweep_to(const std::string& name, const std::string& value, AbOptio
     };
     if (name == "fs") return choose(lists("ext4 xfs btrfs", value), options.file_system);
     if (name == "disk")
-        return choose(std::ranges::count(experiment::disk_kinds, value, &experiment::DiskKind::name) > 0, options.disk);
+        return choose(std::ranges::count(experiment::disk_kinds, value, &experiment::DiskKind::name) > 0,
+                      options.disk);
     if (name == "preset") return choose(true, options.preset);
     if (name == "disk-speed") return store(parse_size(value), options.disk_bytes_per_s);
     if (name == "disk-iops") return store(Command::parse_integer(value, 0, 10'000'000), options.disk_iops);
@@ -195,7 +205,8 @@ Result<std::vector<AbStep>> steps_of(const AbOptions& options, const std::option
     const std::size_t equals = options.sweep.find('='), start = options.sweep.find_first_not_of('-');
     const auto values = split(std::string_view(options.sweep).substr(equals + 1), ',');
     if (equals == std::string::npos || equals == start || values.empty() || values.size() > most_steps)
-        return fail_usage(fmt::format("--sweep: '{}' is not NAME=A,B,... with up to {} values", options.sweep, most_steps));
+        return fail_usage(
+            fmt::format("--sweep: '{}' is not NAME=A,B,... with up to {} values", options.sweep, most_steps));
     const std::string name = options.sweep.substr(start, equals - start);
     std::vector<AbStep> steps;
     for (const std::string_view word : values) {
@@ -204,7 +215,8 @@ Result<std::vector<AbStep>> steps_of(const AbOptions& options, const std::option
         swept.plan.is_step = true;
         WBT_CHECK(sweep_to(name, value, swept));
         WBT_TRY(plan, plan_of(swept, twin));
-        if (std::ranges::count(steps, name + "=" + value, &AbStep::name) == 0) steps.push_back({name + "=" + value, plan});
+        if (std::ranges::count(steps, name + "=" + value, &AbStep::name) == 0)
+            steps.push_back({name + "=" + value, plan});
     }
     return steps;
 }

@@ -30,7 +30,8 @@ Result<compare::Comparison> compare_files(const CompareOptions& options) {
     WBT_TRY(before, read_side(options.before));
     WBT_TRY(after, read_side(options.after));
     if (options.verdict.terms.paired && before.size() != after.size()) {
-        return fail_usage(fmt::format("--paired needs as many runs on each side, not {} and {}", before.size(), after.size()));
+        return fail_usage(fmt::format("--paired needs as many runs on each side, not {} and {}",
+                                      before.size(), after.size()));
     }
     return compare::compare_runs(std::move(before), std::move(after), options.verdict.terms);
 }
@@ -39,9 +40,9 @@ Result<compare::Comparison> compare_files(const CompareOptions& options) {
 
 void declare_compare(Command& command) {
     const auto options = std::make_shared<CompareOptions>();
-    command.list(
-        "--before", "FILE", options->before,
-        "The baseline's runs: traces, the output of pgbench, fio or sysbench, or the JSON of run, record, report or syncbench");
+    command.list("--before", "FILE", options->before,
+                 "The baseline's runs: traces, the output of pgbench, fio or sysbench, or the JSON of run, "
+                 "record, report or syncbench");
     command.list("--after", "FILE", options->after, "The runs with the change");
     command.flag("--paired", options->verdict.terms.paired,
                  "The sides' first runs were made in one round, their second runs in the next, and so on");

@@ -27,7 +27,8 @@ using JobResults = std::vector<JobResult>;
 
 Result<void> set_up(const TrialArguments& arguments) {
     if (arguments.setup.empty()) return {};
-    Lifetime lifetime{.command = {"timeout", "0", "/bin/sh", "-c", arguments.setup}, .user = arguments.lifetime.user};
+    Lifetime lifetime{.command = {"timeout", "0", "/bin/sh", "-c", arguments.setup},
+                      .user = arguments.lifetime.user};
     WBT_TRY(child, child_options(lifetime));
     WBT_TRY(status, live_out(lifetime, child, [] { return false; }));
     if (status != 0) return fail("the set-up exited with status " + std::to_string(status));
@@ -36,14 +37,16 @@ Result<void> set_up(const TrialArguments& arguments) {
 
 Result<std::vector<workload::Job>> jobs_for(const TrialArguments& arguments) {
     const auto preset = workload::preset_named(arguments.preset);
-    if (!preset) return arguments.has_bystander ? std::vector{workload::bystander()} : std::vector<workload::Job>();
+    if (!preset)
+        return arguments.has_bystander ? std::vector{workload::bystander()} : std::vector<workload::Job>();
     std::error_code error;
     const std::uint64_t free = std::filesystem::space(arguments.path, error).available;
     if (error) return fail_errno(error.value(), "cannot use " + arguments.path);
     // More than the memory, so that the page cache fills, but never much of a disk that others use.
     const std::uint64_t room = std::min<std::uint64_t>(2 * get_phys_pages() * getpagesize(), free / 4);
     std::vector<workload::Job> jobs = workload::jobs_of(*preset, arguments.changes, room);
-    if (arguments.has_bystander && jobs.back().name != workload::bystander().name) jobs.push_back(workload::bystander());
+    if (arguments.has_bystander && jobs.back().name != workload::bystander().name)
+        jobs.push_back(workload::bystander());
     std::uint64_t needed = 0;
     for (const workload::Job& job : jobs) needed += std::min(job.file_bytes, free);
     if (needed > free / 10 * 9)
@@ -90,7 +93,8 @@ Result<int> run_command(const TrialArguments& arguments, workload::Team& team) {
     return status;
 }
 
-Json trial_json(const TrialArguments& arguments, const JobResults& jobs, const std::vector<std::string>& warnings) {
+Json trial_json(const TrialArguments& arguments, const JobResults& jobs,
+                const std::vector<std::string>& warnings) {
     const auto job_json = [](const JobResult& job) {
         Json latency;
         for (const auto& [name, figure] : latency_figures) latency[name] = or_null(job.latency.*figure);
@@ -106,7 +110,8 @@ Json trial_json(const TrialArguments& arguments, const JobResults& jobs, const s
     for (const JobResult& job : jobs) written_per_s += job.direction == "write" ? *job.bytes_per_s : 0;
     trial["written_bytes"] = written_per_s * to_seconds(arguments.lifetime.duration.value_or(0));
     trial["activity"]["files.extents"] = or_null(workload::extents_per_file(arguments.path));
-    for (const auto& [option, is_there] : workload::kernel_parts()) trial["facts"]["CONFIG_" + option] = is_there ? "y" : "n";
+    for (const auto& [option, is_there] : workload::kernel_parts())
+        trial["facts"]["CONFIG_" + option] = is_there ? "y" : "n";
     return {{"schema", json_schema}, {"trial", trial}};
 }
 
@@ -120,7 +125,8 @@ Result<int> run_trial(const TrialArguments& arguments) {
         if (status != 0) return status;
     }
     WBT_TRY(results, arguments.preset.empty() ? team->results() : run_preset(arguments, *team));
-    WBT_CHECK(write_new_file(arguments.result, dump_json(trial_json(arguments, results, team->warnings())) + "\n"));
+    WBT_CHECK(
+        write_new_file(arguments.result, dump_json(trial_json(arguments, results, team->warnings())) + "\n"));
     return 0;
 }
 
@@ -139,12 +145,15 @@ void declare_trial(Command& command) {
     command.flag("--bystander", arguments->has_bystander, "Add a process that commits one page now and then");
     command.duration("--warm-up", arguments->warm_up, "Unmeasured load before a preset's");
     declare_lifetime(command, arguments->lifetime);
-    command.custom("--block-size", "SIZE", [arguments](const std::string& word) -> Result<void> {
-        WBT_TRY(bytes, parse_size(word));
-        if (bytes == 0 || bytes > 256 * mib) return fail_usage("it must be from 1 byte to 256MiB");
-        arguments->changes.block_bytes = bytes;
-        return {};
-    }, "Of each write, or small file (default: 64kB)");
+    command.custom(
+        "--block-size", "SIZE",
+        [arguments](const std::string& word) -> Result<void> {
+            WBT_TRY(bytes, parse_size(word));
+            if (bytes == 0 || bytes > 256 * mib) return fail_usage("it must be from 1 byte to 256MiB");
+            arguments->changes.block_bytes = bytes;
+            return {};
+        },
+        "Of each write, or small file (default: 64kB)");
     command.size("--file-size", arguments->changes.file_bytes, "What a writer fills before it starts over");
     command.integer("--jobs", arguments->changes.copies, 1, 256, "Copies of each writer (default: 1)");
     command.on_run([arguments] { return run_trial(*arguments); });

@@ -28,7 +28,9 @@ ResultsDirectory::Identity identity_of(const Plan& plan, const Runner& runner) {
         {"warm-up", format_ms(to_ms(plan.warm_up))},
         {"tracing", plan.traced ? "on" : "off"},
         {"user", plan.user},
-        {"path", plan.in_guests() ? "" : plan.is_remote() ? plan.path : fs::canonical(plan.path, error).string()},
+        {"path", plan.in_guests()   ? ""
+                 : plan.is_remote() ? plan.path
+                                    : fs::canonical(plan.path, error).string()},
         {"preset", plan.workload},
         {"job", plan.job},
         {"set-up", plan.setup},
@@ -63,7 +65,11 @@ class Experiment {
   public:
     Experiment(const Plan& plan, Runner& runner, const ResultsDirectory& directory,
                const ExperimentObserver& observer, compare::Terms terms)
-        : plan_(plan), runner_(runner), directory_(directory), observer_(observer), terms_(std::move(terms)),
+        : plan_(plan),
+          runner_(runner),
+          directory_(directory),
+          observer_(observer),
+          terms_(std::move(terms)),
           slots_(schedule(plan.rounds, directory.seed())) {
         terms_.paired = terms_.are_distinct = true;
     }
@@ -95,7 +101,8 @@ class Experiment {
         WBT_TRY(result, compare::compare_runs(sides_[0], sides_[1], terms));
         if (plan_.is_remote() && plan_.sides[0].boot != plan_.sides[1].boot &&
             sides_[0][0].facts.at("kernel build") == sides_[1][0].facts.at("kernel build"))
-            result.warnings.emplace_back("the two boot commands started the same kernel, with the same arguments");
+            result.warnings.emplace_back(
+                "the two boot commands started the same kernel, with the same arguments");
         const auto busy = std::ranges::find(result.metrics, "cpu.busy", &compare::Metric::name);
         if (runner_.has_noisy_cpu() && busy != result.metrics.end() &&
             std::max(busy->judgement.before, busy->judgement.after) > 80) {
@@ -125,8 +132,10 @@ class Experiment {
 
     Result<void> take(Slot slot) {
         if (!directory_.has(slot.name())) {
-            // A load of ours warms up in every run, and a machine that boots keeps nothing from one to the next.
-            if (!std::exchange(is_warm_, true) && plan_.runs_commands() && !plan_.boots() && plan_.warm_up > 0) {
+            // A load of ours warms up in every run, and a machine that boots keeps nothing from one to the
+            // next.
+            if (!std::exchange(is_warm_, true) && plan_.runs_commands() && !plan_.boots() &&
+                plan_.warm_up > 0) {
                 for (const std::size_t side : {0, 1}) WBT_CHECK(make({0, side}));
             }
             WBT_CHECK(make(slot));
@@ -140,10 +149,11 @@ class Experiment {
 
     void show_progress(Slot slot, Micros running) const {
         const auto done = static_cast<double>(sides_[0].size() + sides_[1].size());
-        const double each_s = spent_ > 0 ? to_seconds(spent_) / done : to_seconds(plan_.warm_up + plan_.duration);
+        const double each_s =
+            spent_ > 0 ? to_seconds(spent_) / done : to_seconds(plan_.warm_up + plan_.duration);
         const double past_s = each_s * done + std::min(to_seconds(running), 0.95 * each_s);
-        const double all_s =
-            std::min(each_s * 2 * plan_.rounds, std::max(to_seconds(plan_.time_limit.value_or(INT64_MAX)), 4 * each_s));
+        const double all_s = std::min(each_s * 2 * plan_.rounds,
+                                      std::max(to_seconds(plan_.time_limit.value_or(INT64_MAX)), 4 * each_s));
         std::string label = slot.round == 0 ? "warm-up" : fmt::format("round {}", slot.round);
         if (slot.round > 0 && !plan_.time_limit) label += fmt::format(" of {}", plan_.rounds);
         label += fmt::format(", {}", side_names[slot.side]);
@@ -159,8 +169,10 @@ class Experiment {
         const auto run = read_run(plan_, results, slot);
         if (!run) return run.error().message;
         if (!plan_.is_remote() || sides_[slot.side].empty()) return "";
-        const std::string &first = sides_[slot.side][0].facts.at("kernel build"), &now = run->facts.at("kernel build");
-        return now == first ? "" : fmt::format("the other machine runs {}, where this side had {}", now, first);
+        const std::string &first = sides_[slot.side][0].facts.at("kernel build"),
+                          &now = run->facts.at("kernel build");
+        return now == first ? ""
+                            : fmt::format("the other machine runs {}, where this side had {}", now, first);
     }
 
     Result<void> make(Slot slot) {
@@ -192,7 +204,8 @@ class Experiment {
         }
         if (!plan_.runs_commands() && end.status == 2) {
             return fail_usage(
-                fmt::format("the {} refused the options of the {} side", plan_.runs_driver() ? "driver" : "preset", side_names[slot.side]),
+                fmt::format("the {} refused the options of the {} side",
+                            plan_.runs_driver() ? "driver" : "preset", side_names[slot.side]),
                 plan_.runs_driver() ? "wbtrace run --help" : "it takes --block-size, --file-size and --jobs");
         }
         const std::string why =
@@ -205,7 +218,8 @@ class Experiment {
     }
 
     std::string kept_text() const {
-        return fmt::format("{}{} runs", kept_count(), plan_.time_limit ? "" : fmt::format(" of {}", slots_.size()));
+        return fmt::format("{}{} runs", kept_count(),
+                           plan_.time_limit ? "" : fmt::format(" of {}", slots_.size()));
     }
 
     std::string how_to_resume() const {

@@ -29,11 +29,14 @@ Result<SideKernel> prepare_side(const std::string& path) {
 
 std::string disk_text(const GuestPlan& guest) {
     const DiskKind disk = guest.disk_kind();
-    std::vector<std::string> traits{guest.disk_bytes_per_s > 0 ? format_bytes(guest.disk_bytes_per_s) + "/s" : "no speed limit"};
+    std::vector<std::string> traits{guest.disk_bytes_per_s > 0 ? format_bytes(guest.disk_bytes_per_s) + "/s"
+                                                               : "no speed limit"};
     if (guest.disk_iops > 0) traits.push_back(fmt::format("{} requests/s", guest.disk_iops));
     if (disk.model.seek > 0) traits.push_back(fmt::format("{:g} ms a seek", to_ms(disk.model.seek)));
-    traits.push_back(disk.model.flush > 0 ? fmt::format("{:g} ms a flush", to_ms(disk.model.flush)) : "free flushes");
-    return fmt::format("a modelled {} disk ({}, queue depth {})", disk.name, fmt::join(traits, ", "), disk.queue_depth);
+    traits.push_back(disk.model.flush > 0 ? fmt::format("{:g} ms a flush", to_ms(disk.model.flush))
+                                          : "free flushes");
+    return fmt::format("a modelled {} disk ({}, queue depth {})", disk.name, fmt::join(traits, ", "),
+                       disk.queue_depth);
 }
 
 std::vector<std::string> words_of(const std::string& text) {
@@ -68,7 +71,8 @@ class GuestRunner : public Runner {
 
     std::string setup() const override {
         const GuestPlan& guest = plan_.guest;
-        constexpr std::array manners{"KVM", "emulated, no KVM", "emulated, no KVM, timed by its instructions"};
+        constexpr std::array manners{"KVM", "emulated, no KVM",
+                                     "emulated, no KVM, timed by its instructions"};
         std::string text = fmt::format(
             "Each run boots a QEMU guest ({}, {}, {}) with {}{} on {}.",
             manners.at(static_cast<std::size_t>(accelerator_)), counted(cpus(), "CPU"),
@@ -93,10 +97,13 @@ class GuestRunner : public Runner {
         const DiskKind disk = guest.disk_kind();
         // The sysctls come first, since the flusher reads its period when the file system is mounted.
         const std::string script = sysctl_script(plan_, order.slot.side, "/run/busybox sysctl") +
-            guest_setup_script(guest, data_directory) + run_script(plan_, order.slot, order.seed, places);
+                                   guest_setup_script(guest, data_directory) +
+                                   run_script(plan_, order.slot, order.seed, places);
         std::error_code error;
         return {.command = {"/bin/sh", "-c", script},
-                .directory = plan_.runs_commands() || !plan_.setup.empty() ? std::filesystem::current_path(error) : "/",
+                .directory = plan_.runs_commands() || !plan_.setup.empty()
+                                 ? std::filesystem::current_path(error)
+                                 : "/",
                 .out_directory = order.results,
                 .disks = {{.bytes = guest.disk_bytes,
                            .file_system = guest.file_system,
@@ -104,8 +111,9 @@ class GuestRunner : public Runner {
                            .model = disk.model,
                            .mkfs_options = words_of(guest.mkfs_options)}},
                 // An NVMe queue has one entry that stays empty.
-                .kernel_options = fmt::format("virtio_blk.queue_depth={} nvme.io_queue_depth={} {} {}", disk.queue_depth,
-                                              disk.queue_depth + 1, guest.kernel_args, plan_.sides[order.slot.side].kernel_args),
+                .kernel_options = fmt::format("virtio_blk.queue_depth={} nvme.io_queue_depth={} {} {}",
+                                              disk.queue_depth, disk.queue_depth + 1, guest.kernel_args,
+                                              plan_.sides[order.slot.side].kernel_args),
                 .memory_bytes = guest.memory_bytes,
                 .cpus = cpus(),
                 .accelerator = accelerator_,

@@ -20,7 +20,7 @@ struct SidePlan {
     std::string command;  // for /bin/sh, in place of the driver
     std::string kernel;   // empty for a real machine
     std::string kernel_args;
-    std::string boot;                  // for /bin/sh here: it restarts the other machine with this side's kernel
+    std::string boot;  // for /bin/sh here: it restarts the other machine with this side's kernel
     std::vector<std::string> sysctls;  // NAME=VALUE, set after those of both sides
 };
 
@@ -85,7 +85,7 @@ struct Plan {
     bool traced = true;
     bool has_bystander = false;
     bool is_bound_by_cpu = false;
-    bool is_step = false;  // of a sweep
+    bool is_step = false;            // of a sweep
     bool fit_sets_duration = false;  // so that `duration` is only the least
 
     bool in_guests() const { return !sides[0].kernel.empty(); }

@@ -22,7 +22,8 @@ constexpr Micros time_to_prepare_there = 1800 * second;
 constexpr std::string_view mark = "\nwbtrace-remote ";
 
 // A kernel that was built again has the same release, but another build id in its notes.
-constexpr const char* probe_script = R"sh(printf '\nwbtrace-remote %s\n' "$(cat /proc/sys/kernel/random/boot_id)"
+constexpr const char* probe_script =
+    R"sh(printf '\nwbtrace-remote %s\n' "$(cat /proc/sys/kernel/random/boot_id)"
 echo "$(uname -rv), notes $(cksum </sys/kernel/notes | cut -d' ' -f1), booted with $(cat /proc/cmdline)"
 )sh";
 
@@ -49,9 +50,10 @@ class RemoteRunner : public Runner {
         if (!ended.status) return RunEnd{.trouble = "the other machine hung, or needed more than --timeout"};
         WBT_TRY(status, take_files(ended.output, stem));
         if (status) return RunEnd{*status};
-        return RunEnd{.trouble = fmt::format(
-                          "the other machine went away before it had sent the results (--remote exited with status {})",
-                          *ended.status)};
+        return RunEnd{
+            .trouble = fmt::format(
+                "the other machine went away before it had sent the results (--remote exited with status {})",
+                *ended.status)};
     }
 
     std::string setup() const override {
@@ -62,21 +64,27 @@ class RemoteRunner : public Runner {
     Result<Sighting> probe(const RunOrder& order) const {
         WBT_TRY(ended, execute(probe_script, time_to_answer, order));
         const std::size_t at = ended.output.find(mark);
-        const auto lines = split(std::string_view(ended.output).substr(std::min(at, ended.output.size())), '\n');
-        if (ended.status == 0 && lines.size() >= 2) return Sighting{std::string(lines[0]), std::string(lines[1])};
+        const auto lines =
+            split(std::string_view(ended.output).substr(std::min(at, ended.output.size())), '\n');
+        if (ended.status == 0 && lines.size() >= 2)
+            return Sighting{std::string(lines[0]), std::string(lines[1])};
         const auto complaints = split(ended.errors, '\n');
-        return fail("the other machine does not answer" + (complaints.empty() ? "" : ": " + std::string(complaints.back())),
-                    fmt::format("check that this prints its kernel, and asks for no password: echo uname -r | {} sh",
-                                plan_.remote.shell));
+        return fail(
+            "the other machine does not answer" +
+                (complaints.empty() ? "" : ": " + std::string(complaints.back())),
+            fmt::format("check that this prints its kernel, and asks for no password: echo uname -r | {} sh",
+                        plan_.remote.shell));
     }
 
   private:
     Result<Ended> execute(const std::string& script, Micros limit, const RunOrder& order) const {
         const Micros deadline = trace_now() + limit;
-        return run_to_end({.argv = {"/bin/sh", "-c", "exec " + plan_.remote.shell + " sh"}, .dies_with_us = true}, script, [&] {
-            if (order.on_tick) order.on_tick();
-            return trace_now() >= deadline || stop_signal() != 0;
-        });
+        return run_to_end(
+            {.argv = {"/bin/sh", "-c", "exec " + plan_.remote.shell + " sh"}, .dies_with_us = true}, script,
+            [&] {
+                if (order.on_tick) order.on_tick();
+                return trace_now() >= deadline || stop_signal() != 0;
+            });
     }
 
     Result<Sighting> reboot(const RunOrder& order, const UniqueFd& log) const {
@@ -110,7 +118,8 @@ class RemoteRunner : public Runner {
         // In memory, so that writing the trace loads no disk.
         const RunPlaces places{plan_.remote.program, plan_.path + "/" + name, "/dev/shm/" + name};
         std::string endings;
-        for (const char* ending : {output_ending, trace_ending, trial_ending}) endings += std::string(" ") + ending;
+        for (const char* ending : {output_ending, trace_ending, trial_ending})
+            endings += std::string(" ") + ending;
         return fmt::format(
             R"sh({{
 trap '' HUP PIPE
@@ -130,7 +139,8 @@ printf '\nwbtrace-remote status %s\n' ${{status:-1}}
 }} </dev/null
 )sh",
             fmt::arg("data", shell_quoted(places.data)), fmt::arg("results", shell_quoted(places.results)),
-            fmt::arg("user", shell_quoted(plan_.user)), fmt::arg("endings", endings), fmt::arg("slot", order.slot.name()),
+            fmt::arg("user", shell_quoted(plan_.user)), fmt::arg("endings", endings),
+            fmt::arg("slot", order.slot.name()),
             fmt::arg("run", shell_quoted(sysctl_script(plan_, order.slot.side, "sysctl") +
                                          run_script(plan_, order.slot, order.seed, places))));
     }

@@ -22,12 +22,15 @@ Result<compare::Run> with_output(const Plan& plan, compare::Run run, const std::
     if (printed && printed->size() > 1) return fail("the command printed the results of several runs");
     if (!printed && !plan.job.empty()) return fail("fio printed no results: " + printed.error().message);
     if (!printed && !plan.traced) {
-        return fail("without a trace, the command must print pgbench's output, fio's, sysbench's, metric lines or "
-                    "wbtrace's JSON: " + printed.error().message);
+        return fail(
+            "without a trace, the command must print pgbench's output, fio's, sysbench's, metric lines or "
+            "wbtrace's JSON: " +
+            printed.error().message);
     }
     const bool has_load = printed && printed->front().has_load();
     if (std::error_code error; !printed && fs::file_size(file, error) > 0) {
-        run.warnings.emplace_back("no result was recognised in the command's output, so its elapsed time counts");
+        run.warnings.emplace_back(
+            "no result was recognised in the command's output, so its elapsed time counts");
     }
     if (!has_load && plan.traced) run.figures["elapsed"] = run.duration_s;
     return printed ? compare::joined(std::move(run), std::move(printed->front())) : run;
@@ -47,8 +50,8 @@ void warn_of_absent_code(const Plan& plan, compare::Run& run) {
         if (name.starts_with("CONFIG_") && value == "n") absent.push_back(name);
     }
     if (plan.boots() && !absent.empty()) {
-        run.warnings.push_back(
-            fmt::format("the kernel lacks {}, so a patch to that code does nothing in it", fmt::join(absent, ", ")));
+        run.warnings.push_back(fmt::format("the kernel lacks {}, so a patch to that code does nothing in it",
+                                           fmt::join(absent, ", ")));
     }
 }
 
@@ -66,7 +69,8 @@ Result<compare::Run> read_run(const Plan& plan, const fs::path& directory, Slot 
         WBT_TRY(trials, compare::read_runs(stem + trial_ending));
         run = compare::joined(std::move(run), std::move(trials.front()));
     }
-    if (plan.is_remote()) run.facts["kernel build"] = valid_utf8(read_kernel_file(stem + kernel_ending).value_or(""));
+    if (plan.is_remote())
+        run.facts["kernel build"] = valid_utf8(read_kernel_file(stem + kernel_ending).value_or(""));
     add_facts_of_side(plan, slot.side, run);
     warn_of_absent_code(plan, run);
     return plan.runs_commands() ? with_output(plan, std::move(run), stem + output_ending) : run;

@@ -12,7 +12,8 @@ namespace wbt::experiment {
 
 Result<compare::Run> read_run(const Plan& plan, const std::filesystem::path& directory, Slot slot);
 
-// The time that a run took, boot included, is the last line of its log. So a resumed experiment knows what is left.
+// The time that a run took, boot included, is the last line of its log. So a resumed experiment knows what is
+// left.
 Result<void> note_time_taken(const std::filesystem::path& log, Micros time);
 Micros time_taken(const std::filesystem::path& log);
 

@@ -15,7 +15,8 @@ using Words = std::vector<std::string>;
 
 void add_load_options(const Plan& plan, Slot slot, Words& words) {
     words.insert(words.end(), {"--warm-up", fmt::format("{}us", plan.warm_up)});
-    if (!plan.fit_sets_duration) words.insert(words.end(), {"--duration", fmt::format("{}us", plan.duration)});
+    if (!plan.fit_sets_duration)
+        words.insert(words.end(), {"--duration", fmt::format("{}us", plan.duration)});
     words.insert(words.end(), plan.driver_options.begin(), plan.driver_options.end());
     for (const std::string_view word : split(plan.sides[slot.side].options, ' ')) words.emplace_back(word);
 }
@@ -25,7 +26,8 @@ std::string driver_script(const Plan& plan, Slot slot, std::uint32_t seed, const
     Words words{places.program, "run", "--seed", std::to_string(seed + slot.round)};
     if (!plan.fit.empty()) words.insert(words.end(), {"--like", "/proc/self/fd/0"});
     add_load_options(plan, slot, words);
-    words.insert(words.end(), {"--path", places.data, "-o", places.results + "/" + slot.name() + trace_ending});
+    words.insert(words.end(),
+                 {"--path", places.data, "-o", places.results + "/" + slot.name() + trace_ending});
     if (!plan.traced) words.emplace_back("--no-trace");
     return "exec " + vm::shell_line(words) + (plan.fit.empty() ? "\n" : " <<'FIT'\n" + plan.fit + "FIT\n");
 }
@@ -46,7 +48,8 @@ std::string trial_line(const Plan& plan, Slot slot, const RunPlaces& places) {
     if (!plan.runs_commands()) return vm::shell_line(words);
     // "timeout 0" sets no limit, but passes a signal on to everything that the command started.
     // Descriptor 3 keeps the command's output apart from the recorder's.
-    words.insert(words.end(), {"--", "timeout", "0", "/bin/sh", "-c", "exec >&3 3>&-; " + plan.sides[slot.side].command});
+    words.insert(words.end(),
+                 {"--", "timeout", "0", "/bin/sh", "-c", "exec >&3 3>&-; " + plan.sides[slot.side].command});
     return vm::shell_line(words) + " 3>" + shell_quoted(stem + output_ending);
 }
 
@@ -58,7 +61,8 @@ std::string fio_line(const char* options) {
 }  // namespace
 
 std::string run_script(const Plan& plan, Slot slot, std::uint32_t seed, const RunPlaces& places) {
-    Words exports{"export", "WBTRACE_DIR=" + places.data, std::string("WBTRACE_SIDE=") + side_names[slot.side]};
+    Words exports{"export", "WBTRACE_DIR=" + places.data,
+                  std::string("WBTRACE_SIDE=") + side_names[slot.side]};
     exports.insert(exports.end(), plan.environment.begin(), plan.environment.end());
     if (!plan.job.empty()) exports.push_back("WBTRACE_JOB=" + plan.job);
     const std::string start = vm::shell_line(exports) + "\n", trial = trial_line(plan, slot, places);
@@ -77,11 +81,14 @@ std::string sysctl_script(const Plan& plan, std::size_t side, const std::string&
 
 std::string guest_setup_script(const GuestPlan& guest, const std::string& data) {
     const DiskKind disk = guest.disk_kind();
-    // A real disk needs a few milliseconds for its largest request. On one as slow as an emulated CPU calls for,
-    // requests of the usual size would make a queue of seconds.
-    const std::uint64_t largest_kib = disk.model.bytes_per_s == 0 || guest.disk == "plain"
-        ? 1280 : std::clamp<std::uint64_t>(std::bit_floor(disk.model.bytes_per_s / kib / 128), 64, 1280);
-    // WBT takes its target from the kind of disk, and -1 makes it look again. A small kernel may lack these files.
+    // A real disk needs a few milliseconds for its largest request. On one as slow as an emulated CPU calls
+    // for, requests of the usual size would make a queue of seconds.
+    const std::uint64_t largest_kib =
+        disk.model.bytes_per_s == 0 || guest.disk == "plain"
+            ? 1280
+            : std::clamp<std::uint64_t>(std::bit_floor(disk.model.bytes_per_s / kib / 128), 64, 1280);
+    // WBT takes its target from the kind of disk, and -1 makes it look again. A small kernel may lack these
+    // files.
     return fmt::format(
         R"(disk={device}
 if [ $disk != vda ]; then
@@ -99,8 +106,10 @@ fi
 export WBTRACE_DISK=$disk
 /run/busybox mkdir {data} && mount -t {type} -o {options} /dev/$disk {data} || exit 1
 )",
-        fmt::arg("device", guest.disk == "nvme" ? "nvme0n1" : "vda"), fmt::arg("rotational", disk.is_rotational),
-        fmt::arg("scheduler", disk.has_scheduler ? "mq-deadline" : "none"), fmt::arg("data", shell_quoted(data)), fmt::arg("largest_kib", largest_kib),
+        fmt::arg("device", guest.disk == "nvme" ? "nvme0n1" : "vda"),
+        fmt::arg("rotational", disk.is_rotational),
+        fmt::arg("scheduler", disk.has_scheduler ? "mq-deadline" : "none"),
+        fmt::arg("data", shell_quoted(data)), fmt::arg("largest_kib", largest_kib),
         fmt::arg("type", shell_quoted(guest.file_system)),
         fmt::arg("options", shell_quoted(guest.mount_options.empty() ? "defaults" : guest.mount_options)));
 }

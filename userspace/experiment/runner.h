@@ -47,13 +47,14 @@ Result<std::unique_ptr<Runner>> remote_runner(const Plan& plan);
 
 // A run's files have its name and these endings.
 constexpr const char* trace_ending = ".wbt";
-constexpr const char* output_ending = ".out";  // a command's standard output
-constexpr const char* trial_ending = ".trial";  // the figures that a trace does not hold
+constexpr const char* output_ending = ".out";     // a command's standard output
+constexpr const char* trial_ending = ".trial";    // the figures that a trace does not hold
 constexpr const char* kernel_ending = ".kernel";  // which one the other machine was running
-constexpr const char* log_ending = ".log";     // all else that the run printed
+constexpr const char* log_ending = ".log";        // all else that the run printed
 constexpr const char* console_ending = ".console";
 // A run that has a log is whole, so that comes last.
-inline constexpr std::array all_endings{console_ending, output_ending, trace_ending, trial_ending, kernel_ending, log_ending};
+inline constexpr std::array all_endings{console_ending, output_ending, trace_ending,
+                                        trial_ending,   kernel_ending, log_ending};
 
 struct RunPlaces {
     std::string program;  // wbtrace
@@ -61,7 +62,8 @@ struct RunPlaces {
     std::string results;  // an empty directory
 };
 
-// The same everywhere. It writes the run's files to `results`, its log aside, and ends with the run's exit status.
+// The same everywhere. It writes the run's files to `results`, its log aside, and ends with the run's exit
+// status.
 std::string run_script(const Plan& plan, Slot slot, std::uint32_t seed, const RunPlaces& places);
 
 // What a machine that was booted for the run does first. `sysctl` is the command's first words.
@@ -70,7 +72,8 @@ std::string sysctl_script(const Plan& plan, std::size_t side, const std::string&
 // What a guest does next: sets up its disk, and mounts it on `data`.
 std::string guest_setup_script(const GuestPlan& guest, const std::string& data);
 
-// The commands of a plan that runs a fio job file: the one that is measured, and the one that lays out its files.
+// The commands of a plan that runs a fio job file: the one that is measured, and the one that lays out its
+// files.
 std::string fio_command();
 std::string fio_setup();
 

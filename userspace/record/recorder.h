@@ -63,8 +63,8 @@ class Recorder {
     // From any thread, once it has started: the hooks do not rest before then.
     virtual void stay_awake_until(Micros time) = 0;
 
-    // Notes the settings that steer writeback, if they have changed. Reading them can wait for a disk, so it is
-    // left to the caller's thread, which may call this as often as it likes.
+    // Notes the settings that steer writeback, if they have changed. Reading them can wait for a disk, so it
+    // is left to the caller's thread, which may call this as often as it likes.
     virtual void review_settings() = 0;
 
     // True once the recording cannot go on; stop() then says why.

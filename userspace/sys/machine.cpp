@@ -62,8 +62,12 @@ std::optional<DirtyMemory> read_dirty_memory() {
         if (at == std::string::npos) return 0;
         return std::strtoull(counters->c_str() + at + name.size() + 2, nullptr, 10) * getpagesize();
     };
-    return DirtyMemory{trace_now(), bytes("nr_dirty"), bytes("nr_writeback"),
-                       bytes("nr_dirty_background_threshold"), bytes("nr_dirty_threshold"), bytes("nr_file_pages")};
+    return DirtyMemory{trace_now(),
+                       bytes("nr_dirty"),
+                       bytes("nr_writeback"),
+                       bytes("nr_dirty_background_threshold"),
+                       bytes("nr_dirty_threshold"),
+                       bytes("nr_file_pages")};
 }
 
 CpuGauge::CpuGauge() {
@@ -90,7 +94,8 @@ std::optional<CpuUse> CpuGauge::read() const {
         use.all += time;
         use.busy += field == idle || field == iowait || field == steal ? 0 : time;
     }
-    for (const clockid_t clock : kswapd_clocks_) use.kswapd = use.kswapd.value_or(0) + read_clock_ns(clock) / 1000;
+    for (const clockid_t clock : kswapd_clocks_)
+        use.kswapd = use.kswapd.value_or(0) + read_clock_ns(clock) / 1000;
     return use;
 }
 

@@ -22,23 +22,27 @@ std::string bytes_of(const T& value) {
     return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-// With several requests open, QEMU's NBD client holds an answer back until later ones have come. Its VMDK driver
-// passes them on one at a time, in their order. So this goes before the image, and maps it in grains of 1 GiB.
+// With several requests open, QEMU's NBD client holds an answer back until later ones have come. Its VMDK
+// driver passes them on one at a time, in their order. So this goes before the image, and maps it in grains
+// of 1 GiB.
 std::string vmdk_preface(std::uint64_t image_bytes) {
-    constexpr std::uint64_t sector = 512, grain = gib / sector, directory_at = 32, table_at = 33, image_at = 2048;
+    constexpr std::uint64_t sector = 512, grain = gib / sector, directory_at = 32, table_at = 33,
+                            image_at = 2048;
     constexpr std::uint32_t version = 1, no_flags = 0, grains_in_table = 512;
     constexpr std::uint64_t descriptor_at = 1, descriptor_length = 20, no_second_directory = 0;
     std::string text = "KDMV" + bytes_of(htole32(version)) + bytes_of(no_flags);
     for (const std::uint64_t field : {image_bytes / sector, grain, descriptor_at, descriptor_length})
         text += bytes_of(htole64(field));
     text += bytes_of(htole32(grains_in_table));
-    for (const std::uint64_t field : {no_second_directory, directory_at, image_at}) text += bytes_of(htole64(field));
+    for (const std::uint64_t field : {no_second_directory, directory_at, image_at})
+        text += bytes_of(htole64(field));
     text.resize(descriptor_at * sector);
     text += "CID=00000001\nparentCID=ffffffff\ncreateType=\"monolithicSparse\"\n";
     text.resize(directory_at * sector);
     text += bytes_of(htole32(table_at));
     text.resize(table_at * sector);
-    for (std::uint64_t at = 0; at < image_bytes / sector; at += grain) text += bytes_of(htole32(image_at + at));
+    for (std::uint64_t at = 0; at < image_bytes / sector; at += grain)
+        text += bytes_of(htole32(image_at + at));
     text.resize(image_at * sector);
     return text;
 }
@@ -86,10 +90,11 @@ class NbdSession {
 
     // What QEMU writes to the preface is of no use to anyone.
     bool transfer(bool is_read, std::uint64_t offset) {
-        if (offset < preface_.size()) return !is_read || preface_.copy(data_.data(), data_.size(), offset) == data_.size();
+        if (offset < preface_.size())
+            return !is_read || preface_.copy(data_.data(), data_.size(), offset) == data_.size();
         const auto at = static_cast<off_t>(offset - preface_.size());
-        return (is_read ? pread(image_, data_.data(), data_.size(), at) : pwrite(image_, data_.data(), data_.size(), at)) ==
-               std::ssize(data_);
+        return (is_read ? pread(image_, data_.data(), data_.size(), at)
+                        : pwrite(image_, data_.data(), data_.size(), at)) == std::ssize(data_);
     }
 
     bool answer_request() {
@@ -98,12 +103,14 @@ class NbdSession {
         const std::uint32_t command = be32toh(request.type) & 0xffff, length = be32toh(request.len);
         const std::uint64_t offset = be64toh(request.from);
         if (command == NBD_CMD_DISC || length > largest_request) return false;
-        const Micros due = command == NBD_CMD_FLUSH ? queue_.flush(trace_now()) : queue_.transfer(trace_now(), offset, length);
+        const Micros due = command == NBD_CMD_FLUSH ? queue_.flush(trace_now())
+                                                    : queue_.transfer(trace_now(), offset, length);
         data_.resize(length);
         if (command == NBD_CMD_WRITE && !receive(data_.data(), length)) return false;
         const bool is_done = command == NBD_CMD_FLUSH || transfer(command == NBD_CMD_READ, offset);
         // The request's handle follows its first 8 bytes.
-        std::string reply = bytes_of(htobe32(NBD_REPLY_MAGIC)) + bytes_of(htobe32(is_done ? 0 : EIO)) + bytes_of(request).substr(8, 8);
+        std::string reply = bytes_of(htobe32(NBD_REPLY_MAGIC)) + bytes_of(htobe32(is_done ? 0 : EIO)) +
+                            bytes_of(request).substr(8, 8);
         if (command == NBD_CMD_READ && is_done) reply += data_;
         // Only the end of the connection cuts the wait short.
         for (pollfd end{socket_, POLLRDHUP, 0}; end.revents == 0 && trace_now() < due;) {
@@ -139,7 +146,8 @@ Micros DiskQueue::transfer(Micros now, std::uint64_t offset, std::uint64_t bytes
                            std::max(time_for(bytes, model_.bytes_per_s), time_for(1, model_.requests_per_s)));
 }
 
-Result<std::unique_ptr<DiskServer>> DiskServer::start(const DiskModel& model, const std::filesystem::path& image) {
+Result<std::unique_ptr<DiskServer>> DiskServer::start(const DiskModel& model,
+                                                      const std::filesystem::path& image) {
     std::unique_ptr<DiskServer> server(new DiskServer());
     server->image_ = UniqueFd(open(image.c_str(), O_RDWR | O_CLOEXEC));
     std::array<int, 2> ends{};
@@ -149,8 +157,10 @@ Result<std::unique_ptr<DiskServer>> DiskServer::start(const DiskModel& model, co
     server->client_ = UniqueFd(ends[1]);
     fcntl(ends[1], F_SETFD, 0);
     const std::uint64_t bytes = lseek(server->image_.get(), 0, SEEK_END);
-    if (bytes > largest_modelled_disk) return fail("a guest's disk can have at most " + format_bytes(largest_modelled_disk));
-    server->thread_ = std::thread(&NbdSession::serve, NbdSession(ends[0], server->image_.get(), bytes, model));
+    if (bytes > largest_modelled_disk)
+        return fail("a guest's disk can have at most " + format_bytes(largest_modelled_disk));
+    server->thread_ =
+        std::thread(&NbdSession::serve, NbdSession(ends[0], server->image_.get(), bytes, model));
     return server;
 }
 

@@ -1,5 +1,5 @@
-// A disk with one queue for reads, writes and flushes, served to QEMU by the NBD protocol. QEMU's own throttle lets
-// reads pass writes, makes flushes free, and serves in bursts that look like a disk that stops.
+// A disk with one queue for reads, writes and flushes, served to QEMU by the NBD protocol. QEMU's own
+// throttle lets reads pass writes, makes flushes free, and serves in bursts that look like a disk that stops.
 #pragma once
 
 #include <filesystem>
@@ -14,7 +14,7 @@ namespace wbt::vm {
 
 struct DiskModel {
     std::uint64_t bytes_per_s = 0, requests_per_s = 0;  // 0 is no limit
-    Micros seek = 0;     // for a request that does not begin where the last one ended
+    Micros seek = 0;  // for a request that does not begin where the last one ended
     Micros flush = 0;
     Micros latency = 0;  // of every read and write
 
@@ -39,7 +39,8 @@ class DiskQueue {
 
 class DiskServer {
   public:
-    static Result<std::unique_ptr<DiskServer>> start(const DiskModel& model, const std::filesystem::path& image);
+    static Result<std::unique_ptr<DiskServer>> start(const DiskModel& model,
+                                                     const std::filesystem::path& image);
     ~DiskServer();
 
     // A connected socket for QEMU to inherit, on which it finds the image as a VMDK.

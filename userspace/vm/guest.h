@@ -81,6 +81,7 @@ std::string job_script(const BootFiles& boot, const GuestJob& job);
 
 // `servers` has an entry for each disk, which is null for one without a model.
 using DiskServers = std::vector<std::unique_ptr<DiskServer>>;
-std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job, const BootPlaces& places, const DiskServers& servers);
+std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job, const BootPlaces& places,
+                                        const DiskServers& servers);
 
 }  // namespace wbt::vm

@@ -19,7 +19,9 @@ std::string escaped(const std::string& path) {
 std::string accelerator_option(const GuestJob& job) {
     if (job.accelerator == Accelerator::kvm) return "kvm";
     // Emulated CPUs that compete for a host core spin on each other's locks.
-    return job.accelerator == Accelerator::emulation && std::thread::hardware_concurrency() > job.cpus ? "tcg,thread=multi" : "tcg,thread=single";
+    return job.accelerator == Accelerator::emulation && std::thread::hardware_concurrency() > job.cpus
+               ? "tcg,thread=multi"
+               : "tcg,thread=single";
 }
 
 std::string kernel_options(const GuestJob& job) {
@@ -53,7 +55,8 @@ Result<void> create_disk(const GuestDisk& disk, const std::filesystem::path& ima
     const std::string eager = "lazy_itable_init=0,lazy_journal_init=0";
     if (ext4) argv.insert(argv.end(), {"-b", "4096", "-E", eager});
     // Only the last -E counts.
-    for (const std::string& word : disk.mkfs_options) argv.push_back(ext4 && argv.back() == "-E" ? eager + "," + word : word);
+    for (const std::string& word : disk.mkfs_options)
+        argv.push_back(ext4 && argv.back() == "-E" ? eager + "," + word : word);
     argv.push_back(image);
     WBT_CHECK(output_of(argv));
     return {};
@@ -80,8 +83,8 @@ std::string job_script(const BootFiles& boot, const GuestJob& job) {
                         shell_quoted(job.directory), shell_line(job.command));
 }
 
-std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job,
-                                        const BootPlaces& places, const DiskServers& servers) {
+std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& job, const BootPlaces& places,
+                                        const DiskServers& servers) {
     std::vector<std::string> words{"-nodefaults", "-no-user-config", "-no-reboot"};
     const auto add = [&](const char* option, const std::string& value) {
         words.insert(words.end(), {option, value});
@@ -96,7 +99,8 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     add("-accel", accelerator_option(job));
     // Without rdrand the guest waits seconds for its random pool.
     add("-cpu", job.accelerator == Accelerator::kvm ? "host" : "qemu64,+rdrand");
-    // 4 ns each is about what counting them takes, so the disk, which keeps the host's time, stays near its speed.
+    // 4 ns each is about what counting them takes, so the disk, which keeps the host's time, stays near its
+    // speed.
     if (job.accelerator == Accelerator::counted_instructions) add("-icount", "shift=2,sleep=on");
     add("-smp", std::to_string(job.cpus));
     add("-m", std::to_string(job.memory_bytes / mib));
@@ -111,8 +115,10 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     for (std::size_t i = 0; i < job.disks.size(); ++i) {
         const std::string id = fmt::format("disk{}", i);
         if (servers[i]) {
-            add("-drive", fmt::format("id={},if=none,format=vmdk,file.driver=nbd,file.server.type=fd,file.server.str={},cache={}", id,
-                                      servers[i]->client_fd(), job.disks[i].model->flush > 0 ? "writeback" : "unsafe"));
+            add("-drive", fmt::format("id={},if=none,format=vmdk,file.driver=nbd,file.server.type=fd,file."
+                                      "server.str={},cache={}",
+                                      id, servers[i]->client_fd(),
+                                      job.disks[i].model->flush > 0 ? "writeback" : "unsafe"));
             add("-device", job.disks[i].nvme ? fmt::format("nvme,serial={0},drive={0},max_ioqpairs=1", id)
                                              : "virtio-blk-pci,num-queues=1,request-merging=off,drive=" + id);
             continue;

@@ -25,7 +25,8 @@ Result<UniqueFd> open_file(const std::string& path, int flags) {
     return file;
 }
 
-Result<Operation> small_files(const Job& job, const std::string& path, const std::shared_ptr<Payload>& payload) {
+Result<Operation> small_files(const Job& job, const std::string& path,
+                              const std::shared_ptr<Payload>& payload) {
     constexpr std::uint64_t files_per_directory = 1000;
     if (mkdir(path.c_str(), 0700) != 0) return fail_errno(errno, "cannot create " + path);
     return Operation([=](std::uint64_t nth) -> Result<void> {
@@ -39,9 +40,11 @@ Result<Operation> small_files(const Job& job, const std::string& path, const std
     });
 }
 
-Result<Operation> mapped_writes(const Job& job, const std::string& path, const std::shared_ptr<Payload>& payload) {
+Result<Operation> mapped_writes(const Job& job, const std::string& path,
+                                const std::shared_ptr<Payload>& payload) {
     WBT_TRY(file, open_file(path, new_file));
-    if (ftruncate(file.get(), static_cast<off_t>(job.file_bytes)) != 0) return fail_errno(errno, "cannot extend " + path);
+    if (ftruncate(file.get(), static_cast<off_t>(job.file_bytes)) != 0)
+        return fail_errno(errno, "cannot extend " + path);
     // The mapping ends with the job's process.
     void* const mapping = mmap(nullptr, job.file_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
     if (mapping == MAP_FAILED) return fail_errno(errno, "cannot map " + path);

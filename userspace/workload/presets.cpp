@@ -13,7 +13,8 @@ std::vector<Preset> presets() {
             {"small-files", {{"creator", Work::small_files}, bystander()}},
             {"reader", {{"reader", Work::direct_reads, 4 * kib, 16 * mib}, {"writer"}}},
             {"cgroups",
-             {{.name = "free", .cgroup_rate = 0}, {.name = "limited", .cgroup_rate = 8 * mib}, bystander()}, "*.latency_p99"},
+             {{.name = "free", .cgroup_rate = 0}, {.name = "limited", .cgroup_rate = 8 * mib}, bystander()},
+             "*.latency_p99"},
             {"mmap", {{"writer", Work::mapped}, bystander()}},
             {"dontcache", {{"writer", Work::dontcache}, bystander()}}};
 }

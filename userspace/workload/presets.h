@@ -1,4 +1,4 @@
-// The loads that patch series measure. docs/kernel-patch.md describes each.
+// The loads that patch series measure. docs/ab.md describes each.
 #pragma once
 
 #include <cstdint>
@@ -16,10 +16,11 @@ enum class Work { stream, dontcache, mapped, small_files, direct_reads, commits 
 struct Job {
     std::string name;
     Work work = Work::stream;
-    std::uint64_t block_bytes = 64 * kib;      // of one operation
-    std::uint64_t file_bytes = 0;              // after this much it starts over; 0 is a share of the room
-    Micros pause = 0;                          // after each operation
-    std::optional<std::uint64_t> cgroup_rate;  // what a cgroup of its own may write in a second; 0 is no limit
+    std::uint64_t block_bytes = 64 * kib;  // of one operation
+    std::uint64_t file_bytes = 0;          // after this much it starts over; 0 is a share of the room
+    Micros pause = 0;                      // after each operation
+    std::optional<std::uint64_t>
+        cgroup_rate;  // what a cgroup of its own may write in a second; 0 is no limit
 
     bool writes_in_bulk() const { return work < Work::direct_reads; }
 };

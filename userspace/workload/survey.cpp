@@ -22,7 +22,8 @@ namespace fs = std::filesystem;
 std::uint64_t stretches_of(const fs::path& path) {
     constexpr std::uint32_t at_once = 256;
     const UniqueFd file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    std::vector<std::uint64_t> buffer((sizeof(fiemap) + at_once * sizeof(fiemap_extent)) / sizeof(std::uint64_t));
+    std::vector<std::uint64_t> buffer((sizeof(fiemap) + at_once * sizeof(fiemap_extent)) /
+                                      sizeof(std::uint64_t));
     auto* const map = reinterpret_cast<fiemap*>(buffer.data());
     map->fm_extent_count = at_once;
     map->fm_length = FIEMAP_MAX_OFFSET;
@@ -32,7 +33,8 @@ std::uint64_t stretches_of(const fs::path& path) {
             const fiemap_extent& extent = map->fm_extents[at];
             map->fm_start = extent.fe_logical + extent.fe_length;
             if ((extent.fe_flags & FIEMAP_EXTENT_UNKNOWN) != 0) continue;
-            stretches += std::exchange(physical_end, extent.fe_physical + extent.fe_length) != extent.fe_physical;
+            stretches +=
+                std::exchange(physical_end, extent.fe_physical + extent.fe_length) != extent.fe_physical;
         }
         if (map->fm_mapped_extents < at_once) break;
     }
@@ -45,10 +47,12 @@ std::optional<double> extents_per_file(const std::string& directory) {
     constexpr double most_files = 2000;
     double files = 0, stretches = 0;
     std::error_code error;
-    for (fs::recursive_directory_iterator at(directory, error), end; at != end && files < most_files; at.increment(error)) {
+    for (fs::recursive_directory_iterator at(directory, error), end; at != end && files < most_files;
+         at.increment(error)) {
         // The small files of the jobs that stand by would only water the figure down.
         const std::string name = at->path().filename();
-        if (!fs::is_regular_file(at->symlink_status(error)) || name.starts_with("wbt-bystander") || name.starts_with("wbt-reader"))
+        if (!fs::is_regular_file(at->symlink_status(error)) || name.starts_with("wbt-bystander") ||
+            name.starts_with("wbt-reader"))
             continue;
         const std::uint64_t count = stretches_of(at->path());
         files += count > 0;

@@ -31,7 +31,8 @@ JobResult result_of(const std::vector<const Tally*>& copies, std::uint64_t block
     double operations = 0;
     std::vector<double> rates(std::min<std::size_t>(length / second, Tally::most_seconds));
     for (const Tally* tally : copies) {
-        Histogram own{.sum_ms = tally->sum_ms, .sum_squares_ms = tally->sum_squares_ms, .max_ms = tally->max_ms};
+        Histogram own{
+            .sum_ms = tally->sum_ms, .sum_squares_ms = tally->sum_squares_ms, .max_ms = tally->max_ms};
         for (std::uint32_t bucket = 0; bucket < Histogram::bucket_limit; ++bucket) {
             if (tally->counts[bucket] > 0) own.buckets.push_back({bucket, tally->counts[bucket]});
             own.count += tally->counts[bucket];

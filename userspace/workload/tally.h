@@ -12,8 +12,8 @@ namespace wbt::workload {
 struct Tally {
     static constexpr std::size_t most_seconds = 86400;
 
-    // Times count from the start of the measurement, which is `length` long. An operation across one of its ends
-    // counts for its part within, and with all of its latency: a job that is starved has no other.
+    // Times count from the start of the measurement, which is `length` long. An operation across one of its
+    // ends counts for its part within, and with all of its latency: a job that is starved has no other.
     void add(std::int64_t from_ns, std::int64_t to_ns, std::int64_t length_ns);
 
     double operations, sum_ms, sum_squares_ms, max_ms;

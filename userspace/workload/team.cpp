@@ -28,7 +28,8 @@ constexpr const char* cgroup_root = "/sys/fs/cgroup";
 // Zeroed, and paid for only where it is touched.
 template <class T>
 T* shared_memory(std::size_t count) {
-    void* memory = mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void* memory =
+        mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     return memory == MAP_FAILED ? nullptr : static_cast<T*>(memory);
 }
 
@@ -36,11 +37,14 @@ Result<void> set_in_cgroup(const std::string& file, const std::string& value) {
     return write_all(UniqueFd(open(file.c_str(), O_WRONLY | O_CLOEXEC)).get(), value, file);
 }
 
-Result<void> limit_writes(const std::string& cgroup, const std::filesystem::path& file, std::uint64_t bytes_per_s) {
+Result<void> limit_writes(const std::string& cgroup, const std::filesystem::path& file,
+                          std::uint64_t bytes_per_s) {
     WBT_TRY(storage, describe_storage({file.parent_path()}));
     for (const Disk& disk : storage.disks) {
         const std::string number = read_kernel_file("/sys/block/" + disk.name + "/dev").value_or("");
-        if (const auto set = set_in_cgroup(cgroup + "/io.max", fmt::format("{} wbps={}", number, bytes_per_s)); !set)
+        if (const auto set =
+                set_in_cgroup(cgroup + "/io.max", fmt::format("{} wbps={}", number, bytes_per_s));
+            !set)
             return fail("cannot set io.max for " + disk.name + ", which takes CONFIG_BLK_DEV_THROTTLING");
     }
     return {};
@@ -78,10 +82,12 @@ Team::~Team() {
     if (desks_ != nullptr) munmap(desks_, (jobs_.size() + 1) * sizeof(Desk));
 }
 
-// Empty when it has none. Turning the controllers on would change the whole machine, so that is left to the user.
+// Empty when it has none. Turning the controllers on would change the whole machine, so that is left to the
+// user.
 std::string Team::cgroup_for(const Job& job) {
     if (!job.cgroup_rate || cgroups_.contains(job.name)) return job.cgroup_rate ? cgroups_[job.name] : "";
-    const std::string controllers = read_kernel_file(fmt::format("{}/cgroup.subtree_control", cgroup_root)).value_or("");
+    const std::string controllers =
+        read_kernel_file(fmt::format("{}/cgroup.subtree_control", cgroup_root)).value_or("");
     const std::string cgroup = fmt::format("{}/wbtrace-{}-{}", cgroup_root, getpid(), job.name);
     if (lists(controllers, "io") && lists(controllers, "memory") && mkdir(cgroup.c_str(), 0755) == 0)
         return cgroups_[job.name] = cgroup;
@@ -97,7 +103,8 @@ Result<void> Team::start(const std::string& directory) {
     if (signals_ == nullptr || desks_ == nullptr) return fail_errno(errno, "cannot start the jobs");
     if (std::ranges::count(jobs_, Work::dontcache, &Job::work) > 0 && !takes_dontcache(directory)) {
         warnings_.emplace_back(
-            "this kernel or file system has no RWF_DONTCACHE (Linux 6.14 and later), so plain writes were measured");
+            "this kernel or file system has no RWF_DONTCACHE (Linux 6.14 and later), so plain writes were "
+            "measured");
         for (Job& job : jobs_) job.work = job.work == Work::dontcache ? Work::stream : job.work;
     }
     for (std::size_t index = 0; index < jobs_.size(); ++index) {
@@ -105,13 +112,15 @@ Result<void> Team::start(const std::string& directory) {
         const pid_t child = fork();
         if (child < 0) return fail_errno(errno, "cannot start the jobs");
         if (child == 0) {
-            const Result<void> done = work(index, fmt::format("{}/wbt-{}.{}", directory, jobs_[index].name, index), cgroup);
+            const Result<void> done =
+                work(index, fmt::format("{}/wbt-{}.{}", directory, jobs_[index].name, index), cgroup);
             if (!done) done.error().message.copy(desks_[index].error.data(), desks_[index].error.size() - 1);
             _exit(done ? 0 : 1);
         }
         children_.push_back(child);
     }
-    while (!std::all_of(desks_, desks_ + jobs_.size(), [](const Desk& desk) { return desk.is_ready.load(); })) {
+    while (
+        !std::all_of(desks_, desks_ + jobs_.size(), [](const Desk& desk) { return desk.is_ready.load(); })) {
         WBT_CHECK(check());
         if (!sleep_until(trace_now() + nap)) return fail("interrupted");
     }
@@ -153,9 +162,9 @@ Result<void> Team::check() {
         if (children_[index] == 0 || waitpid(children_[index], &status, WNOHANG) <= 0) continue;
         children_[index] = 0;
         if (status == 0) continue;
-        return fail(WIFSIGNALED(status)
-                        ? fmt::format("the job {} was killed by signal {}", jobs_[index].name, WTERMSIG(status))
-                        : desks_[index].error.data());
+        return fail(WIFSIGNALED(status) ? fmt::format("the job {} was killed by signal {}", jobs_[index].name,
+                                                      WTERMSIG(status))
+                                        : desks_[index].error.data());
     }
     return {};
 }
@@ -175,8 +184,8 @@ Result<std::vector<JobResult>> Team::results() {
         const Job& job = jobs_[index];
         copies.push_back(&desks_[index].tally);
         if (index + 1 < jobs_.size() && jobs_[index + 1].name == job.name) continue;
-        JobResult& result = results.emplace_back(
-            result_of(std::exchange(copies, {}), job.block_bytes, (signals_->end_ns - signals_->start_ns) / 1000));
+        JobResult& result = results.emplace_back(result_of(std::exchange(copies, {}), job.block_bytes,
+                                                           (signals_->end_ns - signals_->start_ns) / 1000));
         result.job = job.name;
         result.direction = direction_of(job.work);
         // Its rate only mirrors its latency.

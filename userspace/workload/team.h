@@ -15,7 +15,8 @@ namespace wbt::workload {
 
 class Team {
   public:
-    // Forks, and returns when every job has its files in `directory`. The children die with the calling thread.
+    // Forks, and returns when every job has its files in `directory`. The children die with the calling
+    // thread.
     static Result<std::unique_ptr<Team>> prepare(std::vector<Job> jobs, const std::string& directory);
 
     // Ends the children and removes the cgroups. The files stay.

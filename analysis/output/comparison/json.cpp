@@ -34,12 +34,9 @@ Json side_json(const std::vector<Run>& runs) {
 }
 
 Json reason_json(const Reason& reason) {
-    return {{"cause", or_null(reason.cause)},
-            {"wait_kind", or_null(reason.wait_kind)},
-            {"call", or_null(reason.call)},
-            {"certain", reason.certain},
-            {"sentence", reason.sentence},
-            {"mechanism", reason.mechanism}};
+    return {{"cause", or_null(reason.cause)}, {"wait_kind", or_null(reason.wait_kind)},
+            {"call", or_null(reason.call)},   {"certain", reason.certain},
+            {"sentence", reason.sentence},    {"mechanism", reason.mechanism}};
 }
 
 Json document_of(const Comparison& comparison) {
@@ -47,17 +44,17 @@ Json document_of(const Comparison& comparison) {
         return Json{{"name", one.name}, {"before", one.before}, {"after", one.after}};
     });
     Json document{{"schema", json_schema},
-                      {"verdict", name_of(comparison.verdict)},
-                      {"summary", headline(comparison)},
-                      {"reason", comparison.reason ? reason_json(*comparison.reason) : Json()},
-                      {"runs_needed", or_null(comparison.runs_needed)},
-                      {"margin_percent", comparison.terms.margin_percent},
-                      {"setup", or_null(comparison.setup)},
-                      {"before", side_json(comparison.before)},
-                      {"after", side_json(comparison.after)},
-                      {"metrics", list_of(comparison.metrics, metric_json)},
-                      {"differences", differences},
-                      {"warnings", comparison.warnings}};
+                  {"verdict", name_of(comparison.verdict)},
+                  {"summary", headline(comparison)},
+                  {"reason", comparison.reason ? reason_json(*comparison.reason) : Json()},
+                  {"runs_needed", or_null(comparison.runs_needed)},
+                  {"margin_percent", comparison.terms.margin_percent},
+                  {"setup", or_null(comparison.setup)},
+                  {"before", side_json(comparison.before)},
+                  {"after", side_json(comparison.after)},
+                  {"metrics", list_of(comparison.metrics, metric_json)},
+                  {"differences", differences},
+                  {"warnings", comparison.warnings}};
     if (!comparison.step.empty()) document["step"] = comparison.step;
     if (!comparison.steps.empty()) document["steps"] = list_of(comparison.steps, document_of);
     return document;

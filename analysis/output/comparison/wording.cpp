@@ -62,12 +62,15 @@ std::string headline(const Comparison& comparison) {
     const bool has_p99 = std::ranges::count(comparison.metrics, "latency_p99", &Metric::name) > 0;
     std::vector<std::string> changes;
     std::vector<Metric> moved_first = comparison.metrics;
-    std::ranges::stable_partition(moved_first, [](const Metric& one) { return one.primary && one.judgement.moved(); });
+    std::ranges::stable_partition(moved_first,
+                                  [](const Metric& one) { return one.primary && one.judgement.moved(); });
     for (const Metric& metric : moved_first) {
         const Judgement& judgement = metric.judgement;
         const bool shown = metric.primary || (metric.name == "latency_mean" && !has_p99 && !metric.is_repeat);
         if (!shown || (primaries > most_in_headline && judgement.verdict != comparison.verdict)) continue;
-        const std::string subject = metric.group.empty() || metric.name.starts_with("own.") ? metric.label : metric.group + " " + metric.label;
+        const std::string subject = metric.group.empty() || metric.name.starts_with("own.")
+                                        ? metric.label
+                                        : metric.group + " " + metric.label;
         changes.push_back(subject + " " + change_text(judgement) +
                           (judgement.by_ratio ? "" : " " + metric.unit));
         if (judgement.verdict != comparison.verdict && metric.primary) {
@@ -88,7 +91,8 @@ std::vector<std::string> summary_paragraphs(const Comparison& comparison) {
     std::vector<std::string> paragraphs;
     if (comparison.reason) paragraphs.push_back(comparison.reason->sentence);
     for (const Comparison& step : comparison.steps)
-        paragraphs.push_back(fmt::format("{}: {}{}", step.step, headline(step), step.reason ? " " + step.reason->sentence : ""));
+        paragraphs.push_back(fmt::format("{}: {}{}", step.step, headline(step),
+                                         step.reason ? " " + step.reason->sentence : ""));
     const auto losses = std::ranges::count_if(comparison.metrics, [](const Metric& metric) {
         return metric.judgement.verdict == Verdict::worse && !metric.is_neutral && !metric.is_repeat;
     });
@@ -105,12 +109,13 @@ std::string method_note(const Comparison& comparison) {
     std::string note = "* Primary: these decide the verdict. Each run is one sample.";
     if (std::min(comparison.before.size(), comparison.after.size()) < 2) return note;
     const bool has_waiting = comparison.reason.has_value();
-    return note +
-           fmt::format(
-               " The claims of a change ({}Welch, Bonferroni) hold together with {:g}% confidence, and each of "
-               "equivalence by itself. Equivalent means within {:g}% of the value before{}.",
-               comparison.terms.paired ? "paired or " : "", 100 * (1 - false_verdict_rate), comparison.terms.margin_percent,
-               has_waiting ? "; for a part of the waiting, of all waiting before" : "");
+    return note + fmt::format(
+                      " The claims of a change ({}Welch, Bonferroni) hold together with {:g}% confidence, "
+                      "and each of "
+                      "equivalence by itself. Equivalent means within {:g}% of the value before{}.",
+                      comparison.terms.paired ? "paired or " : "", 100 * (1 - false_verdict_rate),
+                      comparison.terms.margin_percent,
+                      has_waiting ? "; for a part of the waiting, of all waiting before" : "");
 }
 
 std::string values_text(const std::vector<std::string>& values) {
@@ -142,7 +147,8 @@ std::vector<Row> rows_of(const Comparison& comparison) {
             rows.push_back({.label = metric->has_groups_unit ? group + ", " + metric->unit : group});
         const Judgement& judgement = metric->judgement;
         const bool has_unit = !metric->has_groups_unit && !metric->unit.empty();
-        rows.push_back({metric, metric->label + (has_unit ? ", " + metric->unit : "") + (metric->primary ? " *" : ""),
+        rows.push_back({metric,
+                        metric->label + (has_unit ? ", " + metric->unit : "") + (metric->primary ? " *" : ""),
                         figure_text(judgement.before), figure_text(judgement.after), change_text(judgement),
                         interval_text(judgement), verdict_text(*metric)});
     }

@@ -90,7 +90,8 @@ TEST(Comparison, AGainInThroughputDoesNotExcuseAWorseTail) {
 
 TEST(Comparison, TheMetricsShareTheChanceOfAFalseVerdict) {
     double alpha = 0;
-    for (const Metric& each : compared(side(1000, 2), side(100, 20, 9)).metrics)
+    // With one run a side nothing is equivalent, which has a risk of its own.
+    for (const Metric& each : compared({side(1000, 2)[0]}, {side(100, 20, 9)[0]}).metrics)
         alpha += each.judgement.alpha;
     EXPECT_NEAR(alpha, 0.04, 1e-12);
 }
@@ -112,6 +113,96 @@ TEST(Comparison, ListsWhatDiffersAndNotWhatIsUnknown) {
     EXPECT_THAT(differences[0].after, ElementsAre("6.12"));
     EXPECT_EQ(differences[1].name, "vm.new");
     EXPECT_THAT(differences[1].before, IsEmpty());
+}
+
+bool has(const Comparison& comparison, const std::string& name) {
+    return std::ranges::count(comparison.metrics, name, &Metric::name) > 0;
+}
+
+std::vector<Run> changed(std::vector<Run> runs, const std::function<void(Run&)>& change) {
+    std::ranges::for_each(runs, change);
+    return runs;
+}
+
+TEST(Comparison, AFewPagesOfMemoryAreNoDifference) {
+    const auto with_memory = [](const char* bytes) {
+        return changed(side(1000, 2), [&](compare::Run& run) { run.facts["machine.memory_bytes"] = bytes; });
+    };
+    EXPECT_THAT(compared(with_memory("1000000000"), with_memory("1000008192")).differences, IsEmpty());
+    EXPECT_EQ(compared(with_memory("1000000000"), with_memory("2000000000")).differences.size(), 1);
+}
+
+TEST(Comparison, OtherJobsWaitingIsCountedBySecondsAndNotByTheLoadsTransactions) {
+    const auto add_checkpointer = [](compare::Run& run) {
+        run.other_jobs = {
+            .total = 5000, .by_cause = {{"kernel_writeback", 5000}}, .by_sync_call = {{"fsync", 5000}}};
+        run.waiting->total += 5000;
+        run.waiting->by_cause["kernel_writeback"] = run.waiting->by_sync_call["fsync"] = 5000;
+    };
+    const Comparison result =
+        compared(changed(side(1000, 2), add_checkpointer), changed(side(100, 20), add_checkpointer));
+    EXPECT_NEAR(metric(result, "waiting").judgement.after, 1, 0.01);
+    EXPECT_FALSE(has(result, "cause.kernel_writeback"));
+    for (const char* name : {"others.waiting", "others.cause.kernel_writeback", "call.fsync"}) {
+        EXPECT_EQ(metric(result, name).judgement.after, 500);
+        EXPECT_EQ(metric(result, name).unit, "ms/s");
+        EXPECT_EQ(metric(result, name).judgement.verdict, Verdict::equivalent);
+    }
+    EXPECT_EQ(result.reason->cause, "");
+}
+
+TEST(Comparison, TimeOnACpuIsNoWaiting) {
+    RunWaiting waiting{
+        100, 80, {{"cpu", 60}, {"journal", 40}}, {{"running", 50}, {"run_queue", 10}, {"io", 40}}};
+    waiting.leave_out_cpu(55);
+    EXPECT_EQ(waiting, (RunWaiting{40, 25, {{"journal", 40}}, {{"io", 40}}}));
+}
+
+TEST(Comparison, AtAFixedRateThroughputCountsOnlyIfTheRateWasMissed) {
+    const auto paced = [](double tps) {
+        return changed(side(tps, 2), [](compare::Run& run) { run.add_setting("load.rate", "1000"); });
+    };
+    EXPECT_FALSE(metric(compared(paced(1000), paced(990)), "tps").primary);
+    EXPECT_EQ(compared(paced(1000), paced(700)).verdict, Verdict::worse);
+}
+
+std::vector<Run> with_pauses(double mean_ms) {
+    return changed(side(1000, 2), [&](compare::Run& run) {
+        const double noise = run.figures["tps"] / 1000;
+        run.activity = {{"pauses.mean", mean_ms * noise},
+                        {"pauses.per_s", 500 / mean_ms * noise},
+                        {"disk.write_size", 256 * noise},
+                        {"disk.flushes", 0}};
+    });
+}
+
+TEST(Comparison, NamesWhatTheKernelDidOtherwiseAndLeadsWithIt) {
+    const Comparison result = compared(with_pauses(10), with_pauses(100));
+    EXPECT_THAT(result.reason->mechanism, ElementsAre("pauses.mean", "pauses.per_s"));
+    EXPECT_THAT(result.reason->sentence,
+                HasSubstr("the mean pause in balance_dirty_pages rose from 10.0 to 100 ms"));
+    const std::string text = comparison_text(result);
+    EXPECT_THAT(text, HasSubstr("% rose\n"));
+    EXPECT_THAT(text, Not(HasSubstr("flushes")));
+    EXPECT_THAT(compared(with_pauses(10), with_pauses(10.1)).reason->mechanism, IsEmpty());
+}
+
+TEST(Comparison, TheUserChoosesThePrimaryMetrics) {
+    EXPECT_EQ(compared(with_pauses(10), with_pauses(100)).verdict, Verdict::equivalent);
+    const Comparison result = *compare_runs(with_pauses(10), with_pauses(100), {.primary = {"*.mean"}});
+    EXPECT_EQ(result.verdict, Verdict::worse);
+    EXPECT_FALSE(metric(result, "tps").primary);
+    EXPECT_THAT(compare_runs(with_pauses(10), with_pauses(100), {.primary = {"pause"}}).error().remedy,
+                HasSubstr("pauses.mean"));
+}
+
+TEST(Comparison, ASweepIsWorseIfOneStepIs) {
+    std::vector steps{compared(side(1000, 2), side(2000, 2)), compared(side(1000, 2), side(1000, 4))};
+    steps[0].step = "N=1", steps[1].step = "N=2";
+    const Comparison whole = join_steps(steps);
+    EXPECT_EQ(whole.verdict, Verdict::worse);
+    EXPECT_EQ(metric(whole, "N=1/tps").judgement.verdict, Verdict::better);
+    EXPECT_THAT(comparison_text(whole), HasSubstr("N=2: Worse: latency p99 +100%"));
 }
 
 TEST(Comparison, FailsWithNothingInCommon) {

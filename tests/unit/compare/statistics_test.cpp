@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "analysis/compare/comparison.h"
+#include "analysis/compare/sequential.h"
 #include "analysis/stats/welch.h"
 
 namespace wbt::compare {
@@ -90,6 +90,33 @@ TEST(Judge, ZerosAreComparedByDifference) {
     EXPECT_EQ(judged({{0, 0}, {0, 0}}).verdict, Verdict::equivalent);
 }
 
+TEST(Judge, PairsCancelWhatARoundsRunsShare) {
+    Samples samples{{100, 200, 150, 400}, {80, 161, 119, 322}, true};
+    EXPECT_EQ(judged(samples).verdict, Verdict::inconclusive);
+    samples.paired = true;
+    EXPECT_EQ(judged(samples).verdict, Verdict::worse);
+    // From SciPy: twice the p-value of ttest_rel on the logarithms.
+    EXPECT_NEAR(*judged(samples).p_value, 1.6625272171219818e-05, 1e-9);
+}
+
+TEST(Judge, EquivalenceHasARiskOfItsOwn) {
+    const Samples samples{{100, 102, 98, 101, 99}, {101, 99, 100, 102, 98}};
+    EXPECT_EQ(judge(samples, {0.0001}, 0.05).verdict, Verdict::inconclusive);
+    const Judgement result = judge(samples, {0.0001, 0.05}, 0.05);
+    EXPECT_EQ(result.verdict, Verdict::equivalent);
+    EXPECT_EQ(result.alpha, 0.05);
+    EXPECT_LT(result.interval->high, 5);
+}
+
+TEST(Sequential, TheLooksSpendTheRiskOnce) {
+    for (const unsigned last : {2, 6, 7, 24, 25, 1000}) {
+        double spent = risk_share_at(last, true);
+        for (unsigned rounds = 1; rounds < last; ++rounds)
+            spent += is_look(rounds) ? risk_share_at(rounds, false) : 0;
+        EXPECT_NEAR(spent, 1, 1e-12) << last;
+    }
+}
+
 using Random = std::mt19937_64;
 using Noise = std::function<double(Random&)>;  // a factor about 1
 
@@ -143,13 +170,64 @@ Comparison simulate(int runs, double slowdown, const Noise& noise, Random& rando
     return *compare_runs(before, simulated_side(runs, slowdown, noise, random), {});
 }
 
-TEST(Simulation, AtMostOneInTwentyComparisonsOfLikeWithLikeHasAnyFalseVerdict) {
-    const std::map<std::string, Noise> noises{
+std::map<std::string, Noise> hard_noises() {
+    return {
         {"student", [](Random& random) { return std::exp(0.1 * std::student_t_distribution(2.0)(random)); }},
         {"lognormal", [](Random& random) { return std::lognormal_distribution(0.0, 1.0)(random); }},
         {"pareto", [](Random& random) { return std::exp(std::exponential_distribution(1.5)(random)); }}};
-    Random random(2);
+}
+
+// As ab does it, with a limit of 20 rounds. Each round's runs share some of their noise.
+Comparison simulate_experiment(double slowdown, const Noise& noise, double margin_percent, Random& random) {
+    constexpr unsigned limit = 20;
+    std::vector<Run> before, after;
+    Verdict previous = Verdict::inconclusive;
+    for (unsigned rounds = 1;; ++rounds) {
+        const double shared = noise(random);
+        before.push_back(simulated_side(1, shared, noise, random)[0]);
+        after.push_back(simulated_side(1, shared * slowdown, noise, random)[0]);
+        if (rounds < limit && !is_look(rounds)) continue;
+        Comparison result = *compare_runs(before, after,
+                                          {.margin_percent = margin_percent,
+                                           .paired = true,
+                                           .risk_share = risk_share_at(rounds, rounds == limit)});
+        if (rounds == limit || is_settled(result, previous)) return result;
+        previous = result.verdict;
+    }
+}
+
+TEST(Simulation, StoppingAtAVerdictMakesAFalseOneNoLikelier) {
+    Random random(4);
+    std::map<std::string, Noise> noises = hard_noises();
+    noises["normal"] = normal_noise(0.05);
     for (const auto& [name, noise] : noises) {
+        int overall = 0, in_any_metric = 0;
+        for (int trial = 0; trial < 500; ++trial) {
+            const Comparison result = simulate_experiment(1, noise, 0.1, random);
+            overall += result.verdict == Verdict::better || result.verdict == Verdict::worse;
+            in_any_metric += std::ranges::any_of(result.metrics, &Judgement::moved, &Metric::judgement);
+        }
+        std::printf("%s noise, sequential: %d false verdicts, %d in any metric, of 500\n", name.c_str(),
+                    overall, in_any_metric);
+        EXPECT_LE(in_any_metric, 25) << name;
+    }
+}
+
+TEST(Simulation, AnExperimentPassesWhatIsTheSameAndNotWhatIsJustBeyondTheMargin) {
+    Random random(5);
+    int same = 0, beyond = 0;
+    for (int trial = 0; trial < 200; ++trial) {
+        same += simulate_experiment(1, normal_noise(0.1), 20, random).verdict == Verdict::equivalent;
+        beyond += simulate_experiment(1.21, normal_noise(0.1), 20, random).verdict == Verdict::equivalent;
+    }
+    std::printf("equivalent: %d of 200 with no change, %d with one of 21%%\n", same, beyond);
+    EXPECT_GE(same, 180);
+    EXPECT_LE(beyond, 10);
+}
+
+TEST(Simulation, AtMostOneInTwentyComparisonsOfLikeWithLikeHasAnyFalseVerdict) {
+    Random random(2);
+    for (const auto& [name, noise] : hard_noises()) {
         for (const int runs : {3, 8}) {
             int overall = 0, in_any_metric = 0;
             const auto is_false = [](Verdict verdict) {
