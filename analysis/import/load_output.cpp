@@ -112,7 +112,8 @@ bool LoadOutputReader::read(std::string_view line, const std::string& file) {
     saw_other_text_ = saw_other_text_ || !contains(line, "queue length:");
     auto summary = sysbench_.read(line);
     if (!summary) return add_fact(line, file);
-    if (runs_.empty() || runs_.back().closed || !runs_.back().facts.empty()) runs_.push_back({.file = file});
+    if (runs_.empty() || runs_.back().closed || runs_.back().facts.contains("tps"))
+        runs_.push_back({.file = file});
     runs_.back().sysbench_summary = std::move(summary);
     runs_.back().closed = true;
     return true;

@@ -64,7 +64,8 @@ void declare_guest(Command& command, AbOptions& options) {
     command.choice("--disk", disks, options.disk,
                    "Guests: the kind of disk (default: plain, or ssd for ab's presets and --job)");
     command.size("--disk-speed", options.disk_bytes_per_s,
-                 "Guests: what the disk moves in a second; 0 is no limit (default: 20MiB, or as traced)");
+                 "Guests: what the disk moves in a second; 0 is no limit (default: 20MiB, the preset's, or "
+                 "as traced)");
     command.integer("--disk-iops", options.disk_iops, 0, 10'000'000,
                     "Guests: its requests in a second (default: no limit)");
     command.duration("--flush-time", guest.flush_time,

@@ -117,8 +117,10 @@ void take_twin(const twin::Twin& twin, experiment::Plan& plan) {
 void take_guest(const AbOptions& options, experiment::Plan& plan) {
     experiment::GuestPlan& guest = plan.guest;
     if (plan.in_guests() && !(plan.workload + plan.job).empty()) guest.disk = "ssd";
-    // So that the dirty limit is reached in the warm-up, and the page cache fills in the run.
-    if (plan.in_guests() && !plan.workload.empty()) guest.memory_bytes = 512 * mib;
+    if (const auto preset = workload::preset_named(plan.workload); preset && plan.in_guests()) {
+        guest.memory_bytes = 512 * mib;  // so that the dirty limit is reached in the warm-up
+        guest.disk_bytes_per_s = preset->disk_bytes_per_s;
+    }
     if (!options.file_system.empty()) guest.file_system = options.file_system;
     if (!options.disk.empty()) guest.disk = options.disk;
     guest.disk_bytes = options.disk_bytes.value_or(guest.disk_bytes);

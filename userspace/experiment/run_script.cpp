@@ -86,7 +86,7 @@ std::string guest_setup_script(const GuestPlan& guest, const std::string& data) 
     const std::uint64_t largest_kib =
         disk.model.bytes_per_s == 0 || guest.disk == "plain"
             ? 1280
-            : std::clamp<std::uint64_t>(std::bit_floor(disk.model.bytes_per_s / kib / 128), 64, 1280);
+            : std::clamp<std::uint64_t>(std::bit_floor(disk.model.bytes_per_s / kib / 128), 128, 1280);
     // WBT takes its target from the kind of disk, and -1 makes it look again. A small kernel may lack these
     // files.
     return fmt::format(
