@@ -147,8 +147,12 @@ std::optional<Reason> find_reason(const Comparison& comparison) {
                         metric->unit == "1/s" ? "a second" : metric->unit));
     }
     if (clauses.empty()) return reason;
-    // What may be noise would only distract from what is not.
-    if (!reason.certain) reason = {.certain = true, .mechanism = reason.mechanism};
+    // What is likely to be noise would only distract from what is not.
+    const auto is_telling = [&](const Metric& metric) {
+        return (metric.name == "cause." + reason.cause || metric.name == "wait." + reason.wait_kind) &&
+               metric.judgement.p_value.value_or(1) < false_verdict_rate;
+    };
+    if (std::ranges::none_of(comparison.metrics, is_telling)) reason.sentence.clear();
     reason.sentence +=
         fmt::format("{}In the kernel, {}.", reason.sentence.empty() ? "" : " ", fmt::join(clauses, "; "));
     return reason;

@@ -36,7 +36,7 @@ bool is_settled(const Comparison& comparison, Verdict previous) {
     };
     if (comparison.verdict == Verdict::better && std::ranges::any_of(comparison.metrics, heads_for_worse))
         return false;
-    return !comparison.reason || comparison.reason->certain;
+    return !comparison.reason || comparison.reason->certain || !comparison.reason->mechanism.empty();
 }
 
 }  // namespace wbt::compare

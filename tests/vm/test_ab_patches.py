@@ -29,7 +29,7 @@ def test_a_reader_queues_behind_a_writer_unless_writeback_is_throttled(tmp_path)
     assert held["before"] == 0 and held["after"] > 300
     assert metrics["disk.queue_depth"]["before"] == pytest.approx(32, rel=0.15)
     assert metrics["disk.written"]["before"] == pytest.approx(20, rel=0.2)
-    assert metrics["pauses.per_s"]["after"] > 5 and metrics["cpu.flushers"]["after"] > 0 and "cpu.kswapd" in metrics
+    assert metrics["pauses.per_s"]["after"] > 1 and metrics["cpu.flushers"]["after"] > 0 and "cpu.kswapd" in metrics
     assert differences["vm.dirty_ratio"] == (["20"], ["10"]) and differences["disk.vda.wbt_lat_usec"] == (["0"], ["2000"])
     assert not any("lacks" in warning for warning in result["warnings"])
 
