@@ -1,13 +1,13 @@
 #include "analysis/compare/comparison.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <set>
 
 #include "analysis/base/text.h"
 #include "analysis/compare/metrics.h"
+#include "analysis/compare/primaries.h"
 
 namespace wbt::compare {
 namespace {
@@ -53,31 +53,6 @@ void add_warnings(const std::vector<Run>& runs, const char* side, std::vector<st
     }
 }
 
-bool matches(const Metric& metric, const std::string& pattern) {
-    return metric.name == pattern || fnmatch(pattern.c_str(), metric.name.c_str(), 0) == 0;
-}
-
-Result<void> choose_primary(std::vector<Metric>& metrics, const Terms& terms) {
-    for (Metric& metric : metrics) {
-        if (matches(metric, terms.guards)) metric.is_guard = true, metric.primary = false;
-        if (!terms.primary.empty()) metric.is_guard = metric.primary = false;
-    }
-    for (const std::string& pattern : terms.primary) {
-        bool found = false;
-        for (Metric& metric : metrics) {
-            if (!matches(metric, pattern)) continue;
-            found = metric.primary = true;
-            metric.is_repeat = metric.is_neutral = false;
-        }
-        if (found) continue;
-        std::vector<std::string> names;
-        for (const Metric& metric : metrics) names.push_back(metric.name);
-        return fail_usage(fmt::format("--primary: the two sides have no metric '{}' in common", pattern),
-                          fmt::format("one of {}", fmt::join(names, ", ")));
-    }
-    return {};
-}
-
 // With one block size, bandwidth and operations are one test, which must not have two verdicts.
 bool is_multiple_of(const Samples& one, const Samples& other) {
     const auto agree = [&](double value, double others) {
@@ -101,8 +76,7 @@ void judge_all(std::vector<Metric>& metrics, const Terms& terms) {
         metric.judgement =
             judge(metric.samples, {alpha * terms.risk_share, false_verdict_rate * terms.risk_share},
                   terms.margin_percent / 100);
-        metric.primary |= metric.is_guard && metric.judgement.moved() &&
-                          std::abs(metric.judgement.change_percent.value_or(100)) > terms.margin_percent;
+        metric.primary |= metric.is_guard && is_tripped(metric, terms.margin_percent);
     }
 }
 
@@ -132,6 +106,9 @@ void conclude(Comparison& comparison) {
         if (verdicts.contains(verdict)) comparison.verdict = verdict;
     }
     if (comparison.verdict == Verdict::inconclusive) comparison.runs_needed = runs_needed(comparison.metrics);
+    if (comparison.missing.empty() || comparison.verdict == Verdict::worse) return;
+    comparison.verdict = Verdict::inconclusive;
+    comparison.runs_needed.reset();
 }
 
 using FactValues = std::map<std::string, std::set<std::string>>;
@@ -198,9 +175,14 @@ Result<Comparison> compare_runs(std::vector<Run> before, std::vector<Run> after,
         return fail("the two sides have no throughput, p99 latency or waiting in common",
                     comparison.metrics.empty()
                         ? "give both sides the same kind of file: traces, pgbench output or syncbench's JSON"
-                        : "name a metric with --primary, such as " + comparison.metrics[0].name);
+                        : "name a metric with --primary, such as " + comparison.metrics[0].name +
+                              ":lower or :higher");
     }
     judge_all(comparison.metrics, comparison.terms);
+    if (terms.primary.empty()) comparison.missing = missing_results(comparison.before, comparison.after);
+    for (const std::string& name : comparison.missing)
+        comparison.warnings.push_back(name +
+                                      " is missing from some runs: it starved, failed, or has another name");
     conclude(comparison);
     comparison.reason = find_reason(comparison);
     comparison.differences = differences_between(facts_of(comparison.before), facts_of(comparison.after));
@@ -220,6 +202,7 @@ Comparison join_steps(std::vector<Comparison> steps) {
             metric.group = step.step + (metric.group.empty() ? "" : " " + metric.group);
             whole.metrics.push_back(std::move(metric));
         }
+        whole.missing.insert(whole.missing.end(), step.missing.begin(), step.missing.end());
         for (const std::string& warning : step.warnings) whole.warnings.push_back(step.step + ": " + warning);
     }
     conclude(whole);

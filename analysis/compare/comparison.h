@@ -23,7 +23,7 @@ struct Metric {
     Samples samples;
     Judgement judgement;
     bool is_neutral = false;  // neither direction is good or bad in itself
-    bool is_guard = false;    // it becomes primary if it moves by more than the margin
+    bool is_guard = false;    // it becomes primary if is_tripped()
     bool is_repeat = false;   // other rows say the same, so tables leave it out
     bool has_groups_unit = false;
     std::string subject;  // of a sentence, for a figure that can be the mechanism of a change
@@ -45,7 +45,7 @@ struct Reason {
 
 struct Terms {
     double margin_percent = 5;
-    std::vector<std::string> primary;  // names or shell patterns; empty for the usual ones
+    std::vector<std::string> primary;  // as --primary takes them; empty for the usual ones
     std::string guards;                // a pattern for usual ones that are too noisy to be more than guards
     bool paired = false;               // the sides' nth runs come from one round
     bool are_distinct = false;         // no run can be a copy of another
@@ -58,6 +58,7 @@ struct Comparison {
     std::vector<Metric> metrics;
     Verdict verdict = Verdict::inconclusive;  // from the primary metrics
     std::optional<int> runs_needed;           // as in Judgement
+    std::vector<std::string> missing;         // as missing_results() gives them
     std::optional<Reason> reason;             // empty without traces
     std::vector<Difference> differences;
     std::vector<std::string> warnings;

@@ -18,15 +18,9 @@ double risk_share_at(unsigned rounds, bool is_last) {
 }
 
 bool is_settled(const Comparison& comparison, Verdict previous) {
-    if (comparison.verdict == Verdict::inconclusive) return false;
-    if (comparison.verdict == previous) return true;
-    const auto is_suspect = [](const Metric& metric) {
-        constexpr double unlikely = 0.01;
-        return metric.is_guard && metric.judgement.verdict == Verdict::inconclusive &&
-               metric.judgement.p_value.value_or(1) < unlikely;
-    };
-    if (comparison.verdict == Verdict::equivalent)
-        return std::ranges::none_of(comparison.metrics, is_suspect);
+    // No number of rounds makes up for a missing result.
+    if (comparison.verdict == Verdict::inconclusive) return !comparison.missing.empty();
+    if (comparison.verdict == Verdict::equivalent || comparison.verdict == previous) return true;
     // A gain may yet turn out to have a price.
     const auto heads_for_worse = [](const Metric& metric) {
         const Judgement& judgement = metric.judgement;

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 #include <span>
 
@@ -62,18 +64,16 @@ std::optional<double> bandwidth_in(std::string_view line) {
     return power == std::string_view::npos ? std::nullopt : std::optional(*value * std::pow(1024, power));
 }
 
-// Whether the job has one of the options, its own or a global one, with more than 0 for that direction.
-// "rate=1m,,3m" sets reads and trims, and a single value sets all.
-bool has_option(const FioJson& document, const FioJson& job, std::initializer_list<const char*> names,
-                std::size_t direction = 0) {
-    return std::ranges::any_of(names, [&](const char* name) {
-        const FioJson& own = member_of(member_of(job, "job options"), name);
-        const FioJson& value = own.is_null() ? member_of(member_of(document, "global options"), name) : own;
-        std::string text = value.is_string() ? value.get<std::string>() : "";
-        for (std::size_t skipped = 0; skipped < direction && contains(text, ","); ++skipped)
-            text.erase(0, text.find(',') + 1);
-        return Scanner(text).number() > 0;
-    });
+// The job's option, its own or a global one, for that direction; 0 without it. "rate=1m,,3m" sets reads and
+// trims, and a single value sets all.
+double option_of(const FioJson& document, const FioJson& job, const char* name, std::size_t direction = 0) {
+    const FioJson& own = member_of(member_of(job, "job options"), name);
+    const FioJson& value = own.is_null() ? member_of(member_of(document, "global options"), name) : own;
+    std::string text = value.is_string() ? value.get<std::string>() : "";
+    for (std::size_t skipped = 0; skipped < direction && contains(text, ","); ++skipped)
+        text.erase(0, text.find(',') + 1);
+    const auto size = parse_size(text.substr(0, text.find(',')));
+    return size ? static_cast<double>(*size) : Scanner(text).number().value_or(0);
 }
 
 bool is_of_syncs(const JobResult& stream) {
@@ -201,7 +201,10 @@ bool FioSummaryReader::read_json(std::string_view line, const std::string& file)
     for (const FioJson& job : member_of(document, "jobs")) {
         enter_group(figure_of(member_of(job, "groupid")).value_or(0), file);
         job_ = member_of(job, "jobname").is_string() ? job["jobname"].get<std::string>() : "";
-        groups_.back().has_ramp |= has_option(document, job, {"ramp_time"});
+        groups_.back().has_ramp |= option_of(document, job, "ramp_time") > 0;
+        groups_.back().is_json = true;
+        if (const auto error = figure_of(member_of(job, "error")); error > 0)
+            failure_ = fmt::format("{}: fio's job {} ended with error {}", file, job_, *error);
         constexpr std::array directions{"read", "write", "trim"};
         for (std::size_t direction = 0; direction < directions.size(); ++direction) {
             const FioJson& io = member_of(job, directions[direction]);
@@ -218,7 +221,10 @@ bool FioSummaryReader::read_json(std::string_view line, const std::string& file)
             // Before 2.99 the times were microseconds.
             stream.latency = io.contains("clat_ns") ? latency_in(io["clat_ns"], 1e-6)
                                                     : latency_in(member_of(io, "clat"), 1e-3);
-            stream.is_paced = has_option(document, job, {"rate", "rate_iops"}, direction);
+            // The JSON does not say which jobs came before a [global] with a rate, but those outrun it.
+            stream.is_paced =
+                *per_s < 1.2 * option_of(document, job, "rate_iops", direction) ||
+                stream.bytes_per_s.value_or(0) < 1.2 * option_of(document, job, "rate", direction);
             found = true;
         }
         const FioJson& syncs = member_of(member_of(job, "sync"), "lat_ns");
@@ -235,8 +241,12 @@ bool FioSummaryReader::read_json(std::string_view line, const std::string& file)
 
 void FioSummaryReader::finish(Logs& logs) const {
     bool joined_any = false;
+    // Under --output-format=normal,json each group is there twice.
+    std::map<std::string, int> surplus_of_text;
+    for (const Group& group : groups_)
+        surplus_of_text[group.file] += group.streams.empty() ? 0 : group.is_json ? -1 : 1;
     for (const Group& group : groups_) {
-        if (group.streams.empty()) continue;
+        if (group.streams.empty() || (!group.is_json && surplus_of_text[group.file] == 0)) continue;
         const auto syncing = std::ranges::count_if(group.streams, is_of_syncs);
         LoadSummary summary{.latency = joined_latency(group.streams, syncing > 0),
                             .times_syncs = syncing > 0,
@@ -257,6 +267,7 @@ void FioSummaryReader::finish(Logs& logs) const {
                              .summary = std::move(summary),
                              .jobs = joined_copies(group.streams)});
     }
+    if (!failure_.empty()) logs.warnings.push_back(failure_);
     if (joined_any) logs.warnings.emplace_back(joined_jobs_warning);
 }
 

@@ -17,7 +17,7 @@ class FioSummaryReader {
         std::string file;
         double id = -1;
         bool is_later = false;
-        bool has_ramp = false;
+        bool has_ramp = false, is_json = false;
         std::vector<JobResult> streams;
     };
 
@@ -27,7 +27,7 @@ class FioSummaryReader {
     JobResult& add_stream(std::string_view direction, const std::string& file);
 
     std::vector<Group> groups_;
-    std::string job_;
+    std::string job_, failure_;
     bool is_open_ = false;
     double percentile_unit_ms_ = 0;  // 0 outside a table that counts
 };

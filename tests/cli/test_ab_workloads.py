@@ -95,7 +95,9 @@ def test_a_machine_that_is_only_reached_may_greet_and_is_left_clean():
 
 @pytest.mark.parametrize("boot, complaint", [("exit 3", "boot command exited with status 3"), ("exit 255", "never restarted")])
 def test_a_machine_that_did_not_restart_is_not_measured(boot, complaint):
-    done = wbtrace("ab", "--remote", "env", "--path", Path().absolute(), "--before-boot", boot, "--after-boot", boot,
+    # Its first answer is lost, so the boot that it is in is not known.
+    Path("login").write_text('[ -e asked ] || { touch asked; exit 255; }; exec "$@"')
+    done = wbtrace("ab", "--remote", "sh login", "--path", Path().absolute(), "--before-boot", boot, "--after-boot", boot,
                    "--boot-timeout", "2s", "--command", "touch ran", status=1)
     assert complaint in done.stderr and not Path("ran").exists()
 
@@ -107,6 +109,7 @@ def test_a_machine_that_did_not_restart_is_not_measured(boot, complaint):
     (["--command", "x", "--before-boot", "x", "--after-boot", "y"], "need --remote"),
     (["--command", "x", "--sweep", "depth=1,2"], "in capitals"),
     (["--command", "x", "--sweep", "N"], "NAME=A,B"),
+    (["--after", "--rate 1", "--sweep", "rate=2,3"], "sets --rate too"),
     (["--kernel", "x", "--sweep", "disk=hdd,tape"], "'tape' is no value"),
     (["--no-trace", "--preset", "stream", "--after", "--rate 1", "--before", "--rate 2"], "preset refused the options"),
 ])

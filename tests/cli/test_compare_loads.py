@@ -52,7 +52,39 @@ def test_fios_jobs_and_directions_are_kept_apart_in_json_and_in_text():
         assert metrics[name]["after"] == pytest.approx(value, rel=0.2), name
     assert primary(metrics) == {"mixed.read.bandwidth", "mixed.read.latency_p99", "mixed.write.bandwidth",
                                 "mixed.write.latency_p99", "log.write.latency_p99", "log.sync.latency_p99"}
-    assert "tps" in metrics
+    assert "tps" in metrics and compared(output, output)[0]["before"]["runs"] == 1
+
+
+def fio_runs(reads, writes, options=None):
+    """JSON of one run for each pair of rates, with a reader and a writer."""
+
+    def job(name, direction, iops):
+        return {"jobname": name, "error": 0 if iops else 5, direction: {
+            "iops": iops, "bw_bytes": iops * 4096, "clat_ns": {"mean": 1e6, "max": 3e6, "percentile": {"99.000000": 2e6}}}}
+
+    return "".join(json.dumps({"fio version": "fio-3.33", "global options": options or {},
+                               "jobs": [job("r", "read", read), job("w", "write", write)]}) + "\n" for read, write in zip(reads, writes))
+
+
+STEADY = [100, 100.1, 99.9, 100.2, 99.8, 100.3]
+
+
+def test_a_job_that_starved_or_changed_its_unit_is_no_all_clear():
+    assert compared(fio_runs(STEADY, STEADY), fio_runs(STEADY, STEADY))[0]["verdict"] == "equivalent"
+    for reads in [0] * 6, [0, 0, 0, 0, 100, 100.1]:
+        result, _ = compared(fio_runs(STEADY, STEADY), fio_runs(reads, STEADY))
+        assert result["verdict"] == "inconclusive" and "1 result missing" in result["summary"]
+        assert any("job r ended with error 5" in warning for warning in result["warnings"])
+    in_ms, in_s = ("".join(f"metric: rate {rate} higher\nmetric: lat 5 {unit} lower\n" for rate in STEADY) for unit in ("ms", "s"))
+    assert compared(in_ms, in_s)[0]["verdict"] == "inconclusive"
+
+
+def test_a_fixed_rate_that_is_missed_now_and_then_is_no_all_clear():
+    paced, fast = {"rate_iops": "100"}, [10 * rate for rate in STEADY]
+    result, metrics = compared(fio_runs(fast, STEADY, paced), fio_runs(fast, STEADY, paced))
+    assert result["verdict"] == "equivalent" and metrics["r.read.bandwidth"]["primary"] and not metrics["w.write.bandwidth"]["primary"]
+    result, _ = compared(fio_runs(fast, STEADY, paced), fio_runs(fast, [100, 30, 95, 20, 50, 40], paced))
+    assert result["verdict"] == "inconclusive" and "w.write bandwidth -5" in result["summary"]
 
 
 def test_fios_groups_are_one_run_unless_they_repeat_a_job():
@@ -107,9 +139,11 @@ def test_a_commands_own_metrics():
 
 def test_pairs_and_primary_metrics_are_the_users_to_name():
     before, after = ("".join(f"metric: wait {ms}\n" for ms in side) for side in ([100, 200, 150, 400], [121, 240, 179, 481]))
-    assert compared(before, after, "--primary", "own.wait")[0]["verdict"] == "inconclusive"
-    assert compared(before, after, "--primary", "own.*", "--paired")[0]["verdict"] == "worse"
+    assert compared(before, after, "--primary", "own.wait:lower")[0]["verdict"] == "inconclusive"
+    assert compared(before, after, "--primary", "own.*:lower", "--paired")[0]["verdict"] == "worse"
+    assert compared(before, after, "--primary", "own.*:higher", "--paired")[0]["verdict"] == "better"
     words = ["compare", "--before", "before", "--after", "after"]
     assert "--primary, such as own.wait" in wbtrace(*words, status=1).stderr
+    assert "neither good nor bad" in wbtrace(*words, "--primary", "own.wait", status=2).stderr
     assert "one of own.wait" in wbtrace(*words, "--primary", "tps", status=2).stderr
     assert "as many runs" in wbtrace(*words, "before", "--paired", status=2).stderr

@@ -48,7 +48,9 @@ def test_fios_output_is_the_load_and_only_the_victims_waiting_counts(tmp_path):
     with SlowDisk(mib_per_s=20) as disk:
         words = "ab", "--path", disk.path, "--rounds", 1, "--warm-up", 0, "-o", tmp_path, "--command", load
         _, metrics = compared(*words)
-        _, of_fio = compared(*words, "--comm", "fio")
+        result, of_fio = compared(*words, "--comm", "fio")
+        assert "match nobody" in wbtrace(*words, "--comm", "fi0", status=1).stderr
+    assert "Only the waiting of fio counts" in result["setup"]
     assert "elapsed" not in metrics and metrics["log.sync.latency_p99"]["primary"]
     assert "call.fsync" in metrics and "call.fsync" not in of_fio
     assert 1.5 <= metrics["disk.per_byte"]["after"] < 3 and metrics["journal.commits"]["after"] > 5

@@ -96,10 +96,10 @@ void declare_ab_options(Command& command, AbOptions& options) {
     command.duration(
         "--time-limit", plan.time_limit,
         "Go on until the verdict is certain, or for this long (default: 12min for ab's presets and --job)");
-    command.duration(
-        "--timeout", plan.timeout,
-        "A run that takes longer is broken (default: the load's time and 10min in a guest, or 30min on "
-        "another machine)");
+    command.duration("--timeout", plan.timeout,
+                     "A run that takes longer is broken (default: 10min beyond --warm-up and --duration in a "
+                     "guest, or 30min on "
+                     "another machine)");
     command.text("-o,--output", "DIR", options.directory,
                  "Where to keep the runs; an experiment that is there is resumed (default: ab-DATE-TIME)");
     command.flag("--no-trace", options.no_trace, "Measure only the load, which needs no root");

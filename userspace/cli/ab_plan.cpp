@@ -190,6 +190,10 @@ Result<void> sweep_to(const std::string& name, const std::string& value, AbOptio
     } else if (!(options.command + options.job_file).empty() || plan.runs_commands()) {
         return fail_usage(fmt::format("--sweep: '{}' is no sysctl, and no option of a guest", name),
                           "a command or a job file takes a variable, whose name is in capitals");
+    } else if (std::ranges::any_of(plan.sides, [&](const SidePlan& side) {
+                   return lists(side.options, "--" + name) || contains(side.options, "--" + name + "=");
+               })) {
+        return fail_usage(fmt::format("--sweep: --before or --after sets --{} too", name));
     } else {
         plan.driver_options.insert(plan.driver_options.end(), {"--" + name, value});
     }

@@ -36,7 +36,8 @@ void declare_comparing_options(Command& command, ComparingOptions& options) {
         return {};
     };
     command.each("--primary", "METRIC", store_primary,
-                 "A metric that decides the verdict, by its name in the JSON; may be repeated, or hold a *");
+                 "A metric that decides the verdict, by its name in the JSON; may be repeated, hold a *, or "
+                 "end in :higher or :lower");
     command.choice("--fail-on", {"worse"}, options.fail_on,
                    "Exit with 1 for worse, and 125 for inconclusive or a failure, as git bisect run expects");
 }

@@ -99,6 +99,12 @@ class Experiment {
         compare::Terms terms = terms_;
         terms.risk_share *= risk_share;
         WBT_TRY(result, compare::compare_runs(sides_[0], sides_[1], terms));
+        const auto has_waited = [](const compare::Run& run) {
+            return run.waiting && !run.waiting->kinds_by_call.empty();
+        };
+        if (!plan_.victims.empty() && !std::ranges::any_of(sides_[0], has_waited) &&
+            !std::ranges::any_of(sides_[1], has_waited))
+            return fail("--pid, --comm and --cgroup match nobody who waited in any run", how_to_resume());
         if (plan_.is_remote() && plan_.sides[0].boot != plan_.sides[1].boot &&
             sides_[0][0].facts.at("kernel build") == sides_[1][0].facts.at("kernel build"))
             result.warnings.emplace_back(
@@ -123,9 +129,15 @@ class Experiment {
 
     std::string setup_text(bool is_last) const {
         std::string text = "The rounds were interleaved in random order";
-        if (plan_.time_limit) text += is_last ? ", until their limit" : ", until the verdict was certain";
+        if (plan_.time_limit) text += is_last ? ", until their limit" : ", until no more were needed";
         text += "." + load_text(plan_);
         if (!runner_.setup().empty()) text += " " + runner_.setup();
+        if (const VictimFilter& victims = plan_.victims; !victims.empty()) {
+            std::vector<std::string> names(victims.comms.begin(), victims.comms.end());
+            names.insert(names.end(), victims.cgroups.begin(), victims.cgroups.end());
+            for (const std::uint32_t pid : victims.pids) names.push_back(fmt::format("pid {}", pid));
+            text += fmt::format(" Only the waiting of {} counts.", fmt::join(names, ", "));
+        }
         if (!plan_.sysctls.empty()) text += fmt::format(" Sysctls: {}.", fmt::join(plan_.sysctls, ", "));
         return text;
     }

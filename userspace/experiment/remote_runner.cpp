@@ -25,10 +25,12 @@ constexpr std::string_view mark = "\nwbtrace-remote ";
 constexpr const char* probe_script =
     R"sh(printf '\nwbtrace-remote %s\n' "$(cat /proc/sys/kernel/random/boot_id)"
 echo "$(uname -rv), notes $(cksum </sys/kernel/notes | cut -d' ' -f1), booted with $(cat /proc/cmdline)"
+cat /proc/uptime
 )sh";
 
 struct Sighting {
     std::string boot_id, kernel;
+    Micros uptime = 0;
 };
 
 // The user's commands are the only way to the machine, so whatever reaches it can be used: ssh, a serial
@@ -66,8 +68,9 @@ class RemoteRunner : public Runner {
         const std::size_t at = ended.output.find(mark);
         const auto lines =
             split(std::string_view(ended.output).substr(std::min(at, ended.output.size())), '\n');
-        if (ended.status == 0 && lines.size() >= 2)
-            return Sighting{std::string(lines[0]), std::string(lines[1])};
+        if (ended.status == 0 && lines.size() >= 3)
+            return Sighting{std::string(lines[0]), std::string(lines[1]),
+                            leading_number<std::uint32_t>(lines[2]) * second};
         const auto complaints = split(ended.errors, '\n');
         return fail(
             "the other machine does not answer" +
@@ -95,7 +98,7 @@ class RemoteRunner : public Runner {
                                               .stdin_fd = nothing.get(),
                                               .stdout_fd = log.get(),
                                               .stderr_fd = log.get()}));
-        const Micros deadline = trace_now() + plan_.remote.boot_timeout;
+        const Micros start = trace_now(), deadline = start + plan_.remote.boot_timeout;
         std::string trouble = "it never restarted";
         while (trace_now() < deadline && sleep_until(trace_now() + second)) {
             // A reboot cuts its own connection, which ssh reports as 255 and a shell as a signal.
@@ -103,7 +106,9 @@ class RemoteRunner : public Runner {
                 return fail(fmt::format("the boot command exited with status {}", status));
             const Result<Sighting> machine = probe(order);
             trouble = machine ? "it never restarted" : machine.error().message;
-            if (!machine || machine->boot_id == old_boot) continue;
+            if (!machine ||
+                (old_boot.empty() ? machine->uptime > trace_now() - start : machine->boot_id == old_boot))
+                continue;
             // The command may have more to do there, or hang on the connection that it cut.
             if (!command.wait_for(time_to_answer)) command.stop(SIGTERM, second);
             return machine;

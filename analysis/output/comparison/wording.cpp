@@ -41,6 +41,9 @@ std::string verdict_text(const Metric& metric) {
 }
 
 std::string outlook(const Comparison& comparison) {
+    if (!comparison.missing.empty())
+        return "Some runs lack a result that others have. To judge the rest by itself, name it with "
+               "--primary.";
     const std::string runs = comparison.runs_needed ? fmt::format("about {}", *comparison.runs_needed)
                                                     : fmt::format("more than {}", most_runs_needed);
     const auto [fewest, most] = std::minmax({comparison.before.size(), comparison.after.size()});
@@ -59,20 +62,22 @@ std::string outlook(const Comparison& comparison) {
 std::string headline(const Comparison& comparison) {
     const auto primaries =
         static_cast<std::size_t>(std::ranges::count_if(comparison.metrics, &Metric::primary));
-    const bool has_p99 = std::ranges::count(comparison.metrics, "latency_p99", &Metric::name) > 0;
+    const bool has_tail = std::ranges::any_of(comparison.metrics, [](const Metric& metric) {
+        return metric.name == "latency_p99" || (metric.primary && metric.name != "tps");
+    });
     std::vector<std::string> changes;
     std::vector<Metric> moved_first = comparison.metrics;
     std::ranges::stable_partition(moved_first,
                                   [](const Metric& one) { return one.primary && one.judgement.moved(); });
     for (const Metric& metric : moved_first) {
         const Judgement& judgement = metric.judgement;
-        const bool shown = metric.primary || (metric.name == "latency_mean" && !has_p99 && !metric.is_repeat);
+        const bool shown = metric.primary || (metric.name == "latency_mean" && !has_tail);
         if (!shown || (primaries > most_in_headline && judgement.verdict != comparison.verdict)) continue;
         const std::string subject = metric.group.empty() || metric.name.starts_with("own.")
                                         ? metric.label
                                         : metric.group + " " + metric.label;
         changes.push_back(subject + " " + change_text(judgement) +
-                          (judgement.by_ratio ? "" : " " + metric.unit));
+                          (judgement.by_ratio || metric.unit.empty() ? "" : " " + metric.unit));
         if (judgement.verdict != comparison.verdict && metric.primary) {
             changes.back() += fmt::format(" ({})", name_of(judgement.verdict));
         }
@@ -80,6 +85,8 @@ std::string headline(const Comparison& comparison) {
     if (primaries > most_in_headline && changes.size() > most_in_headline) {
         changes = {fmt::format("{} of {} primary metrics", changes.size(), primaries)};
     }
+    if (!comparison.missing.empty())
+        changes.push_back(counted(comparison.missing.size(), "result") + " missing");
     std::string verdict(name_of(comparison.verdict));
     verdict[0] = static_cast<char>(std::toupper(verdict[0]));
     if (comparison.verdict == Verdict::equivalent)

@@ -189,7 +189,7 @@ TEST(Comparison, NamesWhatTheKernelDidOtherwiseAndLeadsWithIt) {
 
 TEST(Comparison, TheUserChoosesThePrimaryMetrics) {
     EXPECT_EQ(compared(with_pauses(10), with_pauses(100)).verdict, Verdict::equivalent);
-    const Comparison result = *compare_runs(with_pauses(10), with_pauses(100), {.primary = {"*.mean"}});
+    const Comparison result = *compare_runs(with_pauses(10), with_pauses(100), {.primary = {"*.mean:lower"}});
     EXPECT_EQ(result.verdict, Verdict::worse);
     EXPECT_FALSE(metric(result, "tps").primary);
     EXPECT_THAT(compare_runs(with_pauses(10), with_pauses(100), {.primary = {"pause"}}).error().remedy,
