@@ -7,9 +7,9 @@ namespace wbt {
 
 bool OwnMetricReader::read(std::string_view line, const std::string& file) {
     constexpr std::string_view label = "metric:";
-    constexpr std::size_t most_metrics = 200, longest_line = 200;
+    constexpr std::size_t most_metrics = 200, most_letters = 200;
     if (to_lower(line.substr(0, label.size())) != label) return false;
-    std::string text(line.substr(label.size(), longest_line));
+    std::string text(line.substr(label.size(), most_letters));
     std::ranges::replace_if(
         text, [](char letter) { return letter == '\t' || letter == '='; }, ' ');
     std::vector<std::string_view> words = split(text, ' ');
@@ -20,11 +20,11 @@ bool OwnMetricReader::read(std::string_view line, const std::string& file) {
         words.pop_back();
     }
     const auto value = words.size() > 1 ? number_in<double>(words[1]) : std::nullopt;
-    if (!(value >= 0 && value < 1e18) || words.size() > 3 || line.size() > longest_line) {
+    if (!(value >= 0 && value < 1e18) || words.size() > 3 || line.size() > most_letters) {
         complaint_ = fmt::format(
             "{}: '{}' is left out: it is not 'metric: NAME VALUE [UNIT] [higher|lower]' with a value from 0 "
             "up",
-            file, line.substr(0, longest_line));
+            file, line.substr(0, most_letters));
         return true;
     }
     metric.value = *value;

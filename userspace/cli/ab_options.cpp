@@ -44,7 +44,7 @@ void declare_load(Command& command, AbOptions& options) {
                      "Length of each run of the driver or the preset (default: 10s)");
     command.duration(
         "--warm-up", options.warm_up,
-        "Unmeasured load before each (default: 2s, or 6s for ab's presets); commands get one unmeasured "
+        "Unmeasured load before each (default: 2s, or 16s for ab's presets); commands get one unmeasured "
         "run unless it is 0");
     command.text("--user", "USER", plan.user, "Who runs the commands (default: who called sudo)");
     declare_victims(command, plan.victims);

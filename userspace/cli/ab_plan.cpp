@@ -117,10 +117,8 @@ void take_twin(const twin::Twin& twin, experiment::Plan& plan) {
 void take_guest(const AbOptions& options, experiment::Plan& plan) {
     experiment::GuestPlan& guest = plan.guest;
     if (plan.in_guests() && !(plan.workload + plan.job).empty()) guest.disk = "ssd";
-    if (const auto preset = workload::preset_named(plan.workload); preset && plan.in_guests()) {
-        guest.memory_bytes = 512 * mib;  // so that the dirty limit is reached in the warm-up
-        guest.disk_bytes_per_s = preset->disk_bytes_per_s;
-    }
+    // So that the page cache fills in the warm-up.
+    if (plan.in_guests() && !plan.workload.empty()) guest.memory_bytes = 512 * mib;
     if (!options.file_system.empty()) guest.file_system = options.file_system;
     if (!options.disk.empty()) guest.disk = options.disk;
     guest.disk_bytes = options.disk_bytes.value_or(guest.disk_bytes);
@@ -150,7 +148,9 @@ Result<experiment::Plan> plan_of(const AbOptions& options, const std::optional<t
     plan.fit_sets_duration = twin && !options.duration;
     plan.duration = options.duration.value_or(plan.duration);
     if (plan.duration < second) return fail_usage("--duration must be a second or more");
-    plan.warm_up = options.warm_up.value_or(plan.workload.empty() ? plan.warm_up : 6 * second);
+    // The kernel takes a new disk for one of 100 MB/s, and its dirty throttling needs this long to learn
+    // better.
+    plan.warm_up = options.warm_up.value_or(plan.workload.empty() ? plan.warm_up : 16 * second);
     if (!plan.time_limit && !options.rounds && !(plan.workload + plan.job).empty())
         plan.time_limit = 12 * 60 * second;
     plan.rounds = options.rounds.value_or(plan.time_limit ? most_rounds : plan.rounds);

@@ -11,10 +11,10 @@ Job bystander() {
 std::vector<Preset> presets() {
     const Job free{.name = "free", .cgroup_rate = 0}, limited{.name = "limited", .cgroup_rate = 8 * mib};
     return {{"stream", {{"writer"}, bystander()}},
-            {"small-files", {{"creator", Work::small_files}, bystander()}, 10 * mib},
+            {"small-files", {{"creator", Work::small_files}, bystander()}},
             {"reader", {{"reader", Work::direct_reads, 4 * kib, 16 * mib}, {"writer"}}},
-            {.name = "cgroups", .jobs = {free, limited, bystander()}, .guards = "*.latency_p99"},
-            {"mmap", {{"writer", Work::mapped}, bystander()}, 10 * mib},
+            {"cgroups", {free, limited, bystander()}, "*.latency_p99"},
+            {"mmap", {{"writer", Work::mapped}, bystander()}},
             {"dontcache", {{"writer", Work::dontcache}, bystander()}}};
 }
 

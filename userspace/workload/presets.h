@@ -28,8 +28,6 @@ struct Job {
 struct Preset {
     std::string name;
     std::vector<Job> jobs;
-    // For a guest. A disk that is slower than an emulated CPU keeps the host's noise out of the results.
-    std::uint64_t disk_bytes_per_s = 20 * mib;
     std::string guards;  // as in compare::Terms
 };
 

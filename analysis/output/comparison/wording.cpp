@@ -67,8 +67,8 @@ std::string headline(const Comparison& comparison) {
     });
     std::vector<std::string> changes;
     std::vector<Metric> moved_first = comparison.metrics;
-    std::ranges::stable_partition(moved_first,
-                                  [](const Metric& one) { return one.primary && one.judgement.moved(); });
+    std::stable_partition(moved_first.begin(), moved_first.end(),
+                          [](const Metric& one) { return one.primary && one.judgement.moved(); });
     for (const Metric& metric : moved_first) {
         const Judgement& judgement = metric.judgement;
         const bool shown = metric.primary || (metric.name == "latency_mean" && !has_tail);
@@ -140,7 +140,7 @@ std::vector<Row> rows_of(const Comparison& comparison) {
     }
     const auto leads = [](const Metric* metric) { return metric->primary || metric->judgement.moved(); };
     const bool is_long = shown.size() > most_in_one_piece;
-    if (is_long) std::ranges::stable_partition(shown, leads);
+    if (is_long) std::stable_partition(shown.begin(), shown.end(), leads);
     std::vector<Row> rows;
     std::string group;
     bool is_leading = is_long;
