@@ -64,8 +64,7 @@ void declare_guest(Command& command, AbOptions& options) {
     command.choice("--disk", disks, options.disk,
                    "Guests: the kind of disk (default: plain, or ssd for ab's presets and --job)");
     command.size("--disk-speed", options.disk_bytes_per_s,
-                 "Guests: what the disk moves in a second; 0 is no limit (default: 20MiB, the preset's, or "
-                 "as traced)");
+                 "Guests: what the disk moves in a second; 0 is no limit (default: 20MiB, or as traced)");
     command.integer("--disk-iops", options.disk_iops, 0, 10'000'000,
                     "Guests: its requests in a second (default: no limit)");
     command.duration("--flush-time", guest.flush_time,
@@ -76,10 +75,10 @@ void declare_guest(Command& command, AbOptions& options) {
                  "Guests: its size, as a sparse file in $TMPDIR (default: 8GiB)");
     command.size("--memory", options.memory_bytes,
                  "Guests: memory (default: 1GiB, or 512MiB for ab's presets)");
-    command.choice(
-        "--clock", {"host", "instructions"}, guest.clock,
-        "Guests: what their time goes by; instructions takes the noise out of a load that an emulated CPU "
-        "limits (default: host, but instructions for --preset rewrite without KVM)");
+    command.choice("--clock", {"host", "instructions"}, guest.clock,
+                   "Guests: what their time goes by; instructions keeps the host's noise out (default: host, "
+                   "but without KVM "
+                   "instructions for ab's presets, rewrite and --job)");
     command.integer("--cpus", guest.cpus, 1, 255, "Guests: CPUs (default: 2 under KVM, else 1)");
 }
 

@@ -155,7 +155,7 @@ Result<experiment::Plan> plan_of(const AbOptions& options, const std::optional<t
         plan.time_limit = 12 * 60 * second;
     plan.rounds = options.rounds.value_or(plan.time_limit ? most_rounds : plan.rounds);
     plan.traced = !options.no_trace;
-    plan.is_bound_by_cpu = options.preset == "rewrite";
+    plan.prefers_counted_time = options.preset == "rewrite" || !(plan.workload + plan.job).empty();
     return plan;
 }
 

@@ -52,7 +52,7 @@ class GuestRunner : public Runner {
         const std::string& clock = plan.guest.clock;
         if (clock != "instructions" && std::ranges::all_of(sides_, vm::boots_with_kvm, &SideKernel::boot)) {
             accelerator_ = vm::Accelerator::kvm;
-        } else if (clock == "instructions" || (clock.empty() && plan.is_bound_by_cpu)) {
+        } else if (clock == "instructions" || (clock.empty() && plan.prefers_counted_time)) {
             accelerator_ = vm::Accelerator::counted_instructions;
         }
     }

@@ -84,9 +84,9 @@ struct Plan {
     unsigned rounds = 6;
     bool traced = true;
     bool has_bystander = false;
-    bool is_bound_by_cpu = false;
-    bool is_step = false;            // of a sweep
-    bool fit_sets_duration = false;  // so that `duration` is only the least
+    bool prefers_counted_time = false;  // where a guest is emulated
+    bool is_step = false;               // of a sweep
+    bool fit_sets_duration = false;     // so that `duration` is only the least
 
     bool in_guests() const { return !sides[0].kernel.empty(); }
     bool is_remote() const { return !remote.shell.empty(); }

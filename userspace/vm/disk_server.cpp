@@ -49,8 +49,13 @@ std::string vmdk_preface(std::uint64_t image_bytes) {
 
 class NbdSession {
   public:
-    NbdSession(int socket, int image, std::uint64_t bytes, const DiskModel& model)
-        : socket_(socket), image_(image), bytes_(bytes), preface_(vmdk_preface(bytes)), queue_(model) {}
+    NbdSession(int socket, int image, std::uint64_t bytes, const DiskModel& model, GuestClock* clock)
+        : socket_(socket),
+          image_(image),
+          bytes_(bytes),
+          preface_(vmdk_preface(bytes)),
+          queue_(model),
+          clock_(clock) {}
 
     // Until the client goes.
     void serve() {
@@ -97,14 +102,22 @@ class NbdSession {
                         : pwrite(image_, data_.data(), data_.size(), at)) == std::ssize(data_);
     }
 
+    // Both times are the host's.
+    Micros due_time(Micros arrival, bool is_flush, std::uint64_t offset, std::uint64_t length) {
+        constexpr Micros pause = 5 * millisecond;
+        if (!is_flush && offset < preface_.size()) return arrival;
+        const Micros lag = clock_ != nullptr ? clock_->lag(arrival - last_answer_ > pause) : 0;
+        return lag +
+               (is_flush ? queue_.flush(arrival - lag) : queue_.transfer(arrival - lag, offset, length));
+    }
+
     bool answer_request() {
         nbd_request request{};
         if (!receive(&request, sizeof request)) return false;
         const std::uint32_t command = be32toh(request.type) & 0xffff, length = be32toh(request.len);
         const std::uint64_t offset = be64toh(request.from);
         if (command == NBD_CMD_DISC || length > largest_request) return false;
-        const Micros due = command == NBD_CMD_FLUSH ? queue_.flush(trace_now())
-                                                    : queue_.transfer(trace_now(), offset, length);
+        const Micros arrival = trace_now();
         data_.resize(length);
         if (command == NBD_CMD_WRITE && !receive(data_.data(), length)) return false;
         const bool is_done = command == NBD_CMD_FLUSH || transfer(command == NBD_CMD_READ, offset);
@@ -112,12 +125,14 @@ class NbdSession {
         std::string reply = bytes_of(htobe32(NBD_REPLY_MAGIC)) + bytes_of(htobe32(is_done ? 0 : EIO)) +
                             bytes_of(request).substr(8, 8);
         if (command == NBD_CMD_READ && is_done) reply += data_;
+        const Micros due = due_time(arrival, command == NBD_CMD_FLUSH, offset, length);
         // Only the end of the connection cuts the wait short.
         for (pollfd end{socket_, POLLRDHUP, 0}; end.revents == 0 && trace_now() < due;) {
             const Micros wait = std::max<Micros>(due - trace_now(), 0);
             const timespec limit{wait / second, wait % second * 1000};
             ppoll(&end, 1, &limit, nullptr);
         }
+        last_answer_ = trace_now();
         return send_all(reply);
     }
 
@@ -125,6 +140,8 @@ class NbdSession {
     std::uint64_t bytes_;
     std::string preface_, data_;
     DiskQueue queue_;
+    GuestClock* clock_;
+    Micros last_answer_ = 0;
 };
 
 }  // namespace
@@ -133,6 +150,8 @@ Micros DiskQueue::occupy(Micros now, double micros) {
     // A request that comes this soon after the last has been waiting in QEMU, and the disk was not idle.
     constexpr double handover = 2.0 * millisecond;
     const auto arrival = static_cast<double>(now);
+    // A guest's clock can seem to jump back, after a reading that failed.
+    busy_until_ = std::min(busy_until_, arrival + second);
     busy_until_ = (arrival < busy_until_ + std::min(handover, micros) ? busy_until_ : arrival) + micros;
     return std::llround(busy_until_);
 }
@@ -147,26 +166,23 @@ Micros DiskQueue::transfer(Micros now, std::uint64_t offset, std::uint64_t bytes
 }
 
 Result<std::unique_ptr<DiskServer>> DiskServer::start(const DiskModel& model,
-                                                      const std::filesystem::path& image) {
+                                                      const std::filesystem::path& image, GuestClock* clock) {
     std::unique_ptr<DiskServer> server(new DiskServer());
     server->image_ = UniqueFd(open(image.c_str(), O_RDWR | O_CLOEXEC));
-    std::array<int, 2> ends{};
-    if (!server->image_ || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-        return fail_errno(errno, "cannot serve " + image.string());
-    server->server_ = UniqueFd(ends[0]);
-    server->client_ = UniqueFd(ends[1]);
-    fcntl(ends[1], F_SETFD, 0);
+    if (!server->image_) return fail_errno(errno, "cannot serve " + image.string());
+    WBT_TRY(sockets, SocketPair::create());
+    server->sockets_ = std::move(sockets);
     const std::uint64_t bytes = lseek(server->image_.get(), 0, SEEK_END);
     if (bytes > largest_modelled_disk)
         return fail("a guest's disk can have at most " + format_bytes(largest_modelled_disk));
-    server->thread_ =
-        std::thread(&NbdSession::serve, NbdSession(ends[0], server->image_.get(), bytes, model));
+    server->thread_ = std::thread(&NbdSession::serve, NbdSession(server->sockets_.ours.get(),
+                                                                 server->image_.get(), bytes, model, clock));
     return server;
 }
 
 DiskServer::~DiskServer() {
     if (!thread_.joinable()) return;
-    shutdown(server_.get(), SHUT_RDWR);
+    shutdown(sockets_.ours.get(), SHUT_RDWR);
     thread_.join();
 }
 

@@ -8,7 +8,7 @@
 
 #include "analysis/base/result.h"
 #include "analysis/base/units.h"
-#include "userspace/sys/files.h"
+#include "userspace/vm/guest_clock.h"
 
 namespace wbt::vm {
 
@@ -39,17 +39,19 @@ class DiskQueue {
 
 class DiskServer {
   public:
+    // With a `clock`, which must outlive it, the disk keeps the guest's time.
     static Result<std::unique_ptr<DiskServer>> start(const DiskModel& model,
-                                                     const std::filesystem::path& image);
+                                                     const std::filesystem::path& image, GuestClock* clock);
     ~DiskServer();
 
     // A connected socket for QEMU to inherit, on which it finds the image as a VMDK.
-    int client_fd() const { return client_.get(); }
+    int client_fd() const { return sockets_.theirs.get(); }
 
   private:
     DiskServer() = default;
 
-    UniqueFd image_, server_, client_;
+    UniqueFd image_;
+    SocketPair sockets_;
     std::thread thread_;
 };
 

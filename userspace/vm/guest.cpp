@@ -67,14 +67,23 @@ Result<GuestResult> run_guest(const BootFiles& boot, const GuestJob& job) {
         status(places.job() / "status");
     GrowingFile console(places.console()), log(places.qemu_log());
 
+    std::optional<GuestClock> clock;
+    if (job.accelerator == Accelerator::counted_instructions) {
+        WBT_TRY(monitor, SocketPair::create());
+        clock.emplace(std::move(monitor));
+    }
     DiskServers servers(job.disks.size());
     for (std::size_t i = 0; i < job.disks.size(); ++i) {
         if (!job.disks[i].model) continue;
-        WBT_TRY(server, DiskServer::start(*job.disks[i].model, places.disk(i)));
+        WBT_TRY(server, DiskServer::start(*job.disks[i].model, places.disk(i), clock ? &*clock : nullptr));
         servers[i] = std::move(server);
     }
     std::vector<std::string> argv = qemu_arguments(boot, job, places, servers);
     argv.insert(argv.begin(), program);
+    if (clock) {
+        argv.insert(argv.end(), {"-chardev", "socket,id=clock,fd=" + std::to_string(clock->monitor_fd()),
+                                 "-mon", "clock,mode=control"});
+    }
     WBT_TRY(qemu, ChildProcess::start(
                       {.argv = argv, .stdout_fd = log.fd(), .stderr_fd = log.fd(), .dies_with_us = true}));
     const Micros deadline = trace_now() + job.timeout;

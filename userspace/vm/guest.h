@@ -19,6 +19,7 @@ namespace wbt::vm {
 constexpr std::string_view guest_out_directory = "/run/out";
 
 // With counted instructions, the guest's clock goes by its work and its sleeps, and not by the host's speed.
+// Only one of its disks may then have a model.
 enum class Accelerator { kvm, emulation, counted_instructions };
 
 // They appear as /dev/vda, /dev/vdb, ... or /dev/nvme0n1, ... and are gone after the run.

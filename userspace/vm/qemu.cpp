@@ -99,9 +99,8 @@ std::vector<std::string> qemu_arguments(const BootFiles& boot, const GuestJob& j
     add("-accel", accelerator_option(job));
     // Without rdrand the guest waits seconds for its random pool.
     add("-cpu", job.accelerator == Accelerator::kvm ? "host" : "qemu64,+rdrand");
-    // 4 ns each is about what counting them takes, so the disk, which keeps the host's time, stays near its
-    // speed.
-    if (job.accelerator == Accelerator::counted_instructions) add("-icount", "shift=2,sleep=on");
+    // 2 ns an instruction, and real time while it sleeps.
+    if (job.accelerator == Accelerator::counted_instructions) add("-icount", "shift=1,sleep=on");
     add("-smp", std::to_string(job.cpus));
     add("-m", std::to_string(job.memory_bytes / mib));
     add("-chardev", "file,id=console,append=on,path=" + escaped(places.console()));
