@@ -66,24 +66,29 @@ std::string headline(const Comparison& comparison) {
         return metric.name == "latency_p99" || (metric.primary && metric.name != "tps");
     });
     std::vector<std::string> changes;
+    std::size_t agreeing = 0;
     std::vector<Metric> moved_first = comparison.metrics;
     std::stable_partition(moved_first.begin(), moved_first.end(),
                           [](const Metric& one) { return one.primary && one.judgement.moved(); });
     for (const Metric& metric : moved_first) {
         const Judgement& judgement = metric.judgement;
         const bool shown = metric.primary || (metric.name == "latency_mean" && !has_tail);
-        if (!shown || (primaries > most_in_headline && judgement.verdict != comparison.verdict)) continue;
+        const bool agrees = judgement.verdict == comparison.verdict;
+        if (!shown || (primaries > most_in_headline && !agrees && !judgement.moved())) continue;
+        agreeing += agrees;
         const std::string subject = metric.group.empty() || metric.name.starts_with("own.")
                                         ? metric.label
                                         : metric.group + " " + metric.label;
         changes.push_back(subject + " " + change_text(judgement) +
                           (judgement.by_ratio || metric.unit.empty() ? "" : " " + metric.unit));
-        if (judgement.verdict != comparison.verdict && metric.primary) {
+        if (!agrees && metric.primary) {
             changes.back() += fmt::format(" ({})", name_of(judgement.verdict));
         }
     }
     if (primaries > most_in_headline && changes.size() > most_in_headline) {
-        changes = {fmt::format("{} of {} primary metrics", changes.size(), primaries)};
+        const std::size_t better = changes.size() - agreeing;
+        changes = {fmt::format("{} of {} primary metrics", agreeing, primaries)};
+        if (better > 0) changes.push_back(fmt::format("and {} better", better));
     }
     if (!comparison.missing.empty())
         changes.push_back(counted(comparison.missing.size(), "result") + " missing");

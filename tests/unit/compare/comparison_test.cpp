@@ -88,6 +88,21 @@ TEST(Comparison, AGainInThroughputDoesNotExcuseAWorseTail) {
     EXPECT_THAT(comparison_text(result), HasSubstr("Worse: throughput +100% (better), latency p99 +100%."));
 }
 
+TEST(Comparison, AmongManyPrimaryMetricsTheHeadlineKeepsTheGainBesideTheLoss) {
+    const auto with_others = [](std::vector<compare::Run> runs, double factor) {
+        for (compare::Run& run : runs) {
+            for (const char* id : {"a", "b", "c"})
+                run.methods.push_back({id, {{"ops_per_s", factor * run.figures["tps"]}}});
+        }
+        return runs;
+    };
+    const auto before = with_others(side(1000, 2), 1);
+    EXPECT_THAT(comparison_text(compared(before, with_others(side(2000, 4), 0.5))),
+                HasSubstr("Worse: throughput +100% (better), latency p99 +100%."));
+    EXPECT_THAT(comparison_text(compared(before, with_others(side(2000, 4), 1))),
+                HasSubstr("Worse: 1 of 5 primary metrics, and 4 better."));
+}
+
 TEST(Comparison, TheMetricsShareTheChanceOfAFalseVerdict) {
     double alpha = 0;
     // With one run a side nothing is equivalent, which has a risk of its own.
