@@ -5,7 +5,7 @@
 
 namespace wbt::compare {
 
-enum class Sense { lower_is_better, higher_is_better, neutral };
+enum class Sense { lower_is_better, neutral };
 
 // A value known only to its bucket, which is up to 3.1% wide, deviates by 3.1% / sqrt(12).
 constexpr double quantile_resolution = 0.009;

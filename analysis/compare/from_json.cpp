@@ -187,8 +187,7 @@ Run run_of_trial(const Document& trial, const std::string& file) {
                      .per_s = known_number(job, "ops_per_s"),
                      .bytes_per_s = known_number(job, "bytes_per_s"),
                      .variation = known_number(job, "variation"),
-                     .latency = latency_in(job),
-                     .is_paced = field(job, "paced") == true});
+                     .latency = latency_in(job)});
     }
     add_activity(trial, run);
     const Document& facts = field(trial, "facts");

@@ -102,14 +102,12 @@ void Run::add_job(const JobResult& job) {
 }
 
 void Run::add_intervals(const std::vector<std::pair<double, Latency>>& intervals) {
-    constexpr std::size_t enough_to_vary = 3;
     std::vector<double> rates;
     for (const auto& [tps, latency] : intervals) {
         rates.push_back(tps);
         interval_tps.push_back({tps, 1});
     }
-    if (const Moments rate = rates.size() < enough_to_vary ? Moments() : moments_of(rates); rate.mean > 0)
-        figures["variation"] = 100 * std::sqrt(rate.variance) / rate.mean;
+    if (const auto variation = variation_of(rates)) figures["variation"] = 100 * *variation;
     // sysbench gives a percentile for each interval, and no percentile of the whole follows from those.
     for (const auto& [name, figure] : latency_figures) {
         double sum = 0, count = 0;

@@ -19,6 +19,11 @@ Moments moments_of(std::span<const double> values) {
     return moments;
 }
 
+std::optional<double> variation_of(std::span<const double> values) {
+    const Moments moments = values.size() < 3 ? Moments() : moments_of(values);
+    return moments.mean > 0 ? std::optional(std::sqrt(moments.variance) / moments.mean) : std::nullopt;
+}
+
 Welch welch(const Moments& before, const Moments& after) {
     const double first = before.variance / before.count;
     const double both = first + after.variance / after.count;

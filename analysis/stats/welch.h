@@ -1,6 +1,7 @@
 // Welch's t-test for two independent samples whose variances may differ.
 #pragma once
 
+#include <optional>
 #include <span>
 
 namespace wbt {
@@ -12,6 +13,9 @@ struct Moments {
 };
 
 Moments moments_of(std::span<const double> values);
+
+// The deviation over the mean. Empty for fewer than three values, or a mean of 0.
+std::optional<double> variation_of(std::span<const double> values);
 
 struct Welch {
     double difference = 0;  // of the means: after - before

@@ -1,6 +1,6 @@
 #include "userspace/workload/tally.h"
 
-#include <cmath>
+#include <algorithm>
 
 #include "analysis/stats/welch.h"
 
@@ -42,12 +42,10 @@ JobResult result_of(const std::vector<const Tally*>& copies, std::uint64_t block
         for (std::size_t at = 0; at < rates.size(); ++at) rates[at] += tally->of_seconds[at];
     }
     const double per_s = operations / to_seconds(length);
-    JobResult result{.per_s = per_s,
-                     .bytes_per_s = per_s * static_cast<double>(block_bytes),
-                     .latency = latency_of(latency)};
-    if (const Moments rate = rates.size() > 2 ? moments_of(rates) : Moments(); rate.mean > 0)
-        result.variation = std::sqrt(rate.variance) / rate.mean;
-    return result;
+    return {.per_s = per_s,
+            .bytes_per_s = per_s * static_cast<double>(block_bytes),
+            .variation = variation_of(rates),
+            .latency = latency_of(latency)};
 }
 
 }  // namespace wbt::workload
