@@ -67,6 +67,12 @@ std::optional<Micros> offset_of(std::string_view zone) {
     return zone.empty() ? offset : std::nullopt;
 }
 
+std::optional<absl::TimeZone> rules_of(const std::string& zone) {
+    if (to_lower(zone) == "local") return absl::LocalTimeZone();
+    absl::TimeZone rules;
+    return contains(zone, "/") && absl::LoadTimeZone(zone, &rules) ? std::optional(rules) : std::nullopt;
+}
+
 void read_fraction(std::string_view& text, LogStamp& stamp) {
     if (text.size() < 2 || text[0] != '.' || !is_digit(text[1])) return;
     text.remove_prefix(1);
@@ -136,18 +142,53 @@ std::optional<LogStamp> find_stamp(std::string_view text) {
     return best;
 }
 
-Result<Micros> local_to_unix(Micros local, const std::string& zone) {
+std::optional<ClockTime> parse_clock_time(std::string_view text) {
+    const std::string typed(trim(text));
+    if (const auto unix_s = number_in<double>(typed); unix_s >= 1e9 && unix_s < 1e10)
+        return ClockTime{.local = std::llround(*unix_s * second), .zone = "UTC"};
+    for (const std::string_view format :
+         {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T", "%Y/%m/%d-%T", "%d %b %Y %T", "%Y-%m-%d %R",
+          "%Y-%m-%dT%R", "%b %d %T", "%I:%M:%S %p", "%I:%M %p", "%T", "%R"}) {
+        std::tm fields{.tm_mday = 1, .tm_year = 100};
+        const char* const end = strptime(typed.c_str(), format.data(), &fields);
+        if (end == nullptr || fields.tm_year < 70) continue;
+        LogStamp stamp{.local = timegm(&fields) * second};
+        std::string_view rest(end);
+        read_fraction(rest, stamp);
+        if (rest.starts_with(':')) return std::nullopt;
+        return ClockTime{stamp.local, contains(format, "%Y"), contains(format, "%d"),
+                         std::string(trim(rest))};
+    }
+    return std::nullopt;
+}
+
+Result<Micros> ClockTime::unix_time(const std::string& usual_zone, Micros near) const {
+    constexpr Micros day = 86400 * second;
+    const std::string& meant = zone.empty() ? usual_zone : zone;
+    const Micros local_near = near + zone_at(meant, near).offset;
+    const Micros days = has_day ? 0 : std::llround(static_cast<double>(local_near - local) / day);
+    return local_to_unix(has_year || !has_day ? local + days * day : in_year_near(local, local_near), meant,
+                         "the time");
+}
+
+Result<Micros> local_to_unix(Micros local, const std::string& zone, const std::string& option) {
     if (const auto offset = offset_of(zone)) return local - *offset;
+    if (const auto rules = rules_of(zone))
+        return absl::ToUnixMicros(absl::FromCivil(epoch + local / second, *rules)) + local % second;
     if (!contains(zone, "/")) {
         return fail_usage("'" + zone + "' is not a time zone with one meaning",
-                          "give --log-timezone a name like America/Chicago, or an offset like +05:30");
+                          "give " + option + " a name like America/Chicago, or an offset like +05:30");
     }
-    absl::TimeZone rules;
-    if (!absl::LoadTimeZone(zone, &rules)) {
-        return fail_usage("'" + zone + "' is not a time zone in this machine's /usr/share/zoneinfo",
-                          "check the name, install tzdata, or give --log-timezone an offset like +05:30");
-    }
-    return absl::ToUnixMicros(absl::FromCivil(epoch + local / second, rules)) + local % second;
+    return fail_usage("'" + zone + "' is not a time zone in this machine's /usr/share/zoneinfo",
+                      "check the name, install tzdata, or give " + option + " an offset like +05:30");
+}
+
+ZoneTime zone_at(const std::string& zone, Micros unix_time) {
+    const auto offset = offset_of(zone);
+    const auto rules = offset ? absl::FixedTimeZone(static_cast<int>(*offset / second)) : rules_of(zone);
+    if (!rules) return {};
+    const absl::TimeZone::CivilInfo then = rules->At(absl::FromUnixMicros(unix_time));
+    return {then.offset * second, then.zone_abbr};
 }
 
 Micros nearest_zone_offset(Micros ahead) {

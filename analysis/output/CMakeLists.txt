@@ -9,4 +9,5 @@ wbtrace_embed(wbt_output chart_licence ${DYGRAPHS_LICENCE})
 wbtrace_embed(wbt_output page_style assets/page.css)
 wbtrace_embed(wbt_output report_style assets/report.css)
 wbtrace_embed(wbt_output report_script
-              assets/common.js assets/bins.js assets/lanes.js assets/paint.js assets/detail.js assets/timeline.js)
+              assets/common.js assets/bins.js assets/lanes.js assets/paint.js assets/detail.js assets/axes.js
+              assets/marks.js assets/timeline.js assets/input.js)

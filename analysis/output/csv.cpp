@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "analysis/base/text.h"
-#include "analysis/output/phrases.h"
+#include "analysis/output/story.h"
+#include "analysis/output/victims.h"
 #include "analysis/report/parts.h"
 
 namespace wbt {
@@ -64,15 +65,14 @@ void add_latency(Row& row, std::string_view prefix, const Latency& latency) {
     }
 }
 
-void add_culprit(Row& row, const Interval& interval) {
-    const Origin* origin = interval.culprit ? interval.culprit->origin.get() : nullptr;
+void add_culprit(Row& row, const Origin* origin, double share) {
     const Process* process = origin ? origin->process.get() : nullptr;
     row.text("culprit_cause", origin ? name_of(origin->cause) : "");
     row.text("culprit_detail", origin ? name_of(origin->detail) : "");
     row.number("culprit_pid", when(process, process ? process->pid : 0));
     row.text("culprit_comm", process ? process->comm : "");
     row.text("culprit_path", origin ? origin->path : "");
-    row.number("culprit_share", when(origin, interval.culprit_share));
+    row.number("culprit_share", when(origin, share));
 }
 
 void add_causes(Row& row, const Interval& interval, bool traced) {
@@ -100,6 +100,27 @@ void add_answer(Row& row, const Report& report, const Interval& interval) {
     const Task* task = interval.culprit ? interval.culprit->origin->task.get() : nullptr;
     row.text("culprit_thread", task != nullptr ? task->name : "");
     row.text("culprit_query", task != nullptr ? task->session.query : "");
+    row.text("started_at", iso_words(report, interval.start_s));
+    row.number("incident_worst_ms", when(within && incident->worst_ms > 0, within ? incident->worst_ms : 0));
+    row.text("incident_because_of", within ? because_words(report, *incident) : "");
+}
+
+void add_incident(Row row, const Report& report, const Incident& incident, std::size_t number) {
+    const Part* top = incident.culprits.empty() ? nullptr : incident.culprits.data();
+    row.number("incident", static_cast<double>(number));
+    row.text("started_at", iso_words(report, incident.start_s));
+    row.number("start_s", incident.start_s);
+    row.number("end_s", incident.end_s);
+    row.number("worst_ms", when(incident.worst_ms > 0, incident.worst_ms));
+    row.number("lowest_tps", report.lowest_tps(incident));
+    row.text("held_up", held_up_words(incident));
+    row.text("because_of", because_words(report, incident));
+    row.text("advice", incident.advice.empty() ? "" : std::string(incident.advice[0].action));
+    row.text("advice_price", incident.advice.empty() ? "" : std::string(incident.advice[0].price));
+    row.number("storage", when(incident.storage.has_value(), incident.storage == true));
+    add_culprit(row, top ? top->origin.get() : nullptr, top ? top->ms / total_ms(incident.culprits) : 0);
+    row.text("outcome", name_of(report.outcome));
+    row.finish();
 }
 
 void add_interval(Row row, const Report& report, const Interval& interval) {
@@ -113,7 +134,7 @@ void add_interval(Row row, const Report& report, const Interval& interval) {
     add_latency(row, "sync_", interval.sync_ms);
     row.number("spike", interval.spike ? 1 : 0);
     row.text("checkpoint_phase", name_of(interval.phase));
-    add_culprit(row, interval);
+    add_culprit(row, interval.culprit ? interval.culprit->origin.get() : nullptr, interval.culprit_share);
     row.number("longest_stall_ms", when(traced, interval.longest_stall_ms));
     add_causes(row, interval, traced);
     row.number("flushes", when(traced, interval.flushes));
@@ -133,6 +154,14 @@ std::string render_csv(const Report& report) {
     for (const Interval& interval : report.intervals) {
         add_interval(Row(csv, false), report, interval);
     }
+    return csv;
+}
+
+std::string render_summary_csv(const Report& report) {
+    std::string csv;
+    add_incident(Row(csv, true), report, {}, 0);
+    for (const Incident& incident : report.incidents)
+        add_incident(Row(csv, false), report, incident, report.number_of(incident));
     return csv;
 }
 

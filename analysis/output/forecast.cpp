@@ -13,17 +13,6 @@ std::string bytes_words(double bytes) {
     return format_bytes(static_cast<std::uint64_t>(std::min(bytes, 0x1p60)));
 }
 
-std::string remedy_words(const Report& report, const Incident& incident) {
-    const Headroom& headroom = *incident.headroom;
-    const DiskTotals& disk = report.disks[headroom.disk];
-    if (!headroom.faster_helps) return "whether a faster disk would have helped is not known";
-    if (!*headroom.faster_helps) return "a faster disk would not have helped";
-    if (largest_first(sum_by_cause(incident.culprits))[0] == Cause::device)
-        return "a disk that keeps its speed would have helped";
-    return disk.cap_bytes_per_s || disk.cap_requests_per_s ? "a higher cap would have helped"
-                                                           : "a faster disk would have helped";
-}
-
 // Rounded to two digits, and no wider for that.
 std::pair<double, double> shown_range(const Estimate& estimate) {
     const auto step = [](double ms) {
@@ -57,6 +46,18 @@ Json commit_figures_json(const CommitFigures& figures) {
 }
 
 }  // namespace
+
+std::string remedy_words(const Report& report, const Incident& incident) {
+    if (!incident.headroom) return {};
+    const Headroom& headroom = *incident.headroom;
+    const DiskTotals& disk = report.disks[headroom.disk];
+    if (!headroom.faster_helps) return "whether a faster disk would have helped is not known";
+    if (!*headroom.faster_helps) return "a faster disk would not have helped";
+    if (largest_first(sum_by_cause(incident.culprits))[0] == Cause::device)
+        return "a disk that keeps its speed would have helped";
+    return disk.cap_bytes_per_s || disk.cap_requests_per_s ? "a higher cap would have helped"
+                                                           : "a faster disk would have helped";
+}
 
 std::string headroom_words(const Report& report, const Incident& incident) {
     if (!incident.headroom || incident.storage == false) return {};

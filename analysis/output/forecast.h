@@ -6,7 +6,8 @@
 
 namespace wbt {
 
-// Both are empty when there is nothing to say.
+// These are empty when there is nothing to say.
+std::string remedy_words(const Report& report, const Incident& incident);
 std::string headroom_words(const Report& report, const Incident& incident);
 std::string estimate_words(const Incident& incident);
 

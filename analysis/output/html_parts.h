@@ -1,21 +1,24 @@
-// The pieces of the report's page. Lists of episodes come worst first.
+// The pieces of the report's page.
 #pragma once
 
-#include "analysis/output/phrases.h"
+#include "analysis/output/story.h"
 
 namespace wbt {
 
-// A cause's colour as a small square.
-std::string html_swatch(Cause cause);
+// The name of its colour in the style sheet.
+std::string colour_of(const Part& part);
 
-// A bar that the causes share in proportion.
-std::string html_cause_bar(const PerCause<double>& ms);
+// That colour as a small square.
+std::string html_swatch(std::string_view colour);
 
-// What to read first: what was measured, the verdict, the main figures, the blame and the advice.
+// A link that selects the span in the timeline, where there is one.
+std::string html_span_link(const Report& report, double from_s, double to_s, std::string_view text);
+
+// The answer: the verdict, the incidents' stories, and what was not seen.
 std::string html_summary(const Report& report);
 
 // What to look up afterwards.
-std::string html_tables(const Report& report, std::span<const Episode> episodes);
+std::string html_tables(const Report& report);
 
 using Column = std::span<const Interval>;
 
@@ -25,6 +28,16 @@ std::vector<Column> columns_of(std::span<const Interval> intervals, std::span<co
                                std::size_t limit);
 
 // What the page's script draws, as JSON; assets/data.d.ts gives its shape.
-std::string timeline_data(const Report& report, std::span<const Episode> episodes);
+std::string timeline_data(const Report& report);
+
+// Adds what the card beside the timeline shows. `incidents` come worst first.
+void add_card_data(Json& data, const Report& report, const std::vector<Column>& columns,
+                   const std::vector<const Incident*>& incidents);
+
+// Three significant digits, or a whole number.
+Json compact(std::optional<double> value);
+inline double to_the_ms(double seconds) {
+    return rounded(seconds, 1000);
+}
 
 }  // namespace wbt

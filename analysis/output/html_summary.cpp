@@ -1,24 +1,10 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-
-#include "analysis/base/dates.h"
-#include "analysis/output/forecast.h"
 #include "analysis/output/html_parts.h"
-#include "analysis/output/log_words.h"
 #include "analysis/output/page.h"
-#include "analysis/output/victims.h"
-#include "analysis/report/parts.h"
 
 namespace wbt {
 namespace {
-
-std::string length_words(double seconds) {
-    if (seconds < 600) return format_ms(seconds * 1000);
-    return seconds < 7200 ? count_words(seconds / 60) + " min" : count_words(seconds / 3600) + " h";
-}
 
 std::string masthead(const Report& report) {
     const Metadata& metadata = report.metadata;
@@ -29,193 +15,111 @@ std::string masthead(const Report& report) {
     }
     if (!metadata.hostname.empty()) add(metadata.hostname);
     if (!metadata.kernel.empty()) add("Linux " + metadata.kernel);
-    if (metadata.start_unix != 0) add(format_date(metadata.start_unix) + " UTC");
+    if (const std::string date = date_words(report, report.start_s); !date.empty()) add(date);
     add(length_words(report.duration_s));
     if (!metadata.traced) add("no kernel trace");
     return html + "</header>\n";
 }
 
-std::string notices(const Report& report) {
+// Only its first sentence is in large type.
+std::string verdict_html(std::string_view verdict) {
+    const std::size_t stop = verdict.find(". ");
+    if (stop == std::string_view::npos) return html_text(verdict);
+    return html_text(verdict.substr(0, stop + 2)) + "<span>" + html_text(verdict.substr(stop + 2)) +
+           "</span>";
+}
+
+std::string notice_html(const std::string& text) {
+    return "<p class=\"notice\">" + html_text(text) + "</p>\n";
+}
+
+std::string findings_html(const Report& report) {
     std::string html;
-    const auto add = [&](const std::string& text) {
-        html += "<p class=\"notice\">" + html_text(text) + "</p>\n";
-    };
-    for (const Finding& finding : report.findings) {
-        const std::string where = finding.site ? fmt::format(": {} {}", process_words(*finding.site->process),
-                                                             call_words(report.metadata, *finding.site))
-                                               : "";
-        add(fmt::format("{} ({}×, first at {:.1f} s{})", finding.meaning, finding.count, finding.first_s,
-                        where));
-    }
-    for (const std::string& cap : cap_sentences(report)) add("The disk " + cap);
-    for (const BlindSpot& spot : report.blind_spots) add("Not seen: " + spot.meaning);
-    for (const std::string& warning : report.warnings) add(warning);
+    for (const std::string& finding : finding_sentences(report)) html += notice_html(finding);
     return html;
 }
 
-std::string tile(std::string_view label, const std::string& figure, const std::string& note) {
-    return fmt::format("<div class=\"tile\">{}<b>{}</b>{}</div>\n", label, html_text(figure),
-                       html_text(note));
-}
-
-std::string load_tiles(const LoadTotals& load) {
-    std::string html = tile("Throughput", count_words(load.tps) + " tps",
-                            count_words(std::round(load.transactions)) + " transactions");
-    if (!load.latency.mean) return html;
-    std::string spread;
-    for (const auto& [name, ms] : {std::pair{"stddev", load.latency.p99 ? std::nullopt : load.latency.stddev},
-                                   {"p99", load.latency.p99},
-                                   {"max", load.latency.max}}) {
-        if (ms) spread += fmt::format("{}{} {}", spread.empty() ? "" : ", ", name, format_ms(*ms));
-    }
-    return html + tile("Mean latency", format_ms(*load.latency.mean), spread);
-}
-
-std::string tiles(const Report& report) {
-    std::string html = report.load ? load_tiles(*report.load) : "";
-    if (!report.intervals.empty()) {
-        const std::vector<Episode>& episodes = report.episodes;
-        const auto worst = std::ranges::max_element(episodes, {}, &Episode::worst_ms);
-        html += tile(
-            "Spikes", count_words(static_cast<double>(episodes.size())),
-            episodes.empty() ? "against this run's baseline" : "the worst at " + time_words(report, *worst));
-    }
-    if (report.metadata.traced) {
-        html += tile("Stalls over " + format_ms(to_ms(report.metadata.slower_than)),
-                     count_words(static_cast<double>(report.stall_count)),
-                     format_ms(report.stalled_ms) + " in all");
-    }
-    if (!report.stalls.empty()) {
-        const Stall& longest = report.stalls.front();
-        html += tile("Longest stall", format_ms(longest.duration_ms),
-                     fmt::format("{} at {:.1f} s", name_of(longest.site->call), longest.start_s));
-    }
-    return "<div class=\"tiles\">\n" + html + "</div>\n";
-}
-
-std::string blame_item(double ms, double whole_ms, Cause cause, std::string_view what,
-                       const std::string& source) {
-    return fmt::format("<li><b>{}</b><span>{}{} <span class=\"muted\">{}</span></span></li>\n",
-                       html_text(percent_words(ms, whole_ms)), html_swatch(cause), html_text(what),
-                       html_text(source));
-}
-
-// Each cause with its share and its largest part: a hundred backends should not make a hundred rows.
-std::string blame_html(const Report& report, const PerCause<double>& by_cause,
-                       const std::vector<Part>& parts) {
-    const double whole_ms = std::accumulate(by_cause.begin(), by_cause.end(), 0.0);
-    if (whole_ms <= 0) return {};
-    std::string html = html_cause_bar(by_cause) + "<ul class=\"blame\">\n";
-    for (const Cause cause : largest_first(by_cause)) {
-        if (by_cause[cause] < whole_ms / 100) break;
-        const auto largest =
-            std::ranges::find(parts, cause, [](const Part& part) { return part.origin->cause; });
-        std::string example;
-        if (largest != parts.end()) {
-            const std::string& detail = name_of(largest->origin->detail);
-            const std::string source = source_words(report.metadata, *largest);
-            example = detail + (detail.empty() || source.empty() ? "" : ": ") + source;
-            if (!example.empty() && largest->ms < 0.9 * by_cause[cause]) example += ", among others";
-        }
-        html += blame_item(by_cause[cause], whole_ms, cause, label_of(cause), example);
-    }
-    return html + "</ul>\n";
-}
-
-std::string blame_section(const Report& report) {
-    if (!report.short_waits_prevail) {
-        return html_section("Whose work the stalls waited for",
-                            blame_html(report, report.stalled_by_cause, report.stalled_blame));
-    }
-    return html_section("Whose work the waiting was for",
-                        blame_html(report, report.waited_by_cause, report.blame));
-}
-
-std::string incident_html(const Report& report, const Incident& incident) {
-    constexpr std::size_t most_culprits = 3;
-    std::string html =
-        fmt::format("<h3><a href=\"#timeline\" data-from=\"{:.3f}\" data-to=\"{:.3f}\">{}</a></h3>\n",
-                    incident.start_s, incident.end_s, html_text(incident_words(report, incident)));
-    if (!incident.held_up.empty()) html += "<p>Held up: " + html_text(held_up_words(incident)) + ".</p>\n";
-    std::string queues;
-    for (const std::string& line : queue_lines(report.metadata, incident))
-        queues += "<li>" + html_text(line) + "</li>\n";
-    if (!queues.empty()) html += "<ul>\n" + queues + "</ul>\n";
-    if (incident.throttle) html += "<p>" + html_text(throttle_words(*incident.throttle)) + ".</p>\n";
-    for (const std::string& said : log_lines(incident))
-        html += "<p>The log says: " + html_text(said) + ".</p>\n";
-    if (!report.metadata.traced) return html;
-    if (incident.culprits.empty())
-        return html + fmt::format("<p>Because of {}.</p>\n", html_text(no_culprit_words(incident)));
-    html += "<ul class=\"blame\">\n";
-    const double whole_ms = total_ms(incident.culprits);
-    for (const Part& part :
-         std::span(incident.culprits).first(std::min(incident.culprits.size(), most_culprits))) {
-        if (part.ms < incident.culprits[0].ms / 20) break;
-        const std::string session = session_words(part.origin->bytes_task());
-        const std::string home = part.origin->process && !part.own ? cgroup_words(*part.origin->process) : "";
-        html +=
-            blame_item(part.ms, whole_ms, part.origin->cause, cause_words(*part.origin),
-                       source_words(report.metadata, part) + home + (session.empty() ? "" : "; " + session));
-    }
-    html += "</ul>\n";
-    if (const std::string disk = headroom_words(report, incident); !disk.empty())
-        html += "<p>Disk: " + html_text(disk) + ".</p>\n";
-    if (incident.without_culprit) html += "<p>Estimate: " + html_text(estimate_words(incident)) + ".</p>\n";
+std::string caveats_html(const Report& report) {
+    std::string html;
+    for (const std::string& cap : cap_sentences(report)) html += notice_html("The disk " + cap);
+    for (const BlindSpot& spot : report.blind_spots) html += notice_html("Not seen: " + spot.meaning);
+    for (const std::string& warning : report.warnings) html += notice_html("Warning: " + warning);
     return html;
 }
 
-std::string incidents_section(const Report& report) {
-    constexpr std::size_t most_shown = 3;
+// linesView() in assets/detail.js makes the same elements.
+std::string lines_html(const Lines& lines) {
     std::string html;
-    for (const Incident* incident : told_incidents(report, most_shown))
-        html += "<div class=\"incident\">" + incident_html(report, *incident) + "</div>\n";
-    return html_section(report.incident_count > most_shown
-                            ? fmt::format("Incidents: the worst {} of {}", most_shown, report.incident_count)
-                            : "Incidents",
-                        html);
-}
-
-std::string log_section(const Report& report) {
-    std::string items;
-    for (const LogNotice& kind : report.logs.kinds)
-        items += "<li>" + html_text(notice_words(kind)) + "</li>\n";
-    return html_section("In the server's log", items.empty() ? "" : "<ul>\n" + items + "</ul>\n");
-}
-
-std::string advice_section(const Report& report) {
-    std::string items;
-    for (const Advice& advice : report.advice) {
-        items += fmt::format("<li><b>{}</b>{} <span class=\"muted\">{}. Price: {}.</span></li>\n",
-                             html_text(advice.action),
-                             advice.line.empty() ? "" : "<code>" + html_text(advice.line) + "</code>",
-                             html_text(advice.evidence), html_text(advice.price));
+    std::string_view above;
+    for (const Line& line : lines) {
+        if (std::exchange(above, line.label) != line.label) html += "<dt>" + html_text(line.label) + "</dt>";
+        html += "<dd>";
+        if (line.part) html += html_swatch(colour_of(*line.part)) + "<b>" + html_text(line.share) + "</b> ";
+        html += html_text(line.words);
+        if (!line.paste.empty()) html += "<code>" + html_text(line.paste) + "</code>";
+        for (const std::string& note : line.notes) html += "<small>" + html_text(note) + "</small>";
+        html += "</dd>\n";
     }
-    return html_section("What to try", items.empty() ? "" : "<ul class=\"advice\">\n" + items + "</ul>\n");
+    return html.empty() ? html : "<dl class=\"lines\">\n" + html + "</dl>\n";
+}
+
+std::string story_html(const Report& report, const Story& story, bool leads) {
+    const Incident& incident = *story.incident;
+    const std::string evidence = lines_html(evidence_lines(report, incident));
+    return fmt::format(
+        "<section class=\"card story\">\n<h2>{}</h2>\n{}{}</section>\n",
+        html_span_link(report, incident.start_s, incident.end_s, incident_title(report, incident)),
+        lines_html(story_lines(report, story, leads)),
+        evidence.empty() ? "" : "<details><summary>Evidence</summary>" + evidence + "</details>\n");
+}
+
+std::string stories_html(const Report& report) {
+    const std::vector<Story> stories = stories_of(report);
+    std::string html;
+    for (const Story& story : std::span(stories).first(std::min(stories.size(), most_stories)))
+        html += story_html(report, story, &story == stories.data());
+    if (html.empty()) return html;
+    html = "<div class=\"columns stories\">\n" + html + "</div>\n";
+    if (stories.size() <= most_stories) return html;
+    return html +
+           "<p class=\"notice\">More incidents have other causes: <a href=\"#incidents\">see all</a>.</p>\n";
+}
+
+std::string next_steps_html(const Report& report) {
+    Lines lines;
+    for (const auto& [step, command] : report.next_steps)
+        lines.push_back({.label = "next", .words = step, .paste = command});
+    return lines_html(lines);
 }
 
 }  // namespace
 
-std::string html_swatch(Cause cause) {
-    return fmt::format("<i class=\"swatch\" style=\"background:var(--{})\"></i>", name_of(cause));
+std::string colour_of(const Part& part) {
+    return is_own_price(part) ? "own" : name_of(part.origin->cause);
 }
 
-std::string html_cause_bar(const PerCause<double>& ms) {
-    const double whole_ms = std::accumulate(ms.begin(), ms.end(), 0.0);
-    std::string html = "<div class=\"bar\">";
-    for (const Cause cause : shown_causes) {
-        if (ms[cause] <= whole_ms / 500) continue;
-        html += fmt::format("<i style=\"flex:{:.1f};background:var(--{})\" title=\"{} {}\"></i>",
-                            100 * ms[cause] / whole_ms, name_of(cause), label_of(cause),
-                            html_text(percent_words(ms[cause], whole_ms)));
-    }
-    return html + "</div>";
+std::string html_swatch(std::string_view colour) {
+    return fmt::format("<i class=\"swatch\" style=\"background:var(--{})\"></i>", colour);
+}
+
+std::string html_span_link(const Report& report, double from_s, double to_s, std::string_view text) {
+    if (report.intervals.empty()) return html_text(text);
+    const double margin_s = std::max(15.0, (to_s - from_s) / 4);
+    return fmt::format("<a href=\"#zoom={},{}&amp;select={},{}\">{}</a>",
+                       to_the_ms(std::max(from_s - margin_s, 0.0)), to_the_ms(to_s + margin_s),
+                       to_the_ms(from_s), to_the_ms(to_s), html_text(text));
 }
 
 std::string html_summary(const Report& report) {
-    return fmt::format("{}<h1>{}</h1>\n{}<div class=\"columns\">\n{}{}</div>\n{}{}", masthead(report),
-                       html_text(report.verdict), notices(report), incidents_section(report),
-                       advice_section(report), tiles(report), blame_section(report) + log_section(report));
+    const bool findings_lead = report.outcome == RunOutcome::failing;
+    return fmt::format(
+               "{}<section class=\"card answer {}\">\n<h1>{}</h1>\n<p class=\"muted\">{}</p>\n</section>\n",
+               masthead(report), name_of(report.outcome), verdict_html(report.verdict),
+               html_text(figures_words(report))) +
+           (findings_lead ? findings_html(report) : "") + stories_html(report) +
+           html_section("Advice", lines_html(loose_advice_lines(report))) +
+           (findings_lead ? "" : findings_html(report)) + caveats_html(report) +
+           html_section("To learn more", next_steps_html(report));
 }
 
 }  // namespace wbt

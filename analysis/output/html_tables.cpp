@@ -4,6 +4,8 @@
 
 #include "analysis/output/html_parts.h"
 #include "analysis/output/page.h"
+#include "analysis/output/waiting_table.h"
+#include "analysis/report/notices.h"
 #include "analysis/report/parts.h"
 
 namespace wbt {
@@ -22,61 +24,109 @@ std::string muted(const std::string& text) {
     return " <span class=\"muted\">" + html_text(text) + "</span>";
 }
 
+std::string note(const std::string& text) {
+    return text.empty() ? text : "<p class=\"muted\">" + html_text(text) + "</p>\n";
+}
+
 std::string heading_of(std::string_view things, std::size_t shown, std::size_t all) {
     return shown == all ? std::string(things) : fmt::format("{}: the worst {} of {}", things, shown, all);
 }
 
-std::string spikes(const Report& report, std::span<const Episode> episodes) {
+std::string incidents(const Report& report) {
     Rows rows;
-    for (const Episode& episode : episodes.first(std::min(episodes.size(), max_rows))) {
-        const Interval& worst = report.intervals[episode.worst];
-        std::string culprit = html_text(culprit_words(report, worst));
-        if (worst.culprit) {
-            culprit = html_swatch(worst.culprit->origin->cause) +
-                      html_text(percent_words(worst.culprit_alone_share, 1)) + " " + culprit +
-                      muted(source_words(report.metadata, *worst.culprit));
-        }
-        rows.push_back({fmt::format("<a href=\"#timeline\" data-spike=\"{}\">{}</a>", rows.size(),
-                                    time_words(report, episode)),
-                        format_ms(episode.worst_ms), worst.tps() ? count_words(*worst.tps()) : "", culprit,
-                        html_text(phase_words(report, worst))});
+    for (const Incident& incident : report.incidents) {
+        const Interval* worst = report.worst_of(incident);
+        const auto tps = report.lowest_tps(incident);
+        rows.push_back({std::to_string(report.number_of(incident)),
+                        html_span_link(report, incident.start_s, incident.end_s,
+                                       span_words(report, incident.start_s, incident.end_s)),
+                        incident.worst_ms > 0 ? format_ms(incident.worst_ms) : "",
+                        tps ? count_words(*tps) : "",
+                        incident.held_up.empty() ? "" : format_ms(incident.lost_ms()),
+                        (incident.culprits.empty() ? "" : html_swatch(colour_of(incident.culprits[0]))) +
+                            html_text(because_words(report, incident)),
+                        worst != nullptr ? html_text(phase_words(report, *worst)) : ""});
     }
-    return html_section(heading_of("Spikes", rows.size(), report.episodes.size()),
-                        html_table({"At", ">Latency", report.load ? ">tps" : "", "Because of",
-                                    report.checkpoints.empty() ? "" : "During"},
-                                   rows));
+    return "<div id=\"incidents\">" +
+           html_section(heading_of("Incidents", rows.size(), report.incident_count),
+                        html_table({">No.", "When", ">Longest wait", ">Lowest tps", ">Its clients lost",
+                                    "Because of", "During"},
+                                   rows)) +
+           "</div>\n";
 }
 
-std::vector<std::string> checkpoint_row(const Checkpoint& checkpoint, bool traced) {
+std::string log_notices(const Report& report) {
+    std::string items;
+    for (const LogNotice& kind : report.logs.kinds)
+        items += "<li>" + html_text(notice_words(kind)) + "</li>\n";
+    return html_section("In the server's log", items.empty() ? "" : "<ul>\n" + items + "</ul>\n");
+}
+
+std::vector<std::string> checkpoint_row(const Report& report, const Checkpoint& checkpoint) {
     std::vector<std::string> row{
-        fmt::format("<a href=\"#timeline\" data-from=\"{0:.3f}\" data-to=\"{1:.3f}\">{2}{0:.1f} s</a>",
-                    checkpoint.start_s, checkpoint.end_s, checkpoint.approximate ? "about " : ""),
+        html_span_link(report, checkpoint.start_s, checkpoint.end_s,
+                       (checkpoint.approximate ? "about " : "") + moment_words(report, checkpoint.start_s)),
         html_text(checkpoint.reason) + (checkpoint.finished ? "" : muted("unfinished")),
         checkpoint.knows_write ? format_ms(checkpoint.write_s * 1000) : "",
-        checkpoint.knows_sync ? format_ms(checkpoint.sync_s * 1000) : "",
+        checkpoint.shows_sync() ? format_ms(checkpoint.sync_s * 1000) : "",
         checkpoint.finished ? format_ms((checkpoint.end_s - checkpoint.start_s) * 1000) : "",
         checkpoint.bytes ? format_bytes(*checkpoint.bytes) : ""};
-    if (traced) {
-        row.insert(row.end(), {format_bytes(checkpoint.range_sync_bytes),
-                               format_bytes(checkpoint.fsync_bytes), format_bytes(checkpoint.kernel_bytes),
-                               format_ms(checkpoint.commit_stall_ms), format_ms(checkpoint.worst_commit_ms)});
+    if (report.metadata.traced) {
+        row.insert(row.end(),
+                   {format_bytes(checkpoint.range_sync_bytes), format_bytes(checkpoint.fsync_bytes),
+                    format_bytes(checkpoint.kernel_bytes), format_ms(checkpoint.commit_stall_ms),
+                    format_ms(checkpoint.worst_commit_ms),
+                    checkpoint.worst_latency_ms > 0 ? format_ms(checkpoint.worst_latency_ms) : ""});
     }
     return row;
 }
 
 std::string checkpoints(const Report& report) {
     Rows rows;
-    for (const Checkpoint& checkpoint : worst_checkpoints(report, max_checkpoint_rows))
-        rows.push_back(checkpoint_row(checkpoint, report.metadata.traced));
+    std::string why;
+    for (const Checkpoint& checkpoint : worst_checkpoints(report, max_checkpoint_rows)) {
+        rows.push_back(checkpoint_row(report, checkpoint));
+        if (why.empty() && checkpoint.worst_commit_ms > 0)
+            why = latency_gap_words(checkpoint.worst_commit_ms, checkpoint.worst_latency_ms);
+    }
     const std::string cost = fmt::format(">Added {}", commit_cost_words(report.metadata));
     std::vector<std::string_view> headings{"Start",       "Reason", ">Write phase",
                                            ">Sync phase", ">Total", ">Buffers"};
     if (report.metadata.traced) {
-        headings.insert(headings.end(), {">Sent by sync_file_range", ">Sent by the final sync",
-                                         ">Sent by the kernel", cost, ">Longest commit"});
+        headings.insert(headings.end(),
+                        {">Sent by sync_file_range", ">Sent by the final sync", ">Sent by the kernel", cost,
+                         ">Longest log flush", ">Longest transaction"});
     }
     return html_section(heading_of("Checkpoints", rows.size(), report.checkpoints.size()),
-                        html_table(headings, rows));
+                        html_table(headings, rows) + note(why));
+}
+
+std::string all_waiting(const Report& report) {
+    if (report.waited_ms <= 0) return {};
+    WaitingTable table = waiting_table(report);
+    Rows rows;
+    for (const Cells& cells : std::span(table.rows).subspan(1)) {
+        const std::size_t at = rows.size();
+        std::ranges::transform(cells, std::back_inserter(rows.emplace_back()), html_text);
+        if (at < table.causes.size()) rows[at][0].insert(0, html_swatch(name_of(table.causes[at])));
+    }
+    Cells& names = table.rows[0];
+    for (std::string& name : names) name = name.empty() ? "Cause" : ">Of " + name;
+    return html_section(waiting_title, html_table({names.begin(), names.end()}, rows));
+}
+
+// A bar that own flushes and the causes share in proportion.
+std::string cause_bar(const std::vector<Part>& parts) {
+    std::map<std::string, double> ms;
+    for (const Part& part : parts) ms[colour_of(part)] += part.ms;
+    const double whole_ms = total_ms(parts);
+    std::string html = "<div class=\"bar\">";
+    for (const auto& [colour, part_ms] : ms) {
+        if (part_ms > whole_ms / 500)
+            html += fmt::format("<i style=\"flex:{:.1f};background:var(--{})\"></i>",
+                                100 * part_ms / whole_ms, colour);
+    }
+    return html + "</div>";
 }
 
 std::string processes(const Report& report) {
@@ -87,9 +137,9 @@ std::string processes(const Report& report) {
         const Part& largest = waiting.blame.front();
         rows.push_back(
             {html_text(process_words(*waiting.process) + cgroup_words(*waiting.process)),
-             format_ms(waiting.waited_ms), html_cause_bar(sum_by_cause(waiting.blame)),
-             html_text(percent_words(largest.ms, waiting.waited_ms) + " " + cause_words(*largest.origin)) +
-                 muted(source_words(report.metadata, largest))});
+             format_ms(waiting.waited_ms), cause_bar(waiting.blame),
+             html_swatch(colour_of(largest)) + html_text(percent_words(largest.ms, waiting.waited_ms) + " " +
+                                                         part_words(report.metadata, largest))});
     }
     return html_section(heading_of("Who waited", rows.size(), report.processes.size()),
                         html_table({"Process", ">Waited", "By cause", "Largest part"}, rows));
@@ -106,7 +156,8 @@ std::string calls(const Report& report) {
     }
     return html_section(
         "Calls",
-        html_table({"Call", ">Count", ">Failed", ">Median", ">p99", ">Max", "Waited most for"}, rows));
+        html_table({"Call", ">Count", ">Failed", ">Median", ">p99", ">Max", "Waited most for"}, rows) +
+            note(latency_gap_words(report)));
 }
 
 std::string disks(const Report& report) {
@@ -147,10 +198,10 @@ std::string system(const Report& report) {
 
 }  // namespace
 
-std::string html_tables(const Report& report, std::span<const Episode> episodes) {
-    return spikes(report, episodes) + checkpoints(report) + processes(report) + calls(report) +
-           disks(report) + system(report) + "<footer class=\"muted\">Made by wbtrace " +
-           html_text(report.metadata.version) + "</footer>\n";
+std::string html_tables(const Report& report) {
+    return incidents(report) + log_notices(report) + checkpoints(report) + all_waiting(report) +
+           processes(report) + calls(report) + disks(report) + system(report) +
+           "<footer class=\"muted\">Made by wbtrace " + html_text(report.metadata.version) + "</footer>\n";
 }
 
 }  // namespace wbt

@@ -4,35 +4,20 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
-#include <unordered_map>
 
 #include "analysis/base/json.h"
 #include "analysis/base/text.h"
-#include "analysis/report/parts.h"
+#include "analysis/servers/profile.h"
 
 namespace wbt {
 namespace {
 
-// Together these keep the page of a run of any length under 5 MB.
+// With those of html_card.cpp, these keep the page of a run of any length under 5 MB.
 constexpr std::size_t max_columns = 10'800;
-constexpr std::size_t max_stalls = 1000;
-constexpr std::size_t max_parts = 5;
-constexpr std::size_t max_frames = 24;
+constexpr std::size_t max_incidents = 500;
 
 using Reading = std::optional<double>;
 using Gauge = std::function<Reading(const Interval&)>;
-
-// Three significant digits, or a whole number.
-Json compact(Reading value) {
-    if (!value || !std::isfinite(*value)) return nullptr;
-    if (std::abs(*value) >= 100 || std::abs(*value) < 0.0005) return std::llround(*value);
-    const double scale = std::abs(*value) >= 10 ? 10 : std::abs(*value) >= 1 ? 100 : 1000;
-    return std::round(*value * scale) / scale;
-}
-
-double to_the_ms(double seconds) {
-    return std::round(seconds * 1000) / 1000;
-}
 
 double length_s(const Interval& interval) {
     return std::max(interval.length_s(), 1e-3);
@@ -112,18 +97,21 @@ void add_load(Json& data, const std::vector<Column>& columns, bool has_load) {
     for (const Column column : columns) data["heat"].push_back(heat_of(column));
 }
 
+// By cause, and last the waiters' own flushes.
+using Amounts = std::array<double, cause_count + 1>;
+
 // Each cause's mean, and the total and the main cause of the column's highest interval.
-Json stack_data(const std::vector<Column>& columns, PerCause<double> (*amounts)(const Interval&)) {
+Json stack_data(const std::vector<Column>& columns, const std::function<Amounts(const Interval&)>& amounts) {
     const Gauge total = [&](const Interval& interval) {
-        const PerCause<double> each = amounts(interval);
+        const Amounts each = amounts(interval);
         return std::accumulate(each.begin(), each.end(), 0.0) / length_s(interval);
     };
     Json stack{{"peak", series(columns, total, peak_of)}};
     for (const Column column : columns) {
-        const PerCause<double> each = amounts(*std::ranges::max_element(column, {}, total));
+        const Amounts each = amounts(*std::ranges::max_element(column, {}, total));
         stack["peak_cause"].push_back(std::ranges::max_element(each) - each.begin());
     }
-    for (std::size_t cause = 0; cause < cause_count; ++cause) {
+    for (std::size_t cause = 0; cause < Amounts().size(); ++cause) {
         stack["means"].push_back(series(columns, [&](const Interval& interval) {
             return amounts(interval)[cause] / length_s(interval);
         }));
@@ -131,20 +119,34 @@ Json stack_data(const std::vector<Column>& columns, PerCause<double> (*amounts)(
     return stack;
 }
 
-PerCause<double> traffic_mib(const Interval& interval) {
-    PerCause<double> each{};
+Amounts traffic_mib(const Interval& interval) {
+    Amounts each{};
     std::ranges::transform(interval.disk_bytes, each.begin(),
                            [](std::uint64_t bytes) { return static_cast<double>(bytes) / mib; });
     return each;
 }
 
-void add_causes(Json& data, const std::vector<Column>& columns) {
+// Under group commit a backend's own commit is flushed by another.
+Amounts waiting_ms(const Servers& servers, const Interval& interval) {
+    Amounts each{};
+    for (const Part& part : interval.blame) {
+        const Origin& origin = *part.origin;
+        const bool is_own =
+            is_own_price(part) || (origin.cause == Cause::app_flush && !origin.dirtier &&
+                                   servers.is_log(origin.path) && !servers.is_spare_log(origin.path));
+        each[is_own ? cause_count : static_cast<std::size_t>(origin.cause)] += part.ms;
+    }
+    return each;
+}
+
+void add_causes(Json& data, const std::vector<Column>& columns, const Servers& servers) {
     for (std::size_t index = 0; index < cause_count; ++index) {
         const auto cause = static_cast<Cause>(index);
         data["causes"].push_back({{"name", name_of(cause)}, {"label", label_of(cause)}});
     }
+    data["causes"].push_back({{"name", "own"}, {"label", "own flushes"}});
     data["waited"] =
-        stack_data(columns, [](const Interval& interval) { return sum_by_cause(interval.blame); });
+        stack_data(columns, [&](const Interval& interval) { return waiting_ms(servers, interval); });
     data["traffic"] = stack_data(columns, traffic_mib);
 }
 
@@ -161,95 +163,14 @@ void add_memory(Json& data, const std::vector<Column>& columns) {
     }
 }
 
-// Names, stacks and advice repeat from stall to stall, so each text is stored once.
-class Texts {
-  public:
-    std::size_t line(std::string_view untrusted) { return intern(printable(untrusted)); }
-
-    std::size_t stack(const StackRef& stack) {
-        std::string lines;
-        for (std::size_t at = 0; stack && at < std::min(stack->frames.size(), max_frames); ++at) {
-            lines += printable(stack->frames[at]) + '\n';
-        }
-        return intern(lines);
-    }
-
-    const std::vector<std::string>& all() const { return texts_; }
-
-  private:
-    std::size_t intern(const std::string& text) {
-        const auto [entry, added] = numbers_.try_emplace(text, texts_.size());
-        if (added) texts_.push_back(text);
-        return entry->second;
-    }
-
-    std::unordered_map<std::string, std::size_t> numbers_;
-    std::vector<std::string> texts_;
-};
-
-Json parts_data(const Report& report, const std::vector<Part>& parts, double whole_ms, Texts& texts) {
-    Json data = Json::array();
-    for (const Part& part : parts) {
-        if (data.size() == max_parts || part.ms < whole_ms / 200) break;
-        data.push_back({static_cast<int>(part.origin->cause), compact(100 * part.ms / whole_ms),
-                        texts.line(cause_words(*part.origin)),
-                        texts.line(source_words(report.metadata, part)),
-                        texts.stack(part.origin->user_stack)});
-    }
-    return data;
-}
-
-Json stall_data(const Report& report, const Stall& stall, Texts& texts) {
-    Json advice = Json::array();
-    for (const Advice& piece : stall.advice) {
-        advice.push_back({texts.line(piece.action), texts.line(piece.evidence)});
-    }
-    return {{"start", to_the_ms(stall.start_s)},
-            {"ms", compact(stall.duration_ms)},
-            {"process", texts.line(task_words(*stall.site->process, stall.site->task))},
-            {"call", texts.line(call_words(report.metadata, *stall.site))},
-            {"note", texts.line(stall.unfinished ? "unfinished"
-                                : stall.inferred ? "inferred"
-                                                 : "")},
-            {"own", !stall.blame.empty() && stall.blame[0].is_by_itself()},
-            {"waits", texts.line(waits_words(stall, 1.0 / 200))},
-            {"blame", parts_data(report, stall.blame, stall.duration_ms, texts)},
-            {"stack", texts.stack(stall.stack)},
-            {"advice", advice}};
-}
-
-// The longest stall of each episode, then the longest of the rest; longest first.
-std::vector<const Stall*> shown_stalls(const Report& report, std::span<const Episode> episodes) {
-    std::vector<bool> wanted(report.stalls.size());
-    for (const Episode& episode : episodes) {
-        const auto longest = std::ranges::find_if(report.stalls, [&](const Stall& stall) {
-            return stall.start_s < report.intervals[episode.last].end_s &&
-                   stall.start_s + stall.duration_ms / 1000 > report.intervals[episode.first].start_s;
-        });
-        if (longest != report.stalls.end()) wanted[longest - report.stalls.begin()] = true;
-    }
-    auto spare = static_cast<std::ptrdiff_t>(max_stalls) - std::count(wanted.begin(), wanted.end(), true);
-    std::vector<const Stall*> shown;
-    for (std::size_t at = 0; at < wanted.size(); ++at) {
-        if (wanted[at] || spare-- > 0) shown.push_back(&report.stalls[at]);
-    }
-    return shown;
-}
-
-Json spike_data(const Report& report, const Episode& episode, Texts& texts) {
-    const Interval& worst = report.intervals[episode.worst];
-    return {{"start", to_the_ms(report.intervals[episode.first].start_s)},
-            {"end", to_the_ms(report.intervals[episode.last].end_s)},
-            {"at", to_the_ms((worst.start_s + worst.end_s) / 2)},
-            {"when", time_words(report, episode)},
-            {"cause", worst.culprit ? Json(static_cast<int>(worst.culprit->origin->cause)) : Json(nullptr)},
-            {"share", worst.culprit ? percent_words(worst.culprit_alone_share, 1) : ""},
-            {"culprit", texts.line(culprit_words(report, worst))},
-            {"source", texts.line(worst.culprit ? source_words(report.metadata, *worst.culprit) : "")},
-            {"phase", texts.line(phase_words(report, worst))}};
-}
-
 }  // namespace
+
+Json compact(std::optional<double> value) {
+    if (!value || !std::isfinite(*value)) return nullptr;
+    if (std::abs(*value) >= 100 || std::abs(*value) < 0.0005) return std::llround(*value);
+    const double scale = std::abs(*value) >= 10 ? 10 : std::abs(*value) >= 1 ? 100 : 1000;
+    return std::round(*value * scale) / scale;
+}
 
 std::vector<Column> columns_of(std::span<const Interval> intervals, std::span<const Episode> episodes,
                                std::size_t limit) {
@@ -271,7 +192,13 @@ std::vector<Column> columns_of(std::span<const Interval> intervals, std::span<co
     return columns;
 }
 
-std::string timeline_data(const Report& report, std::span<const Episode> episodes) {
+std::string timeline_data(const Report& report) {
+    const std::vector<const Incident*> incidents = worst_incidents(report, max_incidents);
+    std::vector<Episode> episodes;
+    for (const Incident* incident : incidents) {
+        if (incident->episode) episodes.push_back(report.episodes[*incident->episode]);
+    }
+    const auto clock = wall_clock_at(report, report.start_s);
     const std::vector<Column> columns = columns_of(report.intervals, episodes, max_columns);
     const bool has_load =
         std::ranges::any_of(report.intervals, [](const Interval& one) { return one.load.has_value(); });
@@ -279,8 +206,9 @@ std::string timeline_data(const Report& report, std::span<const Episode> episode
               {"has_load", has_load},
               {"heat_of_load", report.load && report.load->histogram.count > 0},
               {"merged", columns.size() < report.intervals.size()},
-              {"start_unix", to_seconds(report.metadata.start_unix)}};
-    for (const char* list : {"start", "end", "heat", "checkpoints", "spikes", "stalls"}) {
+              {"clock", clock ? Json(to_seconds(clock->local) - report.start_s) : Json(nullptr)},
+              {"zone", clock ? clock->zone : ""}};
+    for (const char* list : {"start", "end", "heat", "checkpoints"}) {
         data[list] = Json::array();
     }
     for (const Column column : columns) {
@@ -288,19 +216,14 @@ std::string timeline_data(const Report& report, std::span<const Episode> episode
         data["end"].push_back(to_the_ms(column.back().end_s));
     }
     add_load(data, columns, has_load);
-    add_causes(data, columns);
+    add_causes(data, columns, Servers(report.metadata));
     add_memory(data, columns);
     for (const Checkpoint& one : report.checkpoints) {
         data["checkpoints"].push_back({to_the_ms(one.start_s), to_the_ms(one.end_s),
                                        to_the_ms(one.sync_start_s),
                                        to_the_ms(one.sync_start_s + one.sync_s)});
     }
-    Texts texts;
-    for (const Episode& episode : episodes) data["spikes"].push_back(spike_data(report, episode, texts));
-    for (const Stall* stall : shown_stalls(report, episodes)) {
-        data["stalls"].push_back(stall_data(report, *stall, texts));
-    }
-    data["texts"] = texts.all();
+    add_card_data(data, report, columns, incidents);
     return dump_json(data, -1);
 }
 

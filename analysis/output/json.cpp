@@ -3,14 +3,17 @@
 
 #include "analysis/output/forecast.h"
 #include "analysis/output/incident_json.h"
+#include "analysis/output/json_rows.h"
 #include "analysis/output/log_words.h"
-#include "analysis/output/phrases.h"
+#include "analysis/output/story.h"
 #include "analysis/report/parts.h"
 #include "analysis/servers/profile.h"
 #include "analysis/trace/entities.h"
 
 namespace wbt {
 namespace {
+
+constexpr std::size_t most_in_a_summary = 10;
 
 double seconds(double value) {
     return rounded(value, 1e6);
@@ -223,6 +226,8 @@ Json checkpoint_json(const Metadata& metadata, const Checkpoint& checkpoint) {
                                       {"kernel", checkpoint.kernel_bytes}})},
             {"commit_cost", if_traced(commit_cost_words(metadata))},
             {"commit_stall_ms", if_traced(rounded(checkpoint.commit_stall_ms))},
+            {"worst_latency_ms",
+             checkpoint.worst_latency_ms > 0 ? Json(rounded(checkpoint.worst_latency_ms)) : Json(nullptr)},
             {"worst_commit_ms", if_traced(rounded(checkpoint.worst_commit_ms))}};
 }
 
@@ -239,6 +244,7 @@ Json load_json(const Report& report) {
             {"duration_s", seconds(load.duration_s)},
             {"latency_ms", latency_json(load.latency)},
             {"failed", load.failed},
+            {"usual_tps", figure(report.usual_tps)},
             {"skipped", or_null(load.skipped)},
             {"late", or_null(load.late)},
             {"checkpoints", checkpoints_json(report)},
@@ -266,7 +272,13 @@ Json episode_json(const Report& report, const Episode& episode) {
             {"load_s", figure(episode.load_s)}};
 }
 
-Json incident_json(const Report& report, const Incident& incident) {
+template <class Item>
+std::vector<Item> first_of(const std::vector<Item>& items, std::size_t most) {
+    return {items.begin(), items.begin() + std::min(items.size(), most)};
+}
+
+// `most` is of its culprits, and of those held up.
+Json incident_json(const Report& report, const Incident& incident, std::size_t most) {
     const Metadata& metadata = report.metadata;
     const auto task = [&](const HeldUp& thread) {
         Json row = site_json(metadata, thread.site);
@@ -278,11 +290,15 @@ Json incident_json(const Report& report, const Incident& incident) {
     };
     Json object{{"start_s", seconds(incident.start_s)},
                 {"end_s", seconds(incident.end_s)},
-                {"started_at", or_null(iso_start_of(report, incident))},
+                {"started_at", or_null(iso_words(report, incident.start_s))},
+                {"in_words", incident_sentence(report, incident)},
                 {"worst_ms", incident.worst_ms > 0 ? Json(rounded(incident.worst_ms)) : Json(nullptr)},
+                {"lowest_tps", figure(report.lowest_tps(incident))},
+                {"lost_ms", metadata.traced ? Json(rounded(incident.lost_ms())) : Json(nullptr)},
+                {"held_up_count", incident.held_up.size()},
                 {"storage", or_null(incident.storage)},
-                {"culprits", blame_json(metadata, incident.culprits)},
-                {"held_up", list_of(incident.held_up, task)},
+                {"culprits", blame_json(metadata, first_of(incident.culprits, most))},
+                {"held_up", list_of(first_of(incident.held_up, most), task)},
                 {"advice", advice_json(incident.advice)},
                 {"notices", notices_json(incident.notices)},
                 {"throttle", incident.throttle ? Json{{"server", incident.throttle->server},
@@ -313,6 +329,8 @@ Json traffic_json(const DiskTotals& disk) {
 Json run_json(const Report& report) {
     const Metadata& metadata = report.metadata;
     return {{"kernel", or_null(metadata.kernel)},
+            {"started_at", or_null(iso_words(report, report.start_s))},
+            {"start_s", seconds(report.start_s)},
             {"duration_s", seconds(report.duration_s)},
             {"rested_s", seconds(report.rested_s)},
             {"lost_events", report.lost_events},
@@ -333,14 +351,12 @@ Json run_json(const Report& report) {
             {"limitations", metadata.limitations}};
 }
 
-Json all_but_intervals(const Report& report) {
+// All but the long lists.
+Json head_json(const Report& report, bool is_summary) {
     const Metadata& metadata = report.metadata;
-    const auto process = [&](const ProcessWaiting& waiting) {
-        Json object = process_json(waiting.process);
-        object.update(
-            {{"waited_ms", rounded(waiting.waited_ms)}, {"blame", blame_json(metadata, waiting.blame)}});
-        return object;
-    };
+    const std::size_t most = is_summary ? most_in_a_summary : SIZE_MAX;
+    std::vector<const Incident*> incidents = worst_incidents(report, most);
+    std::ranges::sort(incidents);
     const auto finding = [&](const Finding& each) {
         Json object{{"kind", name_of(each.kind)},
                     {"count", each.count},
@@ -353,9 +369,10 @@ Json all_but_intervals(const Report& report) {
         {"schema", json_schema},
         {"outcome", name_of(report.outcome)},
         {"verdict", report.verdict},
+        {"summary", is_summary},
         {"incident_count", report.incident_count},
         {"incidents",
-         list_of(report.incidents, [&](const Incident& each) { return incident_json(report, each); })},
+         list_of(incidents, [&](const Incident* each) { return incident_json(report, *each, most); })},
         {"blind_spots", list_of(report.blind_spots,
                                 [](const BlindSpot& spot) {
                                     return Json{{"kind", name_of(spot.kind)}, {"meaning", spot.meaning}};
@@ -367,15 +384,13 @@ Json all_but_intervals(const Report& report) {
     document["stall_count"] = report.stall_count;
     document["stalled_ms"] = rounded(report.stalled_ms);
     document["stalled_by_cause"] = by_cause_json(report.stalled_by_cause);
-    document["blame"] = blame_json(metadata, report.blame);
+    document["blame"] = blame_json(metadata, first_of(report.blame, most));
     document["waits"] = waits_json(report.waits);
     document["advice"] = advice_json(report.advice);
     document["findings"] = list_of(report.findings, finding);
-    document["notices"] = notices_json(report.logs.notices);
     document["load"] = load_json(report);
     if (report.driver) document["load"].update(driver_json(*report.driver));
     if (report.likeness) document["like"] = likeness_json(*report.likeness);
-    document["checkpoints"] = checkpoints_json(report);
     document["calls"] =
         list_of(report.calls, [&](const CallTotals& call) { return call_json(call, report.range_syncs); });
     document["syncs"] = {{"count", report.syncs.count},
@@ -387,25 +402,20 @@ Json all_but_intervals(const Report& report) {
     Json& activity = document["activity"] = Json::object();
     for (const auto& [name, value] : report.activity) activity[name] = rounded(value);
     document["other_jobs"] = other_jobs_json(report.other_jobs);
-    document["stalls"] =
-        list_of(report.stalls, [&](const Stall& stall) { return stall_json(metadata, stall); });
-    document["processes"] = list_of(report.processes, process);
     document["short_waits_prevail"] = report.short_waits_prevail;
-    document["episodes"] =
-        list_of(report.episodes, [&](const Episode& each) { return episode_json(report, each); });
-    document["stall_groups"] = list_of(report.stall_groups, [](const StallGroup& group) {
-        return Json{{"longest_stall", group.longest}, {"count", group.count}};
-    });
     document["next_steps"] = list_of(report.next_steps, [](const NextStep& next) {
         return Json{{"step", next.step}, {"command", or_null(next.command)}};
     });
+    if (!is_summary) return document;
+    document["syncs"].erase("histogram");
+    if (report.load) document["load"].erase("histogram"), document["load"].erase("checkpoints");
     return document;
 }
 
 }  // namespace
 
 Json json_of_incident(const Report& report, const Incident& incident) {
-    return incident_json(report, incident);
+    return incident_json(report, incident, SIZE_MAX);
 }
 
 Json disk_json(const Disk& disk) {
@@ -431,15 +441,27 @@ Json file_systems_json(const Metadata& metadata) {
     });
 }
 
-Result<void> write_json(const Report& report, const Output& write) {
-    std::string text = dump_json(all_but_intervals(report));
-    text.replace(text.rfind('\n'), std::string::npos, ",\n  \"intervals\": [");
-    for (const Interval& interval : report.intervals) {
-        text += &interval == report.intervals.data() ? "\n    " : ",\n    ";
-        text += dump_json(interval_json(report.metadata, interval), -1);
-        if (text.size() >= 64 * kib) WBT_CHECK(write(std::exchange(text, {})));
-    }
-    return write(text + "\n  ]\n}\n");
+Result<void> write_json(const Report& report, const Output& write, Depth depth) {
+    const Metadata& metadata = report.metadata;
+    JsonRows rows(head_json(report, depth == Depth::summary), write);
+    if (depth == Depth::summary) return rows.finish();
+    rows.add("notices", notices_json(report.logs.notices), std::identity());
+    rows.add("checkpoints", report.checkpoints,
+             [&](const Checkpoint& each) { return checkpoint_json(metadata, each); });
+    rows.add("episodes", report.episodes, [&](const Episode& each) { return episode_json(report, each); });
+    rows.add("stall_groups", report.stall_groups, [](const StallGroup& group) {
+        return Json{{"longest_stall", group.longest}, {"count", group.count}};
+    });
+    rows.add("stalls", report.stalls, [&](const Stall& stall) { return stall_json(metadata, stall); });
+    rows.add("processes", report.processes, [&](const ProcessWaiting& waiting) {
+        Json object = process_json(waiting.process);
+        object.update(
+            {{"waited_ms", rounded(waiting.waited_ms)}, {"blame", blame_json(metadata, waiting.blame)}});
+        return object;
+    });
+    rows.add("intervals", report.intervals,
+             [&](const Interval& each) { return interval_json(metadata, each); });
+    return rows.finish();
 }
 
 }  // namespace wbt

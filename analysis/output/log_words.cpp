@@ -1,30 +1,8 @@
 #include "analysis/output/log_words.h"
 
-#include <fmt/core.h>
-
-#include "analysis/base/dates.h"
 #include "analysis/output/phrases.h"
 
 namespace wbt {
-
-std::string date_words(const Report& report, double time_s) {
-    if (report.logs.has_local_dates)
-        return format_date(report.metadata.start + std::llround(time_s * second));
-    const std::string date = wall_clock_words(report.metadata, time_s);
-    return date.empty() ? date : date + " UTC";
-}
-
-std::string iso_start_of(const Report& report, const Incident& incident) {
-    const bool is_local = report.logs.has_local_dates;
-    const Micros origin = is_local ? report.metadata.start : report.metadata.start_unix;
-    if (origin == 0) return {};
-    const Micros time = origin + std::llround(incident.start_s * second);
-    // A log times its incidents more finely than intervals do.
-    const Micros ms = report.intervals.empty() ? time % second / millisecond : 0;
-    std::string date = format_date(time);
-    date.replace(date.find(' '), 1, "T");
-    return date + (ms > 0 ? fmt::format(".{:03}", ms) : "") + (is_local ? "" : "Z");
-}
 
 std::vector<std::string> log_lines(const Incident& incident) {
     std::vector<std::string> lines;

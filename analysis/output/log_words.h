@@ -6,12 +6,6 @@
 
 namespace wbt {
 
-// "2025-03-04 10:15:42 UTC", or without the zone where the log names none; empty when there is no date.
-std::string date_words(const Report& report, double time_s);
-
-// In ISO 8601, likewise.
-std::string iso_start_of(const Report& report, const Incident& incident);
-
 // A line for each kind of notice in it.
 std::vector<std::string> log_lines(const Incident& incident);
 

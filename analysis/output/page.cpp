@@ -79,18 +79,24 @@ std::string html_table(const std::vector<std::string_view>& headings,
     const auto alignment = [&](std::size_t column) {
         return headings.at(column).starts_with('>') ? " class=\"number\"" : "";
     };
-    std::string html = "<div class=\"scroll\"><table>\n<thead><tr>";
+    const auto title = [&](std::size_t column) {
+        return html_text(headings[column].substr(headings[column].starts_with('>') ? 1 : 0));
+    };
+    std::vector<std::size_t> filled;
     for (std::size_t column = 0; column < headings.size(); ++column) {
-        const std::string_view heading = headings[column];
-        html += fmt::format("<th{}>{}</th>", alignment(column),
-                            html_text(heading.substr(heading.starts_with('>') ? 1 : 0)));
+        if (std::ranges::any_of(rows, [&](const auto& row) { return !row.at(column).empty(); }))
+            filled.push_back(column);
     }
+    // The keyboard can scroll what it can reach.
+    std::string html = "<div class=\"scroll\" tabindex=\"0\"><table>\n<thead><tr>";
+    for (const std::size_t column : filled)
+        html += fmt::format("<th{}>{}</th>", alignment(column), title(column));
     html += "</tr></thead>\n<tbody>\n";
     for (const auto& row : rows) {
         html += "<tr>";
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            html += fmt::format("<td{}>{}</td>", alignment(column), row[column]);
-        }
+        for (const std::size_t column : filled)
+            html +=
+                fmt::format("<td{} data-label=\"{}\">{}</td>", alignment(column), title(column), row[column]);
         html += "</tr>\n";
     }
     return html + "</tbody></table></div>\n";

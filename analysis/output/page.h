@@ -22,6 +22,7 @@ std::string render_page(const Page& page);
 std::string html_text(std::string_view text);
 
 // A heading that starts with '>' marks a column of numbers, which is aligned right. Cells are HTML.
+// An empty column is left out. On a narrow screen each row becomes a list of labelled cells.
 std::string html_table(const std::vector<std::string_view>& headings,
                        const std::vector<std::vector<std::string>>& rows);
 

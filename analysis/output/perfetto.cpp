@@ -7,6 +7,7 @@
 
 #include "analysis/output/perfetto_writer.h"
 #include "analysis/output/phrases.h"
+#include "analysis/output/story.h"
 #include "analysis/output/victims.h"
 #include "analysis/report/parts.h"
 
@@ -116,7 +117,7 @@ void add_spikes(PerfettoWriter& writer, const Report& report) {
         const std::optional<Part>& culprit = worst.culprit;
         writer.begin(track, report.intervals[episode.first].start_s, culprit_words(report, worst),
                      {{"share", culprit ? percent_words(worst.culprit_alone_share, 1) : ""},
-                      {"source", culprit ? source_words(report.metadata, *culprit) : ""},
+                      {"source", culprit ? part_words(report.metadata, *culprit) : ""},
                       {"during", phase_words(report, worst)}});
         writer.end(track, report.intervals[episode.last].end_s);
     }
@@ -127,8 +128,7 @@ void add_blame(Notes& notes, const Report& report, const std::vector<Part>& part
     for (std::size_t at = 0; at < parts.size(); ++at) {
         notes.emplace_back(
             fmt::format("because of {:02}", at + 1),
-            fmt::format("{} {} {}", percent_words(parts[at].ms, whole_ms), cause_words(*parts[at].origin),
-                        source_words(report.metadata, parts[at])));
+            percent_words(parts[at].ms, whole_ms) + " " + part_words(report.metadata, parts[at]));
     }
 }
 
@@ -187,13 +187,13 @@ void add_incidents(PerfettoWriter& writer, const Report& report) {
     if (report.incidents.empty()) return;
     const Track track = writer.track("Incidents");
     for (const Incident& incident : report.incidents) {
-        Notes notes{{"longest wait", format_ms(incident.worst_ms)}, {"held up", held_up_words(incident)}};
+        Notes notes{{"when", incident_title(report, incident)},
+                    {"in short", incident_sentence(report, incident)},
+                    {"longest wait", format_ms(incident.worst_ms)},
+                    {"held up", held_up_words(incident)}};
         add_blame(notes, report, incident.culprits);
         for (const Advice& piece : incident.advice) notes.emplace_back(piece.action, piece.evidence);
-        writer.begin(track, incident.start_s,
-                     incident.culprits.empty() ? std::string(no_culprit_words(incident))
-                                               : cause_words(*incident.culprits[0].origin),
-                     notes);
+        writer.begin(track, incident.start_s, because_words(report, incident), notes);
         writer.end(track, incident.end_s);
     }
 }

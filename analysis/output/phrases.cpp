@@ -4,26 +4,7 @@
 
 #include <cmath>
 
-#include "analysis/base/dates.h"
-#include "analysis/output/log_words.h"
-
 namespace wbt {
-
-std::string cgroup_words(const Process& process) {
-    const CgroupOwner owner = owner_of_cgroup(process.cgroup);
-    const std::string& container = process.container_name.empty() ? owner.container : process.container_name;
-    if (!process.pod.empty()) return container.empty() ? "" : fmt::format(" (container {})", container);
-    if (!container.empty()) return " in container " + container;
-    if (!owner.unit.empty()) return " in " + owner.unit;
-    return process.cgroup.size() > 1 ? " in cgroup " + process.cgroup : "";
-}
-
-std::vector<Episode> worst_episodes(const Report& report, std::size_t limit) {
-    std::vector<Episode> episodes = report.episodes;
-    std::ranges::stable_sort(episodes, std::greater{}, &Episode::worst_ms);
-    episodes.resize(std::min(episodes.size(), limit));
-    return episodes;
-}
 
 std::vector<const Incident*> worst_incidents(const Report& report, std::size_t limit) {
     std::vector<const Incident*> shown;
@@ -32,13 +13,7 @@ std::vector<const Incident*> worst_incidents(const Report& report, std::size_t l
         return std::pair(each->storage == true, each->worst_ms);
     });
     shown.resize(std::min(shown.size(), limit));
-    std::ranges::sort(shown, {}, &Incident::start_s);
     return shown;
-}
-
-std::vector<const Incident*> told_incidents(const Report& report, std::size_t limit) {
-    const bool has_more_to_say = report.metadata.traced || report.outcome == RunOutcome::stalled;
-    return worst_incidents(report, has_more_to_say ? limit : 0);
 }
 
 std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit) {
@@ -70,25 +45,6 @@ std::string phase_words(const Report& report, const Interval& spike) {
     return report.knows_checkpoints() ? "outside any checkpoint" : "";
 }
 
-std::string time_words(const Report& report, const Episode& episode) {
-    const auto tenths = [&](std::size_t index) {
-        return std::round(report.intervals[index].end_s * 10) / 10;
-    };
-    if (episode.first == episode.last) return fmt::format("{} s", tenths(episode.last));
-    return fmt::format("{}–{} s", tenths(episode.first), tenths(episode.last));
-}
-
-std::string wall_clock_words(const Metadata& metadata, double time_s) {
-    return metadata.start_unix == 0 ? "" : format_date(metadata.start_unix + std::llround(time_s * second));
-}
-
-std::string incident_words(const Report& report, const Incident& incident) {
-    const std::string span = fmt::format("{:.1f} to {:.1f} s", incident.start_s, incident.end_s);
-    const std::string date = date_words(report, incident.start_s);
-    const std::string when = date.empty() ? span : fmt::format("{} ({})", date, span);
-    return incident.worst_ms > 0 ? when + ": the longest wait was " + format_ms(incident.worst_ms) : when;
-}
-
 std::vector<std::string> cap_sentences(const Report& report) {
     std::vector<std::string> sentences;
     for (const DiskTotals& disk : report.disks) {
@@ -99,6 +55,28 @@ std::vector<std::string> cap_sentences(const Report& report) {
                                  : count_words(std::round(*disk.cap_requests_per_s)) + " requests a second"));
     }
     return sentences;
+}
+
+std::vector<std::string> finding_sentences(const Report& report) {
+    std::vector<Finding> findings = report.findings;
+    std::ranges::stable_sort(findings, std::greater{}, &Finding::is_write_error);
+    std::vector<std::string> sentences;
+    for (const Finding& finding : findings) {
+        std::string& sentence = sentences.emplace_back(finding.meaning);
+        if (!finding.site) continue;
+        sentence +=
+            fmt::format(" ({} in {} at {}{})", process_words(*finding.site->process),
+                        call_words(report.metadata, *finding.site), moment_words(report, finding.first_s),
+                        finding.count > 1 ? fmt::format("; {} times in all", finding.count) : "");
+    }
+    return sentences;
+}
+
+std::string latency_gap_words(const Report& report) {
+    double latency_ms = report.load ? report.load->latency.max.value_or(0) : 0;
+    for (const Incident& incident : report.incidents) latency_ms = std::max(latency_ms, incident.worst_ms);
+    if (!report.load || report.stalls.empty()) return {};
+    return latency_gap_words(report.stalls[0].duration_ms, latency_ms);
 }
 
 std::string waits_words(const Stall& stall, double least_share) {

@@ -54,8 +54,13 @@ std::string progress_line(const Interval& interval, const TextStyle& style) {
     const Origin& origin = *interval.culprit->origin;
     // The cause's share is one process's only where that had nearly all of it.
     const bool alone = interval.culprit_alone_share >= 0.9 * interval.culprit_share;
+    const bool commits = origin.detail == Detail::fdatasync || origin.detail == Detail::o_sync;
+    const std::string cause =
+        is_own_price(*interval.culprit)
+            ? fmt::format("its own {} ({})", commits ? "commits" : "flushes", name_of(origin.detail))
+            : cause_words(origin);
     std::string blame =
-        alone ? fmt::format("<- {} {}", percent_words(interval.culprit_alone_share, 1), cause_words(origin))
+        alone ? fmt::format("<- {} {}", percent_words(interval.culprit_alone_share, 1), cause)
               : fmt::format("<- {} {}", percent_words(interval.culprit_share, 1), label_of(origin.cause));
     if (origin.process) {
         const bool by_kernel = origin.cause == Cause::kernel_writeback;

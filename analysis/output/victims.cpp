@@ -13,6 +13,8 @@ struct Group {
     const HeldUp* longest = nullptr;
     std::size_t count = 0;
     double ms = 0;
+    std::string_view database;  // where all have the same
+    bool is_one_process = true;
 };
 
 // Longest first.
@@ -22,9 +24,14 @@ std::vector<Group> groups_of(const Incident& incident, KeyOf key_of) {
     std::map<std::invoke_result_t<KeyOf, const HeldUp&>, std::size_t> places;
     for (const HeldUp& thread : incident.held_up) {
         const auto [place, is_new] = places.try_emplace(key_of(thread), groups.size());
-        if (is_new) groups.push_back({&thread});
-        ++groups[place->second].count;
-        groups[place->second].ms += thread.ms;
+        const TaskRef& task = thread.site->task;
+        const std::string_view database = task ? std::string_view(task->session.database) : "";
+        if (is_new) groups.push_back({.longest = &thread, .database = database});
+        Group& group = groups[place->second];
+        ++group.count;
+        group.ms += thread.ms;
+        if (database != group.database) group.database = {};
+        group.is_one_process &= thread.site->process->pid == group.longest->site->process->pid;
     }
     return groups;
 }
@@ -33,10 +40,17 @@ std::uint64_t job_of(const HeldUp& thread) {
     return job_hash(*thread.site->process, thread.site->task);
 }
 
-std::string crowd_words(const Site& one, std::size_t count) {
+std::string crowd_words(const Group& group) {
+    const Site& one = *group.longest->site;
+    if (group.count == 1) return task_words(*one.process, one.task);
+    if (!group.database.empty())
+        return fmt::format("{} sessions on database {}", group.count, group.database);
+    if (!one.process->role.empty() && !group.is_one_process) return counted(group.count, one.process->role);
     const bool is_named = one.task && !one.task->name.empty() && one.task->name != one.process->comm;
-    return fmt::format("{} {} {}", count, one.process->role_or_comm(),
-                       is_named ? "threads like " + one.task->name : "tasks");
+    return fmt::format("{} {} {}", group.count, one.process->role_or_comm(),
+                       is_named               ? "threads like " + one.task->name
+                       : group.is_one_process ? "threads"
+                                              : "processes");
 }
 
 std::string with_session(const std::string& words, std::string_view lead, const TaskRef& task) {
@@ -49,15 +63,8 @@ std::string with_session(const std::string& words, std::string_view lead, const 
 std::string held_up_words(const Incident& incident) {
     const std::vector<Group> groups = groups_of(incident, job_of);
     std::string words;
-    for (std::size_t at = 0; at < std::min(groups.size(), most_groups); ++at) {
-        const auto& [longest, count, ms] = groups[at];
-        const Site& site = *longest->site;
-        words += words.empty() ? "" : ", ";
-        words += count == 1
-                     ? fmt::format("{} for {}", task_words(*site.process, site.task), format_ms(longest->ms))
-                     : fmt::format("{} for up to {} each ({} in all)", crowd_words(site, count),
-                                   format_ms(longest->ms), format_ms(ms));
-    }
+    for (std::size_t at = 0; at < std::min(groups.size(), most_groups); ++at)
+        words += (at == 0 ? "" : ", ") + crowd_words(groups[at]);
     return groups.size() > most_groups ? words + ", and others" : words;
 }
 
@@ -74,7 +81,8 @@ std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& i
     std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.longest->behind != nullptr; });
 
     std::vector<std::string> lines;
-    for (const auto& [longest, count, ms] : groups) {
+    for (const Group& group : groups) {
+        const HeldUp* longest = group.longest;
         const Site& site = *longest->site;
         std::string place = site.call == CallName::log_wait ? "for another's flush of the log"
                                                             : "in " + call_words(metadata, site);
@@ -85,20 +93,21 @@ std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& i
         } else if (!longest->lock.empty()) {
             place = "for " + longest->lock;
         }
-        const std::string who = count == 1 ? task_words(*site.process, site.task) : crowd_words(site, count);
-        lines.push_back(with_session(fmt::format("{} waited {}", who, place),
-                                     count > 1 ? "; one of them is " : "; ", site.task));
+        lines.push_back(with_session(fmt::format("{} waited {}", crowd_words(group), place),
+                                     group.count > 1 ? "; one of them is " : "; ", site.task));
     }
     return lines;
 }
 
 std::string no_culprit_words(const Incident& incident) {
     if (const HeldUp* queued = incident.longest_in_lock_queue(); queued != nullptr) {
-        if (!queued->behind) return queued->lock + ", whose holder was not seen to let go of it";
+        if (!queued->behind)
+            return fmt::format("a lock in the database ({}), whose holder was not seen to let go of it",
+                               queued->lock);
         const Site& holder = *queued->behind;
-        return with_session(
-            fmt::format("{}, held by {}", queued->lock, task_words(*holder.process, holder.task)), ", ",
-            holder.task);
+        return with_session(fmt::format("a lock in the database ({}), held by {}", queued->lock,
+                                        task_words(*holder.process, holder.task)),
+                            ", ", holder.task);
     }
     return incident.storage == false ? "something other than storage" : "something that was not seen";
 }

@@ -5,10 +5,10 @@
 
 namespace wbt {
 
-// "31 backend tasks for up to 1.3 s each, dd[4211] for 200 ms"; empty when no task was seen to wait.
+// "31 sessions on database shop, dd[4211]"; empty when no task was seen to wait.
 std::string held_up_words(const Incident& incident);
 
-// The largest groups of them: "30 backend tasks waited for Lock:tuple, behind backend[4211]".
+// The largest groups of them: "30 backends waited for Lock:tuple, behind backend[4211]".
 std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& incident);
 
 // Why an incident has no culprit.

@@ -21,14 +21,14 @@ constexpr int count_members() {
 template <class T>
 void for_each_member(T& aggregate, auto visit) {
     constexpr int count = count_members<T>();
-    static_assert(count > 0 && count < 48);
+    static_assert(count > 0 && count < 56);
     const auto visit_all = [&](auto&... members) { (visit(members), ...); };
 #define WBT_VISIT(z, n, unused)                              \
     if constexpr (count == (n)) {                            \
         auto& [BOOST_PP_ENUM_PARAMS_Z(z, n, m)] = aggregate; \
         visit_all(BOOST_PP_ENUM_PARAMS_Z(z, n, m));          \
     }
-    BOOST_PP_REPEAT_FROM_TO(1, 48, WBT_VISIT, )
+    BOOST_PP_REPEAT_FROM_TO(1, 56, WBT_VISIT, )
 #undef WBT_VISIT
 }
 

@@ -29,6 +29,8 @@ constexpr Micros harm_delay = 2 * second;
 constexpr std::size_t mergeable_intervals = 64;
 // A wait is judged when it ends, so the intervals that it spans stay open, up to this many.
 constexpr std::size_t most_open_intervals = 600;
+// More than a load's reports are ever late by.
+constexpr Micros least_reach = 100 * millisecond;
 
 Metadata with_overrides(Metadata metadata, const ReportOptions& options) {
     metadata.slower_than = options.slower_than.value_or(metadata.slower_than);
@@ -128,7 +130,10 @@ class ReportBuilder::State : public WaitListener {
         std::erase_if(report_.checkpoints,
                       [&](const Checkpoint& each) { return each.end_s < from_s || each.start_s > to_s; });
 
-        report_.duration_s = std::max(to_s - from_s, 0.0);
+        report_.first_s = to_seconds(first_sample_from_.value_or(start_) - start_);
+        report_.last_s = to_seconds(clock_ - start_);
+        report_.start_s = std::max(from_s, report_.first_s);
+        report_.duration_s = std::max(to_s - report_.start_s, 0.0);
         report_.complete = condition.complete;
         report_.warnings.insert(report_.warnings.begin(), condition.warnings.begin(),
                                 condition.warnings.end());
@@ -155,6 +160,13 @@ class ReportBuilder::State : public WaitListener {
   private:
     bool in_range(Micros time) const { return time > range_.from && time <= range_.to; }
 
+    // An interval is taken whole, and a load's end a little off the second.
+    bool is_mostly_in_range(Span span) const {
+        const Micros shared = span.within(range_).length();
+        return span.empty() ? in_range(span.to)
+                            : shared > 0 && shared > std::min(span.length() - 1, range_.length()) / 2;
+    }
+
     template <class Fact>
     void note(const Fact&) {}
 
@@ -172,6 +184,8 @@ class ReportBuilder::State : public WaitListener {
         if (interval != nullptr) interval->strain.add(request, report_.metadata.disks[request.disk], busy);
         if (interval == nullptr || request.operation >= Operation::discard) return;
         interval->facts.disk_bytes[request.origin->cause] += request.bytes;
+        if (const auto bytes = static_cast<double>(request.bytes); options_.keep_senders && bytes > 0)
+            interval->traffic.add(request.origin, bytes, {bytes});
         // The flusher writes one file after another.
         if (request.origin->cause == Cause::kernel_writeback &&
             std::exchange(last_written_back_, request.origin->key) != request.origin->key)
@@ -241,7 +255,10 @@ class ReportBuilder::State : public WaitListener {
 
     void note(const LoadSample& sample) {
         intervals_.add(sample);
-        if (in_range(sample.time)) load_.add(sample);
+        const Span span{std::max(sample.time - sample.duration, start_), sample.time};
+        // An excerpt of a log begins long after its load did.
+        if (!report_.metadata.traced && !first_sample_from_) first_sample_from_ = span.from;
+        if (is_mostly_in_range(span)) load_.add(sample);
     }
 
     void note(const Tick&) { followers_.end_sightings(clock_ - second); }
@@ -459,7 +476,9 @@ class ReportBuilder::State : public WaitListener {
             oldest.blame.shrink(few_shares);
         Interval interval = close(std::move(oldest));
         list.pop_front();
-        if (span.to <= range_.from || span.from >= std::min(range_.to, clock_)) return;
+        // A spike that reaches into the range must not leave it looking healthy.
+        const bool reaches_in = judgement.stands_out && span.within(range_).length() > least_reach;
+        if (span.from >= clock_ || !(reaches_in || is_mostly_in_range(span))) return;
         incidents_.add(span, std::move(judgement), interval);
         if (is_recent || options_.keep_intervals) return report_.intervals.push_back(std::move(interval));
         report_.peaks.add(interval, interval.length_s());
@@ -527,6 +546,7 @@ class ReportBuilder::State : public WaitListener {
     ActivityMeter activity_;
     std::vector<DiskMeter> meters_;
     Micros clock_, announced_until_, harm_told_until_;
+    std::optional<Micros> first_sample_from_;
     std::uint64_t last_written_back_ = 0;
 };
 
@@ -545,7 +565,8 @@ Report ReportBuilder::finish(const TraceCondition& condition, const LoadAccount&
 
 Result<Report> report_of_trace(const std::string& path, const ReportOptions& options) {
     WBT_TRY(reader, TraceReader::open(path));
-    ReportBuilder builder(reader.metadata(), options);
+    WBT_TRY(placed, on_run_clock(options, reader.metadata(), false));
+    ReportBuilder builder(reader.metadata(), placed);
     return builder.finish(reader.read([&](const Event& event) { builder.add(event); }));
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include <vector>
+#include "analysis/base/dates.h"
 #include "analysis/import/alignment.h"
 #include "analysis/import/import.h"
 #include "analysis/report/report.h"
@@ -33,9 +34,13 @@ struct ReportOptions {
     std::optional<Micros> slower_than;  // overrides the trace's
     VictimFilter victims;               // overrides the trace's unless empty
     std::optional<Micros> from, to;     // counted from Metadata::start
-    bool keep_intervals = true;         // false forgets all but the last minute's, so that memory stays flat
+    // In place of those two, for report_of_trace() and report_with_logs().
+    std::optional<ClockTime> from_clock, to_clock;
+    std::string clock_zone = "UTC";  // of one that names none
+    bool keep_intervals = true;      // false forgets all but the last minute's, so that memory stays flat
     bool keep_stalls = true;
     bool keep_incidents = true;
+    bool keep_senders = false;
     // Called shortly after each interval ends, with waits still in progress counted provisionally.
     std::function<void(const Interval&)> on_interval;
     std::function<void(const Stall&)> on_stall;
@@ -71,6 +76,10 @@ class ReportBuilder {
     std::unique_ptr<State> state_;
 };
 
+// With the clock times turned into `from` and `to`. `has_local_dates` is as in LogFacts.
+Result<ReportOptions> on_run_clock(ReportOptions options, const Metadata& metadata, bool has_local_dates);
+
+// The path "-" is standard input.
 Result<Report> report_of_trace(const std::string& path, const ReportOptions& options = {});
 
 // One report from other tools' logs and, unless `trace_path` is empty, a trace. A load or checkpoints from

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/base/text.h"
+#include "analysis/report/load_spikes.h"
 #include "analysis/report/notices.h"
 #include "analysis/report/strain.h"
 #include "analysis/report/words.h"
@@ -63,6 +64,17 @@ void add_stall_groups(Report& report) {
                                groups.size());
         if (is_new) report.stall_groups.push_back({index});
         ++report.stall_groups[group->second].count;
+    }
+}
+
+void add_latencies_of_checkpoints(Report& report) {
+    for (Checkpoint& checkpoint : report.checkpoints) {
+        auto interval = std::ranges::upper_bound(report.intervals, checkpoint.start_s, {}, &Interval::end_s);
+        for (; interval != report.intervals.end() && interval->start_s < checkpoint.end_s; ++interval) {
+            if (!interval->load) continue;
+            checkpoint.worst_latency_ms =
+                std::max(checkpoint.worst_latency_ms, worst_latency(*interval->load));
+        }
     }
 }
 
@@ -133,6 +145,7 @@ void conclude(Report& report, const LoadAccount& account) {
     add_estimates(report);
     if (account.source == LoadKind::fio_windows) forget_throughput(report);
     add_episodes(report);
+    add_latencies_of_checkpoints(report);
     add_stall_groups(report);
     add_step_for_undescribed_server(report);
     add_next_steps(report, account.source ? tool_of(*account.source) : "");

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <set>
 
 #include "analysis/import/progress_line.h"
 #include "analysis/report/conclusions.h"
@@ -23,9 +24,13 @@ bool continues(const Interval& earlier, const Interval& later) {
     return earlier.culprit->origin->cause == later.culprit->origin->cause;
 }
 
-// A stall that spans several intervals is as long in each; the one with most waiting stands for it.
+// A stalled transaction's latency counts in the interval where it ends, amid the rush that follows. A stall
+// that spans several intervals is as long in each.
 bool is_worse(const Interval& one, const Interval& other) {
-    return std::pair(worst_ms_of(one), one.waited_ms) > std::pair(worst_ms_of(other), other.waited_ms);
+    const auto harm = [](const Interval& each) {
+        return std::tuple(-each.tps().value_or(INFINITY), worst_ms_of(each), each.waited_ms);
+    };
+    return harm(one) > harm(other);
 }
 
 // A trace holds the tool's time only within its line.
@@ -36,19 +41,43 @@ std::optional<double> own_second_of(const Interval& interval) {
     return differs ? std::optional(to_seconds(line->time)) : std::nullopt;
 }
 
+void link_incidents(Report& report) {
+    for (std::size_t at = 0; at < report.episodes.size(); ++at) {
+        const Interval& worst = report.intervals[report.episodes[at].worst];
+        const auto incident = std::ranges::upper_bound(report.incidents, worst.start_s, {}, &Incident::end_s);
+        if (incident == report.incidents.end() || incident->start_s >= worst.end_s) continue;
+        if (!incident->episode || is_worse(worst, *report.worst_of(*incident))) incident->episode = at;
+    }
+}
+
+std::optional<double> usual_tps_of(const std::vector<Interval>& intervals) {
+    std::vector<double> rates;
+    for (const Interval& interval : intervals) {
+        if (const auto tps = interval.tps(); tps && !interval.spike) rates.push_back(*tps);
+    }
+    if (rates.empty()) return std::nullopt;
+    std::ranges::sort(rates);
+    return rates[rates.size() / 2];
+}
+
 }  // namespace
 
 void add_episodes(Report& report) {
+    std::set<double> starts;
+    for (const Incident& incident : report.incidents) starts.insert(incident.start_s);
     const std::vector<Interval>& intervals = report.intervals;
     for (std::size_t at = 0; at < intervals.size(); ++at) {
         if (!intervals[at].spike) continue;
-        if (at == 0 || !continues(intervals[at - 1], intervals[at])) report.episodes.push_back({at, at, at});
+        if (at == 0 || starts.contains(intervals[at].start_s) || !continues(intervals[at - 1], intervals[at]))
+            report.episodes.push_back({at, at, at});
         Episode& episode = report.episodes.back();
         episode.last = at;
         if (is_worse(intervals[at], intervals[episode.worst])) episode.worst = at;
-        episode.worst_ms = worst_ms_of(intervals[episode.worst]);
+        episode.worst_ms = std::max(episode.worst_ms, worst_ms_of(intervals[at]));
         episode.load_s = own_second_of(intervals[episode.worst]);
     }
+    link_incidents(report);
+    report.usual_tps = usual_tps_of(intervals);
 }
 
 }  // namespace wbt

@@ -18,10 +18,21 @@ void add_heat(HeatColumn& column, const Histogram& histogram) {
     }
 }
 
+// A job's files are joined as a culprit's are.
+std::vector<Sender> senders_of(const Debts& traffic) {
+    constexpr std::size_t most_senders = 5;
+    std::vector<Sender> senders;
+    for (const Part& job : culprits_of(traffic)) {
+        if (senders.size() < most_senders) senders.push_back({job.origin, job.ms * millisecond});
+    }
+    return senders;
+}
+
 void merge(OpenInterval& into, const OpenInterval& later) {
     into.span.to = later.span.to;
     into.blame.add(later.blame);
     into.files.add(later.files);
+    into.traffic.add(later.traffic);
     into.crews.merge(later.crews);
     into.syncs.merge(later.syncs);
     into.strain.merge(later.strain);
@@ -118,6 +129,7 @@ Interval Intervals::close(OpenInterval interval) const {
     closed.blame = parts_of(interval.blame);
     closed.waited_ms = interval.blame.total() / millisecond;
     for (Part& part : closed.blame) part.bytes = 0;  // each waiter's blame holds the same ones
+    closed.senders = senders_of(interval.traffic);
     for (const Crew& crew : interval.crews.all()) {
         if (crew.name.audience != Audience::neighbour)
             closed.felt_stall_ms = std::max(closed.felt_stall_ms, crew.longest_ms);

@@ -18,6 +18,7 @@ struct OpenInterval {
     Blame blame{24};
     Crews crews;
     FileCounts files{32};  // that the kernel wrote back
+    Debts traffic{32};
     Histogram syncs;
     Strain strain;
 };

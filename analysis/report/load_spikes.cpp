@@ -87,6 +87,11 @@ double worst_latency(const LoadSample& load) {
                      latency.p99.value_or(0), latency.p95.value_or(0), load.oldest_waiting_ms.value_or(0)});
 }
 
+bool dips(const LoadSample& load, const Usual::Figures& usual) {
+    const double expected = usual[load_tps] * to_seconds(load.duration);
+    return expected >= 2 * expected_for_silence && load.transactions < expected / 2;
+}
+
 std::optional<LoadSpike> spike_in(const LoadSample& load, const std::optional<Usual::Figures>& usual) {
     const double length_ms = to_ms(load.duration);
     const double expected = usual ? (*usual)[load_tps] * to_seconds(load.duration) : NAN;

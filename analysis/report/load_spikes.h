@@ -23,4 +23,7 @@ double usual_worst_ms(const Usual::Figures& usual);
 // The longest that a transaction is known to have taken or waited.
 double worst_latency(const LoadSample& load);
 
+// Too few transactions ended. That is how a stall begins whose latency counts only in the next interval.
+bool dips(const LoadSample& load, const Usual::Figures& usual);
+
 }  // namespace wbt

@@ -26,6 +26,12 @@ struct Part {
     bool is_own_flush() const { return is_by_itself() && origin->cause == Cause::app_flush; }
 };
 
+// What the disks served for one job.
+struct Sender {
+    OriginRef origin;  // never null
+    double bytes = 0;
+};
+
 // Where a task waited. docs/method.md lists the kinds.
 struct WaitShare {
     WaitKind kind = WaitKind::other;
@@ -88,6 +94,7 @@ struct Interval {
     double culprit_alone_share = 0;  // of that one process or part
     CheckpointPhase phase = CheckpointPhase::none;
     PerCause<std::uint64_t> disk_bytes{};
+    std::vector<Sender> senders;  // the largest few of them, under ReportOptions::keep_senders
     std::uint64_t flushes = 0;
     std::optional<DirtyMemory> dirty;
 
@@ -178,6 +185,14 @@ struct Incident {
     std::vector<LogNotice> notices;  // sums, ordered as LogFacts::kinds
     std::optional<Headroom> headroom;
     std::optional<Estimate> without_culprit, with_advice;  // the first of each
+    std::optional<std::size_t> episode;  // its worst, in Report::episodes; empty where those do not reach
+
+    // What its clients lost, all together.
+    double lost_ms() const {
+        double ms = 0;
+        for (const HeldUp& thread : held_up) ms += thread.ms;
+        return ms;
+    }
 
     // Null unless a server's lock explains a real share of the worst wait, and storage does not.
     const HeldUp* longest_in_lock_queue() const {
@@ -197,7 +212,7 @@ struct BlindSpot {
 
 // Consecutive spikes with one cause, which a reader sees as one.
 struct Episode {
-    std::size_t first = 0, last = 0, worst = 0;  // in Report::intervals
+    std::size_t first = 0, last = 0, worst = 0;  // in Report::intervals; the worst has the lowest throughput
     double worst_ms = 0;                         // the longest latency or stall that is known in it
     std::optional<double> load_s;  // the worst one's end by the load's own clock, if that differs
 };
@@ -286,9 +301,11 @@ struct Checkpoint {
     // Who sent data files to the disk meanwhile. These five are 0 without a trace.
     std::uint64_t range_sync_bytes = 0, fsync_bytes = 0, kernel_bytes = 0;
     double commit_stall_ms = 0;  // the commits' waiting that is blamed on the checkpointer's writes
-    double worst_commit_ms = 0;  // the longest commit meanwhile, whatever it waited for
+    double worst_commit_ms = 0;  // the longest flush of the log meanwhile, whatever it waited for
     bool knows_write = true, knows_sync = true;  // a log can leave write_s and sync_s open
+    double worst_latency_ms = 0;                 // of the load meanwhile
 
+    bool shows_sync() const { return knows_sync && (finished || sync_s > 0); }
     bool is_forced_by_log() const { return lists(reason, "wal") || lists(reason, "xlog"); }
     double outside_phases_s() const {
         return finished && knows_sync ? end_s - start_s - write_s - sync_s : 0;
@@ -338,6 +355,9 @@ struct NextStep {
 
 struct Report {
     Metadata metadata;
+    PublicText zone;                 // in which dates are shown; empty for UTC
+    double first_s = 0, last_s = 0;  // of the whole run, of which --from and --to may have chosen a part
+    double start_s = 0;
     double duration_s = 0;
     double rested_s = 0;  // the part of that in which no wait was timed
     bool complete = true;
@@ -359,9 +379,8 @@ struct Report {
     PerCause<double> waited_by_cause{};
     double stalled_ms = 0;  // the part of it that was in stalls
     PerCause<double> stalled_by_cause{};
-    std::vector<Part> blame;          // of waited_ms
-    std::vector<Part> stalled_blame;  // of stalled_ms
-    std::vector<WaitShare> waits;     // of waited_ms
+    std::vector<Part> blame;       // of waited_ms
+    std::vector<WaitShare> waits;  // of waited_ms
 
     std::vector<Interval> intervals;
     std::vector<Episode> episodes;  // in time order
@@ -382,13 +401,23 @@ struct Report {
     std::vector<Finding> findings;
     std::vector<Checkpoint> checkpoints;
     std::optional<LoadTotals> load;
-    PublicText load_source;  // "pgbench progress lines", when it is from a log
+    std::optional<double> usual_tps;  // the median of the calm intervals
+    PublicText load_source;           // "pgbench progress lines", when it is from a log
     std::optional<DriverOutcome> driver;
     std::optional<Likeness> likeness;
     std::vector<Advice> advice;
     std::vector<NextStep> next_steps;
     LogFacts logs;
 
+    // Null for an incident that no interval shows.
+    const Interval* worst_of(const Incident& incident) const {
+        return incident.episode ? &intervals[episodes[*incident.episode].worst] : nullptr;
+    }
+    std::optional<double> lowest_tps(const Incident& incident) const {
+        return incident.episode ? worst_of(incident)->tps() : std::nullopt;
+    }
+    // From 1, in time order.
+    std::size_t number_of(const Incident& incident) const { return &incident - incidents.data() + 1; }
     bool knows_checkpoints() const { return !checkpoints.empty() || metadata.checkpoints_known; }
     std::ptrdiff_t spikes_in(CheckpointPhase phase) const {
         return std::ranges::count_if(intervals,

@@ -293,7 +293,7 @@ Judgement SpikeJudge::judge(const OpenInterval& interval, Upcoming upcoming) {
         learn(interval);
     }
     const bool is_troubled = judgement.stands_out || judgement.leads_in;
-    if (!is_troubled && interval.crews.blocked_runs_on) {
+    if (!is_troubled && (interval.crews.blocked_runs_on || (usual_load && dips(*load, *usual_load)))) {
         judgement.leads_in = true;
         judgement.storage = false;
     }

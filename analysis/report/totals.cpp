@@ -73,9 +73,8 @@ void WaitingTotals::fill(Report& report) const {
     report.blame = summed_parts(all);
     report.waited_ms = all.total() / millisecond;
     report.waited_by_cause = sum_by_cause(report.blame);
-    report.stalled_blame = summed_parts(stalled_);
     report.stalled_ms = stalled_.total() / millisecond;
-    report.stalled_by_cause = sum_by_cause(report.stalled_blame);
+    report.stalled_by_cause = sum_by_cause(summed_parts(stalled_));
 
     WaitTimes waits;
     for (const auto& [name, sums] : calls_) {

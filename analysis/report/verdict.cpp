@@ -12,34 +12,38 @@
 namespace wbt {
 namespace {
 
-constexpr PerCause<std::string_view> subjects{"",
-                                              "Kernel writeback",
-                                              "Application flushes",
-                                              "The journal",
-                                              "Other I/O",
-                                              "A cgroup's limit",
-                                              "The device itself",
-                                              "Locks",
-                                              "Time on or waiting for a CPU"};
+constexpr PerCause<std::string_view> usual_subjects{"",
+                                                    "Kernel writeback",
+                                                    "Application flushes",
+                                                    "The journal",
+                                                    "Other I/O",
+                                                    "A cgroup's limit",
+                                                    "The device itself",
+                                                    "Locks",
+                                                    "Time on or waiting for a CPU"};
 
 std::string in_sentence(std::string_view subject) {
     return to_lower(subject.substr(0, 1)).append(subject.substr(1));
 }
 
-std::string shares_sentence(const Report& report) {
+std::string shares_sentence(const Report& report, std::string_view whole = "the hold-up") {
     PerCause<double> by_cause{};
-    double whole_ms = 0;
+    double whole_ms = 0, own_ms = 0;
     for (const Incident& incident : report.incidents) {
-        for (const Part& part : incident.culprits)
+        for (const Part& part : incident.culprits) {
             by_cause[part.origin->cause] += part.ms, whole_ms += part.ms;
+            own_ms += part.is_own_flush() && !part.origin->dirtier ? part.ms : 0;
+        }
     }
     if (whole_ms <= 0) return {};
+    PerCause<std::string_view> subjects = usual_subjects;
+    if (own_ms > 0.9 * by_cause[Cause::app_flush]) subjects[Cause::app_flush] = "The clients' own flushes";
     const auto order = largest_first(by_cause);
     const auto percent = [&](Cause cause) { return 100 * by_cause[cause] / whole_ms; };
     std::string sentence =
         order[0] == Cause::unexplained
-            ? fmt::format(" The trace does not explain {:.0f}% of the hold-up", percent(order[0]))
-            : fmt::format(" {} caused {:.0f}% of the hold-up", subjects[order[0]], percent(order[0]));
+            ? fmt::format(" The trace does not explain {:.0f}% of {}", percent(order[0]), whole)
+            : fmt::format(" {} caused {:.0f}% of {}", subjects[order[0]], percent(order[0]), whole);
     if (const Cause next = order[1]; percent(next) >= 15) {
         sentence += next == Cause::unexplained
                         ? fmt::format("; {:.0f}% is unexplained", percent(next))
@@ -66,12 +70,12 @@ std::string harm_words(const Report& report) {
 }
 
 std::string stalled_words(const Report& report) {
-    std::string words = harm_words(report) + shares_sentence(report);
+    std::string words = harm_words(report);
     const auto elsewhere = std::ranges::count(report.incidents, std::optional(false), &Incident::storage);
     const auto open = std::ranges::count(report.incidents, std::optional<bool>(), &Incident::storage);
     if (elsewhere > 0) words += fmt::format(" Storage does not explain {} of them.", elsewhere);
     if (open > 0) words += fmt::format(" The cause of {} of them was not seen.", open);
-    return words;
+    return words + (elsewhere + open > 0 ? shares_sentence(report, "the rest") : shares_sentence(report));
 }
 
 std::string lock_sentence(const Report& report) {
@@ -109,9 +113,9 @@ std::string verdict_of(const Report& report) {
         }
         case RunOutcome::healthy:
             if (report.load) return "Healthy: the load was not held up beyond what is usual for it.";
-            return fmt::format("Healthy: {}. A pause inside the application would show only with a load.",
+            return fmt::format("Healthy: {}. Other pauses show only with a load.",
                                report.waited_ms > 0 || report.rested_s > 0
-                                   ? "nobody was held up on this file system beyond what is usual for them"
+                                   ? "storage held nobody up"
                                    : "nothing waited on this file system");
         case RunOutcome::unknown:
             break;

@@ -155,7 +155,8 @@ Result<Report> report_with_logs(const std::string& trace_path, const std::vector
     WBT_TRY(timeline, place_logs(std::move(logs), log_options, trace ? &trace->metadata() : nullptr));
     timeline.metadata.checkpoints_known |= timeline.has_server_log;
     mark_followed_logs(timeline);
-    ReportBuilder builder(timeline.metadata, options);
+    WBT_TRY(placed, on_run_clock(options, timeline.metadata, timeline.has_local_dates));
+    ReportBuilder builder(timeline.metadata, placed);
     TraceCondition condition{.complete = true};
     if (trace) {
         WBT_TRY(read, feed_with_trace(*trace, timeline, builder));
@@ -166,7 +167,7 @@ Result<Report> report_with_logs(const std::string& trace_path, const std::vector
     LoadAccount account{.warnings = timeline.warnings,
                         .logs = {.figures = timeline.servers, .has_local_dates = timeline.has_local_dates}};
     if (timeline.load) account.source = timeline.load->kind;
-    if (timeline.load && timeline.load->summary && !options.from && !options.to) {
+    if (timeline.load && timeline.load->summary && !placed.from && !placed.to) {
         const LoadSummary& summary = *timeline.load->summary;
         if (summary.tps || summary.transactions) account.totals = totals_of(summary);
         if (summary.times_syncs && !trace) account.logs.sync_ms = summary.latency;

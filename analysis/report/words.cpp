@@ -52,34 +52,6 @@ std::string cause_words(const Origin& origin) {
     return origin.detail == Detail::none ? label : fmt::format("{} ({})", label, name_of(origin.detail));
 }
 
-std::string source_words(const Metadata& metadata, const Part& part) {
-    const Origin& origin = *part.origin;
-    std::string words = part.bytes > 0 ? format_bytes(part.bytes) : "";
-    const auto add = [&](std::string_view joint, const std::string& more) {
-        if (!more.empty()) words += (words.empty() ? "" : std::string(joint)) + more;
-    };
-    const Servers servers(metadata);
-    const Role role = servers.role_of(Doer::of(origin));
-    add(" of ", servers.file_label(origin.path));
-    const bool by_dirtier = origin.dirtier && is_same_process(origin.process, *origin.dirtier);
-    const bool by_producer = by_dirtier && origin.has_producer();
-    if (origin.process) {
-        const std::string_view verb = by_producer                               ? "produced by"
-                                      : origin.cause == Cause::kernel_writeback ? "dirtied by"
-                                      : origin.cause == Cause::lock             ? "held by"
-                                                                                : "by";
-        add(", ", fmt::format("{} {}", verb, worker_words(origin, servers.work_of(origin))));
-    }
-    if (part.own && !(part.sibling && (role.job == Job::blocking || role.is_chore)))
-        add(" ", part.sibling ? "(another of its threads)" : origin.process ? "itself" : "(its own)");
-    if (origin.dirtier && !by_dirtier) {
-        add(", ", (origin.has_producer() ? "produced by " : "dirtied by ") +
-                      task_words(*origin.dirtier, origin.dirtier_task));
-    }
-    if (part.inferred) add(" ", "(inferred)");
-    return words;
-}
-
 std::string throttle_words(const Throttle& throttle) {
     const Profile* profile = profile_named(throttle.server);
     const std::string what = throttle.words.empty()
@@ -109,8 +81,7 @@ std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpo
     if (checkpoint.finished && has_gaps)
         add("total " + format_ms((checkpoint.end_s - checkpoint.start_s) * 1000));
     if (checkpoint.knows_write) add("write " + format_ms(checkpoint.write_s * 1000));
-    if (checkpoint.knows_sync && (checkpoint.finished || checkpoint.sync_s > 0))
-        add("sync " + format_ms(checkpoint.sync_s * 1000));
+    if (checkpoint.shows_sync()) add("sync " + format_ms(checkpoint.sync_s * 1000));
     if (checkpoint.bytes) add(format_bytes(*checkpoint.bytes));
     if (!checkpoint.finished) add("unfinished");
     if (checkpoint.finished && !checkpoint.knows_sync) add("the rest of its line is cut off");
@@ -123,9 +94,17 @@ std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpo
             words += fmt::format("{}{} {}", std::exchange(joint, ", "), sender, format_bytes(bytes));
     }
     if (checkpoint.worst_commit_ms == 0) return words;
-    return words + fmt::format("; it added {} of {}, and the longest commit took {}",
+    const std::string why = latency_gap_words(checkpoint.worst_commit_ms, checkpoint.worst_latency_ms);
+    return words + fmt::format("; it added {} of {}, and the longest flush of the log took {}{}",
                                format_ms(checkpoint.commit_stall_ms), commit_cost_words(metadata),
-                               format_ms(checkpoint.worst_commit_ms));
+                               format_ms(checkpoint.worst_commit_ms), why.empty() ? "" : ". " + why);
+}
+
+std::string latency_gap_words(double call_ms, double latency_ms) {
+    if (latency_ms < 1.5 * call_ms + 20) return {};
+    return fmt::format(
+        "A transaction took {}, as it can wait for several calls, for locks, and for its turn behind others.",
+        format_ms(latency_ms));
 }
 
 std::string percent_words(double part, double whole) {

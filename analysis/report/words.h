@@ -24,9 +24,6 @@ std::string statement_words(const TaskRef& task, std::size_t most);
 // "kernel writeback (background)"
 std::string cause_words(const Origin& origin);
 
-// "412 MiB of base/16384/16397, dirtied by postgres[4230]"; empty when the part names nothing.
-std::string source_words(const Metadata& metadata, const Part& part);
-
 // "fdatasync(pg_wal/000000010000000A00000031)"
 std::string call_words(const Metadata& metadata, const Site& site);
 
@@ -35,6 +32,9 @@ std::string_view commit_cost_words(const Metadata& metadata);
 
 // "write 3.1 s, sync 1.2 s, 39 MiB; sent out by fsync 39 MiB; it added 1.2 s of log flush time, ..."
 std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpoint);
+
+// Why the load's worst latency is well above the longest call; empty where it is not.
+std::string latency_gap_words(double call_ms, double latency_ms);
 
 // "94%", or "<1%" for a share that is small but not nothing.
 std::string percent_words(double part, double whole);

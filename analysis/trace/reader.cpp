@@ -1,6 +1,7 @@
 #include "analysis/trace/reader.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "analysis/base/text.h"
 #include "analysis/trace/framing.h"
@@ -18,13 +19,13 @@ bool looks_like_trace(std::string_view first_bytes) {
 }
 
 Result<TraceReader> TraceReader::open(const std::string& path) {
-    File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+    File file(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe"), std::fclose);
     if (!file) {
         const int code = errno;
         return fail_errno(code, "cannot open " + path,
                           code == EACCES ? "a trace is private to the user who recorded it" : "");
     }
-    return open(std::move(file), path);
+    return open(std::move(file), path == "-" ? "standard input" : path);
 }
 
 Result<TraceReader> TraceReader::open(File file, const std::string& name) {

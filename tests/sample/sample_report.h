@@ -86,7 +86,12 @@ class SampleBuilder {
                              .latency = {.mean = around(interval.spike ? 90 : 4.6)},
                              .line = "progress: " + sample_.name};
         }
-        if (sample_.traced) add_waiting(interval, of_minute);
+        if (sample_.traced) {
+            add_waiting(interval, of_minute);
+        } else if (interval.spike) {
+            report_.incidents.push_back({interval.start_s, interval.end_s, around(500)});
+            ++report_.incident_count;
+        }
         report_.intervals.push_back(std::move(interval));
     }
 
@@ -100,9 +105,12 @@ class SampleBuilder {
         }
         interval.blame = {{.origin = commit_, .own = true, .ms = around(700)}};
         interval.disk_bytes[at(Cause::app_flush)] = static_cast<std::uint64_t>(around(9.0 * mib));
+        interval.senders = {{commit_, static_cast<double>(interval.disk_bytes[Cause::app_flush])}};
         for (std::size_t cause = 0; sample_.busy && cause < cause_count; ++cause) {
             interval.blame.push_back({.origin = share(Origin{static_cast<Cause>(cause)}), .ms = around(20)});
-            interval.disk_bytes[cause] += static_cast<std::uint64_t>(around(2.0 * mib));
+            const double bytes = std::round(around(2.0 * mib));
+            interval.disk_bytes[cause] += static_cast<std::uint64_t>(bytes);
+            if (cause < 4) interval.senders.push_back({interval.blame.back().origin, bytes});
         }
         interval.dirty = {.dirty = static_cast<std::uint64_t>(around(8.0 * mib * ((of_minute + 10) % 60))),
                           .background_threshold = 450 * mib,
@@ -116,6 +124,7 @@ class SampleBuilder {
         const Part part{.origin = origin, .ms = ms, .bytes = 412 * mib};
         interval.blame.insert(interval.blame.begin(), {.origin = origin, .ms = 4 * ms});
         interval.disk_bytes[at(origin->cause)] += 90 * mib;
+        interval.senders.insert(interval.senders.begin(), {origin, 90 * mib});
         interval.heat[16] += 4;
         interval.sync_ms.max = interval.longest_stall_ms = interval.felt_stall_ms = ms;
         interval.culprit = part;
@@ -143,10 +152,8 @@ class SampleBuilder {
 
     void add_totals() {
         for (const OriginRef& origin : {writeback_, checkpoint_}) {
-            report_.stalled_blame.push_back(
-                {.origin = origin, .ms = report_.stalled_by_cause[at(origin->cause)]});
+            report_.blame.push_back({.origin = origin, .ms = report_.stalled_by_cause[at(origin->cause)]});
         }
-        report_.blame = report_.stalled_blame;
         report_.processes = {
             {.process = backend_, .waited_ms = report_.stalled_ms, .blame = report_.blame},
             {.process = neighbour_, .waited_ms = report_.stalled_ms, .blame = report_.blame}};

@@ -67,8 +67,8 @@ void declare_guest(Command& command, AbOptions& options) {
                  "Guests: what the disk moves in a second; 0 is no limit (default: 20MiB, or as traced)");
     command.integer("--disk-iops", options.disk_iops, 0, 10'000'000,
                     "Guests: its requests in a second (default: no limit)");
-    command.duration("--flush-time", guest.flush_time,
-                     "Guests: what a flush of its cache takes (default: by --disk)");
+    command.latency("--flush-time", guest.flush_time,
+                    "Guests: what a flush of its cache takes (default: by --disk)");
     command.integer("--queue-depth", guest.queue_depth, 1, 1024,
                     "Guests: the requests that it holds (default: by --disk)");
     command.size("--disk-size", options.disk_bytes,

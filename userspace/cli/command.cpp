@@ -34,6 +34,13 @@ CLI::Option* add_parsed(CLI::App& app, const std::string& name, Command::Parser 
 
 }  // namespace
 
+void Command::warn_of_bare_seconds(const std::string& name, const std::string& word) {
+    if (number_in<double>(trim(word)) > 0) {
+        print_note(fmt::format("warning: {0} {1} means {1} seconds; for milliseconds, write {1}ms", name,
+                               trim(word)));
+    }
+}
+
 Result<std::int64_t> Command::parse_integer(const std::string& word, std::int64_t least, std::int64_t most) {
     return parse_number(word, least, most, "whole number");
 }
@@ -44,6 +51,10 @@ Result<double> Command::parse_real(const std::string& word, double least, double
 
 void Command::flag(const std::string& name, bool& target, const std::string& help) {
     app_->add_flag(name, target, help);
+}
+
+void Command::flag(const std::string& name, std::function<void()> act, const std::string& help) {
+    app_->add_flag_callback(name, std::move(act), help)->trigger_on_parse();
 }
 
 void Command::text(const std::string& name, const std::string& value_name, std::string& target,

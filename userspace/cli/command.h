@@ -26,6 +26,7 @@ class Command {
     explicit Command(CLI::App& app) : app_(&app) {}
 
     void flag(const std::string& name, bool& target, const std::string& help);
+    void flag(const std::string& name, std::function<void()> act, const std::string& help);
     void text(const std::string& name, const std::string& value_name, std::string& target,
               const std::string& help);
     void choice(const std::string& name, const std::vector<std::string>& choices, std::string& target,
@@ -46,6 +47,15 @@ class Command {
     template <class T>
     void duration(const std::string& name, T& target, const std::string& help) {
         parsed(name, "TIME", target, parse_duration, help);
+    }
+    // A time that people think of in milliseconds.
+    template <class T>
+    void latency(const std::string& name, T& target, const std::string& help) {
+        const auto parse = [name](const std::string& word) {
+            warn_of_bare_seconds(name, word);
+            return parse_duration(word);
+        };
+        parsed(name, "TIME", target, parse, help);
     }
     template <class T>
     void size(const std::string& name, T& target, const std::string& help) {
@@ -77,6 +87,7 @@ class Command {
     bool chosen() const;
     Result<int> run(const std::vector<std::string>& words) const;
 
+    static void warn_of_bare_seconds(const std::string& name, const std::string& word);
     static Result<std::int64_t> parse_integer(const std::string& word, std::int64_t least, std::int64_t most);
     static Result<double> parse_real(const std::string& word, double least, double most);
 

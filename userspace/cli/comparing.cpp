@@ -3,6 +3,7 @@
 #include "analysis/base/text.h"
 #include "analysis/output/comparison/formats.h"
 #include "userspace/cli/console.h"
+#include "userspace/cli/result_file.h"
 #include "userspace/sys/signals.h"
 
 namespace wbt {
@@ -17,6 +18,13 @@ std::string render(const compare::Comparison& comparison, const std::string& for
     if (format == "html") return compare::comparison_html(comparison);
     return format == "markdown" ? compare::comparison_markdown(comparison)
                                 : compare::comparison_text(comparison);
+}
+
+Result<void> write_comparison(const Result<compare::Comparison>& comparison,
+                              const ComparingOptions& options) {
+    WBT_CHECK(comparison);
+    WBT_TRY(file, ResultFile::open(options.output));
+    return file.finish(render(*comparison, options.format), options.format);
 }
 
 }  // namespace
@@ -44,8 +52,7 @@ void declare_comparing_options(Command& command, ComparingOptions& options) {
 
 Result<int> deliver_comparison(const Result<compare::Comparison>& comparison,
                                const ComparingOptions& options) {
-    const Result<void> printed =
-        comparison ? print_result(render(*comparison, options.format)) : Failure(comparison.error());
+    const Result<void> printed = write_comparison(comparison, options);
     if (!printed) {
         if (options.fail_on.empty() || printed.error().wrong_usage) return Failure(printed.error());
         print_error(printed.error());

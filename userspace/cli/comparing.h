@@ -12,6 +12,7 @@ struct ComparingOptions {
     std::string format = "text";
     compare::Terms terms;
     std::string fail_on;
+    std::string output;  // as for ResultFile
 };
 
 void declare_comparing_options(Command& command, ComparingOptions& options);

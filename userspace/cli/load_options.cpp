@@ -241,6 +241,7 @@ void LoadArguments::declare(Command& command) {
     LoadOptions defaults;
     for (const Option& option : all_options(defaults)) {
         const auto keep = [this, name = option.name](const std::string& word) -> Result<void> {
+            if (name == "target-latency") Command::warn_of_bare_seconds("--" + name, word);
             add_word(given_, name, word);
             return {};
         };

@@ -83,7 +83,7 @@ Result<int> record(RecordArguments arguments) {
 
     const Report report = builder->finish();
     if (relay) relay->flush();
-    WBT_CHECK(print_report(report, arguments.format));
+    WBT_CHECK(print_report(report, arguments.format, arguments.depth));
     if (*status != 0 && stop_signal() == 0) note_failure(*child, *status);
     WBT_CHECK(stored);
     if (!arguments.recorder.output.empty()) print_note("The trace is in " + arguments.recorder.output + ".");

@@ -14,6 +14,7 @@ struct RecordArguments {
     Discoveries discoveries = all_discoveries();
     Lifetime lifetime;
     std::string format = "text";
+    Depth depth = Depth::usual;
     std::function<void()> on_start = [] {}, on_end = [] {};  // right around the command
 };
 

@@ -20,6 +20,7 @@ struct RunArguments {
     std::string path = ".";
     std::string output;
     std::string format = "text";
+    Depth depth = Depth::usual;
     bool no_trace = false;
     Micros slower_than = 10 * millisecond;
     std::string like;
@@ -78,12 +79,13 @@ Result<int> run_load(const RunArguments& arguments) {
     catch_stop_signals();
     WBT_TRY(recorder, Recorder::open(recorder_options(arguments, options)));
     print_subject(recorder->metadata());
+    print_leftovers(arguments.path);
     for (const std::string& note : arguments.load.unused(options)) print_note(note);
     WBT_TRY(workspace, prepare_files(arguments.path, options));
     WBT_TRY(processes, Processes::prepare(options, *workspace));
     WBT_TRY(report, record_load(*recorder, *processes, options));
     if (twin) report.likeness = twin::likeness_of(*twin, report, arguments.load.changes(twin->load, options));
-    WBT_CHECK(print_report(report, arguments.format));
+    WBT_CHECK(print_report(report, arguments.format, arguments.depth));
     if (!arguments.output.empty()) print_note("The trace is in " + arguments.output + ".");
     return 0;
 }
@@ -96,8 +98,9 @@ void declare_run(Command& command) {
     declare_like(command, arguments->like);
     command.text("-o,--output", "FILE", arguments->output, "Keep the trace in this new file");
     command.flag("--no-trace", arguments->no_trace, "Measure the load only, without blame. Needs no root");
-    command.duration("--slower-than", arguments->slower_than, "A longer call is a stall (default: 10ms)");
+    command.latency("--slower-than", arguments->slower_than, "A longer call is a stall (default: 10ms)");
     command.choice("--format", {"text", "json"}, arguments->format, "Of the result (default: text)");
+    declare_depth(command, arguments->depth);
     arguments->load.declare(command);
     command.footer(
         "Examples:\n"

@@ -8,6 +8,7 @@
 #include "analysis/base/text.h"
 #include "userspace/cli/command.h"
 #include "userspace/cli/console.h"
+#include "userspace/cli/result_file.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/syncbench/conclusions.h"
 #include "userspace/syncbench/results.h"
@@ -21,7 +22,7 @@ using namespace syncbench;
 
 struct Arguments {
     std::vector<std::string> paths;
-    std::string filename;
+    std::string filename, output;
     std::optional<Micros> duration;
     std::vector<std::string> groups;
     bool all = false;
@@ -120,13 +121,16 @@ Result<int> run_syncbench(const Arguments& arguments) {
     }
     WBT_TRY(storage, describe_storage(paths));
     const Metadata metadata = describe_machine(storage);
+    WBT_TRY(file, ResultFile::open(arguments.output));
     print_subject(metadata);
+    for (const FileSystem& system : metadata.file_systems) print_leftovers(system.path);
 
     catch_stop_signals();
     WBT_TRY(results, run_with_progress(arguments, plan, metadata));
-    WBT_CHECK(print_result(arguments.format == "json" ? render_json(results)
-                           : arguments.pg_layout()    ? render_pg_test_fsync(results)
-                                                      : render_text(results, terminal_width(STDOUT_FILENO))));
+    WBT_CHECK(file.finish(arguments.format == "json" ? render_json(results)
+                          : arguments.pg_layout()    ? render_pg_test_fsync(results)
+                                                  : render_text(results, terminal_width(file.descriptor())),
+                          arguments.format));
     if (arguments.pg_layout()) note_conclusions(results);
     if (!results.complete) return fail("interrupted: the figures cover only what had run");
     return 0;
@@ -158,6 +162,7 @@ void declare_syncbench(Command& command) {
     command.flag("--no-trace", arguments->no_trace, "Do not trace, even as root");
     command.choice("--format", {"text", "json", "pg_test_fsync"}, arguments->format,
                    "Layout of the result (default: text)");
+    declare_result_file(command, arguments->output);
     command.footer(R"(Groups:
   methods      open_datasync, fdatasync, fsync and open_sync, with one write and with two
   split        16kB in 1 to 16 synchronous writes

@@ -7,6 +7,7 @@
 #include "analysis/attribution/attributor.h"
 #include "analysis/base/text.h"
 #include "userspace/cli/console.h"
+#include "userspace/load/workspace.h"
 #include "userspace/sys/clock.h"
 #include "userspace/sys/signals.h"
 
@@ -100,13 +101,29 @@ Result<int> live_out(const Lifetime& lifetime, const std::optional<ChildOptions>
     return process.stop(SIGTERM, grace);
 }
 
-TextStyle style_for(int fd) {
-    return {terminal_width(fd), wants_colour(fd)};
+void declare_depth(Command& command, Depth& depth) {
+    command.flag(
+        "--summary", [&depth] { depth = Depth::summary; }, "The answer alone, without the long lists");
+    command.flag(
+        "--details", [&depth] { depth = Depth::details; },
+        "Add the calls, checkpoints and totals to the text, also in a terminal or when healthy");
 }
 
-Result<void> print_report(const Report& report, const std::string& format) {
-    if (format == "json") return write_json(report, print_result);
-    return print_result("\n" + render_text(report, style_for(STDOUT_FILENO)));
+TextStyle style_for(int fd, Depth depth) {
+    return {terminal_width(fd), wants_colour(fd), isatty(fd) != 0, depth};
+}
+
+Result<void> print_report(const Report& report, const std::string& format, Depth depth) {
+    if (format == "json") return write_json(report, print_result, depth);
+    print_styled("");
+    return print_result(render_text(report, style_for(STDOUT_FILENO, depth)));
+}
+
+void print_leftovers(const std::string& directory) {
+    for (const auto& [path, bytes] : load::leftovers_in(directory)) {
+        print_note("warning: an earlier run was killed, and left " + format_bytes(bytes) + " in " + path);
+        print_note("  try: rm -r " + shell_quoted(path));
+    }
 }
 
 void print_subject(const Metadata& metadata) {

@@ -37,10 +37,16 @@ Result<std::optional<ChildOptions>> child_options(const Lifetime& lifetime);
 Result<int> live_out(const Lifetime& lifetime, const std::optional<ChildOptions>& child,
                      const std::function<bool()>& give_up);
 
-TextStyle style_for(int fd);
+// --summary and --details.
+void declare_depth(Command& command, Depth& depth);
+
+TextStyle style_for(int fd, Depth depth = Depth::usual);
 
 // The report at the end of a live command, in "text" or "json".
-Result<void> print_report(const Report& report, const std::string& format);
+Result<void> print_report(const Report& report, const std::string& format, Depth depth);
+
+// Names on stderr the scratch directories that killed runs left there.
+void print_leftovers(const std::string& directory);
 
 // Names the storage and the limitations on stderr.
 void print_subject(const Metadata& metadata);

@@ -1,10 +1,9 @@
-#include <unistd.h>
-
 #include <memory>
 
 #include "userspace/cli/command.h"
 #include "userspace/cli/console.h"
 #include "userspace/cli/like.h"
+#include "userspace/cli/result_file.h"
 #include "userspace/cli/tracing.h"
 #include "userspace/sys/machine.h"
 #include "userspace/sys/signals.h"
@@ -18,7 +17,7 @@ using namespace tune;
 struct TuneArguments {
     TuneOptions options;
     std::string format = "text";
-    std::string like;
+    std::string like, output;
     // These have other defaults for a twin.
     std::optional<Micros> budget;
     std::optional<int> clients;
@@ -75,14 +74,17 @@ Result<int> run_tune(const TuneArguments& arguments) {
     catch_stop_signals();
     WBT_TRY(storage, describe_storage({options.path}));
     const Metadata machine = describe_machine(storage);
+    WBT_TRY(file, ResultFile::open(arguments.output));
     print_subject(machine);
+    print_leftovers(options.path);
     ProgressBar bar;
     WBT_TRY(result, run_trials(options, std::bind_front(&ProgressBar::show, &bar)));
     bar.clear();
     const Summary summary = summarize(machine, options, result);
-    WBT_CHECK(print_result(arguments.format == "json"
-                               ? summary_json(summary)
-                               : summary_text(summary, terminal_width(STDOUT_FILENO))));
+    WBT_CHECK(file.finish(arguments.format == "json"
+                              ? summary_json(summary)
+                              : summary_text(summary, terminal_width(file.descriptor())),
+                          arguments.format));
     return 0;
 }
 
@@ -95,8 +97,8 @@ void declare_tune(Command& command) {
     declare_like(command, arguments->like);
     command.duration("--duration", arguments->budget,
                      "The time budget, filling included (default: 60s; with --like, three rounds)");
-    command.duration("--target-latency", options.target_latency,
-                     "The commit latency to aim for (default: 20ms)");
+    command.latency("--target-latency", options.target_latency,
+                    "The commit latency to aim for (default: 20ms)");
     command.size("--checkpoint-size", options.checkpoint_size,
                  "Written in each trial (default: what fits three rounds into the time)");
     command.integer("--clients", arguments->clients, 1, load::max_clients,
@@ -105,6 +107,7 @@ void declare_tune(Command& command) {
     command.integer("--seed", options.seed, 0, INT64_MAX,
                     "Decides the pages and the order of trials (default: 1)");
     command.choice("--format", {"text", "json"}, arguments->format, "Of the result (default: text)");
+    declare_result_file(command, arguments->output);
     command.footer(
         "It saturates the disk, and stalls whatever else uses it. It needs no root and changes no setting.\n"
         "Examples:\n"

@@ -21,6 +21,7 @@ struct WatchArguments {
     DeskOptions desk;
     std::string output;
     std::string format = "text";
+    Depth depth = Depth::usual;
 };
 
 // A signal handler can reach nothing but a global.
@@ -65,7 +66,7 @@ Result<int> run_watch(WatchArguments arguments) {
     const Result<void> stored =
         output ? ending->history.write_to(output.get(), arguments.output) : Result<void>();
     WBT_TRY(report, ending->history.analyse());
-    WBT_CHECK(print_report(report, arguments.format));
+    WBT_CHECK(print_report(report, arguments.format, arguments.depth));
     WBT_CHECK(stored);
     return ending->status;
 }
@@ -81,14 +82,16 @@ void declare_watch(Command& command) {
     command.text("-o,--output", "FILE", arguments->output,
                  "On exit, save what is in memory to this new file");
     declare_lifetime(command, arguments->lifetime);
-    command.duration("--slower-than", arguments->recorder.slower_than,
-                     "A call that takes longer is a stall (default: 10ms)");
+    command.latency("--slower-than", arguments->recorder.slower_than,
+                    "A call that takes longer is a stall (default: 10ms)");
     declare_victims(command, arguments->recorder.victims);
     command.flag("--exact", arguments->exact, "Keep every hook on, also while all is healthy; it costs more");
     command.choice("--format", {"text", "json"}, arguments->format,
                    "Of the report on exit, which covers what is in memory (default: text)");
+    declare_depth(command, arguments->depth);
     command.footer(
-        "SIGUSR1 saves a trace at once. COMMAND, after --, only sets how long to watch.\n\n"
+        "SIGUSR1 saves a trace at once. COMMAND, after --, only sets how long to watch.\n"
+        "It is ended with the watch, but runs on if wbtrace is killed with SIGKILL.\n\n"
         "Examples:\n"
         "  sudo wbtrace watch --path /var/lib/postgresql --save-dir /var/tmp\n"
         "  sudo wbtrace watch --path /srv/data --threshold 200ms --listen 9757");

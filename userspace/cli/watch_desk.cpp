@@ -21,7 +21,7 @@ void log_saved(const Saved& saved) {
 
 void declare_desk(Command& command, DeskOptions& options) {
     FlightOptions& flight = options.flight;
-    command.duration(
+    command.latency(
         "--threshold", flight.threshold,
         "Save a trace when a call, or a client within 5 s, is held up this long (default: 500ms)");
     command.duration("--after", flight.after, "Record this much more before saving it (default: 5s)");

@@ -3,10 +3,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "userspace/sys/signals.h"
 
@@ -14,6 +16,8 @@ namespace wbt::load {
 namespace {
 
 constexpr std::array<std::string_view, 4> prefixes{"data-", "table-", "wal-", "other-"};
+
+constexpr std::string_view name_pattern = "wbtrace-load.XXXXXX";
 
 std::string_view prefix_of(FileKind kind) {
     return prefixes[static_cast<std::size_t>(kind)];
@@ -41,9 +45,32 @@ Result<void> check_free_space(const std::string& parent, std::uint64_t bytes) {
 
 }  // namespace
 
+std::vector<Leftover> leftovers_in(const std::string& parent) {
+    namespace fs = std::filesystem;
+    std::vector<Leftover> leftovers;
+    std::error_code error, ignored;
+    for (fs::directory_iterator entry(parent, error); entry != fs::directory_iterator();
+         entry.increment(error)) {
+        const std::string name = entry->path().filename();
+        if (name.size() != name_pattern.size() ||
+            !name.starts_with(name_pattern.substr(0, name_pattern.find('X'))))
+            continue;
+        const UniqueFd directory(
+            ::open(entry->path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+        if (!directory || flock(directory.get(), LOCK_EX | LOCK_NB) != 0) continue;
+        Leftover& leftover = leftovers.emplace_back(Leftover{entry->path()});
+        for (fs::directory_iterator file(entry->path(), ignored); file != fs::directory_iterator();
+             file.increment(ignored)) {
+            if (const auto bytes = file->file_size(ignored); !ignored) leftover.bytes += bytes;
+        }
+    }
+    std::ranges::sort(leftovers, {}, &Leftover::path);
+    return leftovers;
+}
+
 Result<std::unique_ptr<Workspace>> Workspace::create(const std::string& parent, std::uint64_t bytes) {
     WBT_CHECK(check_free_space(parent, bytes));
-    std::string path = parent + (parent.ends_with('/') ? "" : "/") + "wbtrace-load.XXXXXX";
+    std::string path = parent + (parent.ends_with('/') ? "" : "/") + std::string(name_pattern);
     if (mkdtemp(path.data()) == nullptr) {
         const int code = errno;
         return fail_errno(code, "cannot make a directory in " + parent,
@@ -56,6 +83,8 @@ Result<std::unique_ptr<Workspace>> Workspace::create(const std::string& parent, 
         rmdir(path.c_str());
         return fail_io(code, "open", path);
     }
+    // The lock ends with the process, however that ends.
+    flock(directory.get(), LOCK_SH);
     return std::unique_ptr<Workspace>(new Workspace(std::move(path), std::move(directory)));
 }
 

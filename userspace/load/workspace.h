@@ -14,6 +14,14 @@ namespace wbt::load {
 
 enum class FileKind { data, table, wal, other };
 
+struct Leftover {
+    std::string path;
+    std::uint64_t bytes = 0;
+};
+
+// The workspaces under `parent` that no process holds any more.
+std::vector<Leftover> leftovers_in(const std::string& parent);
+
 class Workspace {
   public:
     // Makes a directory under `parent`, if that has `bytes` free and some to spare.

@@ -69,7 +69,9 @@ Result<void> write_all(int fd, std::string_view bytes, const std::string& name) 
 
 Result<void> write_new_file(const std::string& path, std::string_view bytes) {
     WBT_TRY(file, create_output_file(path));
-    return write_all(file.get(), bytes, path);
+    Result<void> written = write_all(file.get(), bytes, path);
+    if (!written) unlink(path.c_str());
+    return written;
 }
 
 }  // namespace wbt

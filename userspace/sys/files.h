@@ -42,7 +42,7 @@ Result<UniqueFd> create_output_file(const std::string& path);
 // `name` is for the error message.
 Result<void> write_all(int fd, std::string_view bytes, const std::string& name);
 
-// create_output_file, then write_all.
+// create_output_file, then write_all. A failure leaves no file.
 Result<void> write_new_file(const std::string& path, std::string_view bytes);
 
 }  // namespace wbt

@@ -113,7 +113,8 @@ Result<Twin> fit(const Analysis& analyse, const ReportOptions& options) {
     listening.keep_stalls = false;
     finder.listen(listening);
     WBT_TRY(report, analyse(listening));
-    if (report.intervals.empty() && options.from) return fail("nothing lies between --from and --to");
+    if (report.intervals.empty() && (options.from || options.from_clock || options.to_clock))
+        return fail("nothing lies between --from and --to");
     if (!report.metadata.traced || report.intervals.empty()) {
         return fail("a twin needs the kernel's events, and there are none to fit it to",
                     "a trace from record, watch, or run without --no-trace");

@@ -4,8 +4,8 @@
 
 #include "analysis/base/dates.h"
 #include "analysis/output/incident_json.h"
+#include "analysis/output/part_words.h"
 #include "analysis/report/parts.h"
-#include "analysis/report/words.h"
 #include "analysis/servers/profile.h"
 #include "userspace/watch/history.h"
 
@@ -157,11 +157,10 @@ std::string blame_words(const Metadata& metadata, const std::vector<Part>& parts
     std::string words;
     for (const Part& part : parts) {
         if (!words.empty() && part.ms < whole_ms / 5) break;
-        const std::string source = source_words(metadata, part);
         const ProcessRef& process = part.origin->process;
         words +=
-            fmt::format("{}{} {}{}{}{}", words.empty() ? ": " : "; ", percent_words(part.ms, whole_ms),
-                        cause_words(*part.origin), source.empty() ? "" : ", ", source,
+            fmt::format("{}{} {}{}", words.empty() ? ": " : "; ", percent_words(part.ms, whole_ms),
+                        part_words(metadata, part),
                         process && process->pid == metadata.recorder_pid ? " (this recorder itself)" : "");
     }
     return words;

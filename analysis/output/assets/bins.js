@@ -14,6 +14,15 @@ function columnAt(time) {
     return low;
 }
 
+/** @param {number} first @param {number} last @returns {Bin} */
+const binOf = (first, last = first) => ({first, last, start: data.start[first], end: data.end[last]});
+
+/** @param {Span} span @returns {Bin} its columns; a load's end a little off the second */
+function binAround({start, end}) {
+    const slack = Math.min(0.1, (end - start) / 4);
+    return binOf(columnAt(start + slack), columnAt(end - slack));
+}
+
 /** @param {number} from @param {number} to @param {number} count @returns {Bin[]} */
 function binsOf(from, to, count) {
     const shortest = (to - from) / count;
@@ -22,7 +31,7 @@ function binsOf(from, to, count) {
     for (let first = Math.max(columnAt(from) - 1, 0); first < end;) {
         let last = first;
         while (last + 1 < end && data.end[last + 1] - data.start[first] <= shortest * 1.5) last++;
-        bins.push({first, last, start: data.start[first], end: data.end[last]});
+        bins.push(binOf(first, last));
         first = last + 1;
     }
     return bins;

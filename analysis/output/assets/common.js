@@ -29,9 +29,6 @@ function swatch(colour, stroke = "") {
     return made;
 }
 
-/** @param {number|null} cause */
-const causeColour = (cause) => (cause === null ? "muted" : data.causes[cause].name);
-
 const grouped = new Intl.NumberFormat("en");
 
 /** @param {number} value */
@@ -43,8 +40,16 @@ const formatMs = (ms) => (ms >= 999.5 ? `${formatNumber(ms / 1000)} s` : `${form
 /** @param {number} mib */
 const formatMib = (mib) => (mib >= 1024 ? `${formatNumber(mib / 1024)} GiB` : `${formatNumber(mib)} MiB`);
 
-/** @param {number} seconds @returns {string} with the wall clock's time, where that is known */
-function formatMoment(seconds) {
-    const clock = new Date((data.start_unix + seconds) * 1000).toISOString().slice(11, 19);
-    return `${+seconds.toFixed(2)} s` + (data.start_unix ? `, ${clock} UTC` : "");
-}
+/** @param {number} seconds @returns {string} "10:15:42"; empty when the run has no dates */
+const formatClock = (seconds) =>
+    (data.clock === null ? "" : new Date((data.clock + seconds) * 1000).toISOString().slice(11, 19));
+
+/** @param {number} start @param {string} seconds @returns {string} after the wall clock's time, if known */
+const withClock = (start, seconds) =>
+    (data.clock === null ? seconds : `${`${formatClock(start)} ${data.zone}`.trim()} (${seconds})`);
+
+/** @param {Span} span */
+const formatSpan = ({start, end}) => withClock(start, `${+start.toFixed(1)} to ${+end.toFixed(1)} s`);
+
+/** @param {Span} one @param {Span} other */
+const overlap = (one, other) => one.start < other.end && one.end > other.start;

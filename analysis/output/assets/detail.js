@@ -1,84 +1,109 @@
-// The card under the timeline: the selected spike or column, and its stalls.
+// The card beside the timeline: the selected span's incident, whose traffic filled the disk, and its stalls.
 
 const stallsShownAtFirst = 3;
+const sendersShown = 6;
 
-/** @param {string} heading @param {TextId} stack */
-const stackView = (heading, stack) => (data.texts[stack] ?
-    [element("details", "", element("summary", "", heading), element("pre", "", data.texts[stack]))] : []);
+/** @param {string} share @param {string} colour @returns {(Node|string)[]} */
+const shareView = (share, colour) => (colour ? [swatch(colour), element("b", "", share), " "] : []);
 
-/** @param {string} share @param {string} colour @param {string} what @param {...(Node|string)} more */
-const blameRow = (share, colour, what, ...more) => element(
-    "li", "", element("b", "", share),
-    element("div", "", swatch(colour), what, " ", element("span", "muted", ...more)));
-
-/** @param {Stall} stall @param {Set<TextId>} advised the actions that stalls above it have shown */
-function stallView(stall, advised) {
-    const facts = element("dl", "");
-    /** @param {string} label @param {(Node|string)[]} content */
-    const add = (label, content) => {
-        if (content.some(Boolean)) facts.append(element("dt", "", label), element("dd", "", ...content));
-    };
-    add("because of", [element("ul", "blame", ...stall.blame.map(([cause, percent, what, source, stack]) =>
-        blameRow(`${Math.round(percent)}%`, causeColour(cause), data.texts[what], data.texts[source],
-                 ...stackView("caller's stack", stack))))]);
-    add("waited for", [data.texts[stall.waits], ...stackView("kernel stack", stall.stack)]);
-    for (const [action, evidence] of stall.advice.filter((piece) => !advised.has(piece[0]))) {
-        advised.add(action);
-        add("try", [data.texts[action], " ", element("span", "muted", data.texts[evidence])]);
-    }
-    const note = [`at ${formatMoment(stall.start)}`, data.texts[stall.note]].filter(Boolean).join(", ");
-    return element("div", "stall", element("b", "", formatMs(stall.ms)), ` ${data.texts[stall.process]} `,
-                   element("code", "", data.texts[stall.call]), " ", element("span", "muted", note), facts);
+/** @param {Line[]} lines as lines_html() in html_summary.cpp lays them out */
+function linesView(lines) {
+    return element("dl", "lines", ...lines.flatMap(([label, words, share, colour, paste, notes], at) => [
+        ...(lines[at - 1]?.[0] === label ? [] : [element("dt", "", data.texts[label])]),
+        element("dd", "", ...shareView(share, colour), data.texts[words],
+                ...(data.texts[paste] ? [element("code", "", data.texts[paste])] : []),
+                ...notes.map((note) => element("small", "", data.texts[note])))]));
 }
 
-/** @param {number} start @param {number} end @returns {HTMLElement[]} */
-function stallViews(start, end) {
+/** @param {Stall} stall */
+function stallView(stall) {
+    const note = [withClock(stall.start, `${+stall.start.toFixed(2)} s`), data.texts[stall.note]].filter(Boolean).join(", ");
+    const stack = data.texts[stall.stack] ?
+        [element("details", "", element("summary", "", "kernel stack"), element("pre", "", data.texts[stall.stack]))] : [];
+    return element("div", "stall", element("b", "", formatMs(stall.ms)), ` ${data.texts[stall.process]} `,
+                   element("code", "", data.texts[stall.call]), " ", element("span", "muted", note),
+                   linesView(stall.lines), ...stack);
+}
+
+/** @param {Span} span @returns {HTMLElement[]} */
+function stallViews(span) {
     if (!data.traced) {
         return [element("p", "muted", "Without a trace the stalls are unknown. To see them, run the load under ",
                         element("code", "", "sudo wbtrace record --path DIR -- COMMAND"), ".")];
     }
-    const stalls = data.stalls.filter((stall) => stall.start < end && stall.start + stall.ms / 1000 > start)
+    const heading = element("h3", "", "Longest calls");
+    const stalls = data.stalls.filter(({start, ms}) => overlap({start, end: start + ms / 1000}, span))
         .sort((one, other) => +one.own - +other.own);
     if (stalls.length === 0) {
-        return [element("p", "muted", "None of the stalls that this page keeps falls here. ",
-                        element("code", "", `--from ${Math.floor(start)} --to ${Math.ceil(end)}`),
-                        " gives a report of this time alone.")];
+        return [heading, element("p", "muted", "None of the stalls that this page keeps falls here. ",
+                                 element("code", "", `--from ${Math.floor(span.start)}s --to ${Math.ceil(span.end)}s`),
+                                 " gives a report of this time alone.")];
     }
-    const advised = new Set();
-    const views = stalls.slice(0, stallsShownAtFirst).map((stall) => stallView(stall, advised));
+    const views = [heading, ...stalls.slice(0, stallsShownAtFirst).map(stallView)];
     const rest = stalls.slice(stallsShownAtFirst);
     if (rest.length === 0) return views;
     const more = element("button", "", `Show ${rest.length} more`);
-    more.onclick = () => more.replaceWith(...rest.map((stall) => stallView(stall, advised)));
+    more.onclick = () => more.replaceWith(...rest.map(stallView));
     return [...views, more];
 }
 
-/** @param {number} column */
-function loadWords(column) {
-    const [rate, mean, tail] = [data.rate, data.mean, data.tail].map((values) => values?.[column] ?? null);
-    return [rate !== null && `${formatNumber(rate)} ${data.has_load ? "tps" : "syncs a second"}`,
-            mean !== null && `mean latency ${formatMs(mean)}`,
+/** @param {Bin} bin @returns {{words: string, cause: number, mib: number}[]} largest first; they add up to all */
+function sendersIn(bin) {
+    /** @type {Map<string, {words: string, cause: number, mib: number}>} */
+    const senders = new Map();
+    /** @param {string} words @param {number} cause @param {number} mib */
+    const add = (words, cause, mib) => senders.set(words, {words, cause, mib: mib + (senders.get(words)?.mib ?? 0)});
+    for (let column = bin.first; column <= bin.last; column++) {
+        const seconds = data.end[column] - data.start[column];
+        const unnamed = data.traffic.means.map((values) => (values?.[column] ?? 0) * seconds);
+        const whole = unnamed.reduce((sum, mib) => sum + mib);
+        for (const [words, cause, mib] of data.senders[column]) {
+            add(data.texts[words], cause, mib);
+            unnamed[cause] -= mib;
+        }
+        // Less than this is left by rounding.
+        unnamed.forEach((mib, cause) => mib > whole / 100 && add(`${data.causes[cause].label}, by others`, cause, mib));
+    }
+    return [...senders.values()].sort((one, other) => other.mib - one.mib);
+}
+
+/** @param {Bin} bin @returns {HTMLElement[]} */
+function trafficViews(bin) {
+    const senders = sendersIn(bin);
+    const whole = senders.reduce((sum, {mib}) => sum + mib, 0);
+    if (whole === 0) return data.traced ? [element("h3", "", "The disk completed next to nothing")] : [];
+    const rows = senders.slice(0, sendersShown).filter(({mib}) => mib >= whole / 100).map(({words, cause, mib}) =>
+        element("li", "", ...shareView(`${Math.round(100 * mib / whole)}%`, data.causes[cause].name), words, " ",
+                element("span", "muted", formatMib(mib))));
+    return [element("h3", "", `Whose traffic the disk served: ${formatMib(whole)}`), element("ul", "senders", ...rows)];
+}
+
+/** @param {Bin} bin */
+function loadWords(bin) {
+    const [rate, mean, tail] = [extremeOf(data.lowest_rate, bin, -1), extremeOf(data.highest_mean, bin), extremeOf(data.tail, bin)];
+    const isOne = bin.first === bin.last && !data.merged;
+    return [rate !== null && `${isOne ? "" : "lowest "}${formatNumber(rate)} ${data.has_load ? "tps" : "syncs a second"}`,
+            mean !== null && `mean latency ${isOne ? "" : "up to "}${formatMs(mean)}`,
             tail !== null && `${data.tail_name} ${formatMs(tail)}`].filter(Boolean).join(", ");
 }
 
-/** @param {string} title @param {string} note @param {HTMLElement[]} content */
-function showDetail(title, note, content) {
-    const heading = element("div", "heading", element("h2", "", title), element("span", "muted", note));
-    byId("detail").replaceChildren(heading, ...content);
+/** @param {Span} span @returns {Incident|undefined} the one that is just that span */
+const incidentOf = (span) =>
+    data.incidents.find(({start, end}) => Math.abs(start - span.start) < 0.05 && Math.abs(end - span.end) < 0.05);
+
+/** @param {Span} span @param {boolean} withStalls @param {() => void} close */
+function showDetail(span, withStalls, close) {
+    const bin = binAround(span);
+    const incident = incidentOf(span);
+    const numbers = data.incidents.filter((one) => overlap(one, bin)).map((one) => one.number).sort((a, b) => a - b);
+    const touches = numbers.length > 4 ? `${numbers.length} incidents` : `incident${numbers.length > 1 ? "s" : ""} ${numbers.join(", ")}`;
+    const closer = element("button", "close", "Close");
+    closer.onclick = close;
+    byId("detail").replaceChildren(
+        closer, element("h2", "", incident ? data.texts[incident.title] : formatSpan(bin)),
+        element("p", "muted", [loadWords(bin), !incident && numbers.length > 0 && `touches ${touches}`].filter(Boolean).join("; ")),
+        ...(incident ? [linesView(incident.lines.filter(([label]) => ["held up", "because of"].includes(data.texts[label])))] : []),
+        ...trafficViews(bin), ...(withStalls ? stallViews(span) : [element("p", "muted", "Select a moment or a span to see its calls.")]));
     byId("detail").hidden = false;
-}
-
-/** @param {Spike} spike */
-function showSpike(spike) {
-    const culprit = element("p", "", swatch(causeColour(spike.cause)),
-                            element("b", "", `${spike.share} ${data.texts[spike.culprit]}`.trim()), " ",
-                            element("span", "muted", data.texts[spike.source]));
-    showDetail([`Spike at ${spike.when}`, data.texts[spike.phase]].filter(Boolean).join(", "),
-               loadWords(columnAt(spike.at)), [culprit, ...stallViews(spike.start, spike.end)]);
-}
-
-/** @param {number} column */
-function showColumn(column) {
-    const [start, end] = [data.start[column], data.end[column]];
-    showDetail(`From ${+start.toFixed(2)} s to ${formatMoment(end)}`, loadWords(column), stallViews(start, end));
+    byId("detail").scrollTop = 0;
 }

@@ -4,9 +4,9 @@ interface DygraphDrawing { drawingContext: CanvasRenderingContext2D; dygraph: Dy
 
 declare class Dygraph {
     constructor(container: HTMLElement, rows: (number | null | (number | null)[])[][], options: object);
-    static defaultInteractionModel: Record<string, unknown>;
     updateOptions(options: object): void;
     getArea(): DygraphArea;
+    resize(): void;
     xAxisRange(): [number, number];
     toDomXCoord(x: number): number;
     toDomYCoord(y: number): number;

@@ -21,10 +21,10 @@
  * @property {boolean} [logarithmic] its y counts rows of the heat map
  */
 
-/** @param {Stack} stack @returns {Trace[]} with unexplained on top */
+/** @param {Stack} stack @returns {Trace[]} with own flushes at the bottom, and unexplained on top */
 function causeTraces(stack) {
     const traces = data.causes.map((cause, at) => ({label: cause.label, colour: cause.name, values: stack.means[at]}));
-    return [...traces.slice(1), traces[0]];
+    return [...traces.slice(-1), ...traces.slice(1, -1), traces[0]];
 }
 
 const hasHeat = data.heat.some((counts) => counts.length > 1);
@@ -46,9 +46,9 @@ function lanesOfData() {
          worst: (bin) => extremeOf(data.highest_mean, bin),
          traces: [{label: "mean", colour: "ink", values: data.mean, stroke: "line"},
                   {label: data.tail_name, colour: "muted", values: data.tail, stroke: "dotted", peak: true}]},
-        {id: "waiting", title: "Waiting by cause", unit: "in each second, all tasks together", height: 104,
+        {id: "waiting", title: "Waiting", unit: "a second, summed over tasks; solid is interference", height: 104,
          format: formatMs, stack: data.waited, traces: causeTraces(data.waited)},
-        {id: "traffic", title: "Device traffic by origin", unit: "a second", height: 92, format: formatMib,
+        {id: "traffic", title: "Disk traffic", unit: "a second", height: 92, format: formatMib,
          stack: data.traffic, traces: causeTraces(data.traffic)},
         {id: "memory", title: "Dirty memory", unit: "whole machine", height: 72, format: formatMib,
          traces: [{label: "dirty", colour: "ink", values: data.dirty, stroke: "line", peak: true},
@@ -62,8 +62,8 @@ function lanesOfData() {
     return drawn.length > 0 ? drawn : [{...lanes[0], traces: [{...lanes[0].traces[0], values: data.end.map(() => 0)}]}];
 }
 
-/** @param {Trace} trace @param {number} column */
-const valueOf = (trace, column) => trace.values?.[column] ?? null;
+/** @param {Trace} trace @param {Bin} bin */
+const valueOf = (trace, bin) => (trace.peak ? extremeOf : meanOf)(trace.values, bin);
 
 /** @param {number} ms @returns {number} row n of the heat map lies between n and n + 1 */
 const rowOfMs = (ms) => Math.max(Math.log2(ms / 0.016) + 1, 0);
@@ -72,7 +72,7 @@ const rowOfMs = (ms) => Math.max(Math.log2(ms / 0.016) + 1, 0);
 const heightOf = (lane, value) => (value !== null && lane.logarithmic ? rowOfMs(value) : value);
 
 /** @param {Lane} lane @param {Trace} trace @param {Bin} bin */
-const lineHeight = (lane, trace, bin) => heightOf(lane, (trace.peak ? extremeOf : meanOf)(trace.values, bin));
+const lineHeight = (lane, trace, bin) => heightOf(lane, valueOf(trace, bin));
 
 /** @param {Lane} lane @param {Bin[]} bins @returns {[number, number]} */
 function scaleOf(lane, bins) {

@@ -12,12 +12,24 @@ function fillBox(pen, graph, start, end, bottom, top) {
                  Math.round(graph.toDomYCoord(bottom)) - upper);
 }
 
+/** @param {CanvasRenderingContext2D} pen @param {string} colour own flushes are hatched, as in the style sheet */
+function inkOf(pen, colour) {
+    if (colour !== "own") return colourOf(colour);
+    const tile = Object.assign(document.createElement("canvas"), {width: 6, height: 6});
+    const tilePen = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
+    tilePen.fillStyle = colourOf("own-ground");
+    tilePen.fillRect(0, 0, 6, 6);
+    tilePen.fillStyle = colourOf("own-stripe");
+    for (let x = 0; x < 6; x++) tilePen.fillRect(x, 5 - x, 1, 1);
+    return /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
+}
+
 /** @param {CanvasRenderingContext2D} pen @param {Dygraph} graph @param {Lane} lane @param {Bin[]} bins */
 function paintStacks(pen, graph, lane, bins) {
     const floors = bins.map(() => 0);
     const secondsInPixel = graph.toDataXCoord(1) - graph.toDataXCoord(0);
     for (const trace of lane.traces.filter((candidate) => !candidate.stroke)) {
-        pen.fillStyle = colourOf(trace.colour);
+        pen.fillStyle = inkOf(pen, trace.colour);
         bins.forEach((bin, at) => {
             const value = meanOf(trace.values, bin);
             const gap = bin.end - bin.start > 7 * secondsInPixel ? secondsInPixel : 0;
@@ -31,7 +43,7 @@ function paintStacks(pen, graph, lane, bins) {
  * @param {CanvasRenderingContext2D} pen @param {Dygraph} graph @param {Lane} lane @param {Bin[]} bins
  */
 function paintShadows(pen, graph, lane, bins) {
-    const colours = data.causes.map((cause) => colourOf(cause.name));
+    const colours = data.causes.map((cause) => inkOf(pen, cause.name));
     pen.fillStyle = colourOf("muted");
     pen.globalAlpha = 0.45;
     for (const bin of bins.filter((one) => data.merged || one.last > one.first)) {

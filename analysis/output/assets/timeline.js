@@ -1,43 +1,16 @@
-// Puts the lanes on one time axis, and answers the pointer.
+// Puts the lanes on one time axis, and keeps the view: what is shown, and what is selected.
 
 const axisWidth = 52;
-const axisHeight = 18;
+const axisHeight = data.clock === null ? 18 : 32;
 const pixelsInBin = 2;
-const reachInPixels = 6;
 
 /** @type {[number, number]} */
 const wholeRun = [data.start[0], data.end[data.end.length - 1]];
 let shown = wholeRun;
-/** @type {{start: number, end: number}|null} a spike, or a column */
-let selected = data.spikes[0] ?? null;
+/** @type {Span|null} without one, the card tells of all that is shown */
+let selected = null;
 /** @type {Bin[]} */
 let bins = [];
-let redrawing = false;
-
-/** @param {number} from @param {number} to @param {number} pixels */
-function timeTicks(from, to, pixels) {
-    const least = (to - from) / (pixels / 80);
-    const steps = [1, 2, 5, 10, 20, 50, 100, 200, 500, 900, 1800, 3600, 7200, 10800, 21600, 43200];
-    const step = steps.find((candidate) => candidate >= least) ?? 86400 * Math.ceil(least / 86400);
-    const ticks = [];
-    for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
-        ticks.push({v: time, label: step >= 900 ? `${time / 3600} h` : `${time} s`});
-    }
-    return ticks;
-}
-
-/** @param {Lane} lane @param {number} low @param {number} high */
-function valueTicks(lane, low, high) {
-    if (lane.logarithmic) {
-        return [0.01, 0.1, 1, 10, 100, 1e3, 1e4, 1e5].map((ms) => ({v: rowOfMs(ms), label: formatMs(ms)}))
-            .filter((tick) => tick.v > low && tick.v < high);
-    }
-    const unit = lane.format === formatMib && high > 2048 ? 1024 : 1;
-    const decade = unit * 10 ** Math.floor(Math.log10(high / unit / 3));
-    const step = decade * ([1, 2, 5].find((factor) => decade * factor * 3.2 > high) ?? 10);
-    return [0, 1, 2, 3].map((count) => ({v: count * step, label: count ? lane.format(count * step) : "0"}))
-        .filter((tick) => tick.v < high);
-}
 
 /** @param {Lane} lane @returns the options that change with the view and the colour scheme */
 function viewOptions(lane) {
@@ -67,9 +40,14 @@ function viewOptions(lane) {
 function paintBackground(pen, area, graph) {
     paintBands(pen, graph, data.checkpoints.map((times) => [times[0], times[1]]), "write-phase");
     paintBands(pen, graph, data.checkpoints.map((times) => [times[2], times[3]]), "sync-phase");
+    // Along the top, so that it hides no checkpoint.
+    for (const {start, end, colour} of data.incidents) {
+        pen.fillStyle = inkOf(pen, colour);
+        pen.fillRect(graph.toDomXCoord(start), area.y, graph.toDomXCoord(end) - graph.toDomXCoord(start), 2);
+    }
     if (!selected) return;
-    pen.fillStyle = colourOf("muted");
-    for (const x of [graph.toDomXCoord(selected.start) - 3, graph.toDomXCoord(selected.end) + 1]) {
+    pen.fillStyle = colourOf("ink");
+    for (const x of [graph.toDomXCoord(selected.start) - 1, graph.toDomXCoord(selected.end)]) {
         for (let y = 0; y < area.h; y += 6) pen.fillRect(Math.round(x), area.y + y, 1, 3);
     }
 }
@@ -87,19 +65,15 @@ function makeLane(lane, isLast) {
     const title = element("h3", "", lane.title, " ", element("span", "muted", lane.unit));
     byId("lanes").append(element("div", "lane-head", title, ...keys), plot);
 
-    const {mousedown, willDestroyContextMyself} = Dygraph.defaultInteractionModel;
     const options = viewOptions(lane);
     const graph = new Dygraph(plot, options.file, {
         ...options,
         legend: "never",
         highlightCircleSize: 0,
         rightGap: 12,
-        // Without the touch handlers, a finger still scrolls the page.
-        interactionModel: {mousedown, willDestroyContextMyself},
+        interactionModel: {},
+        xAxisHeight: axisHeight,
         underlayCallback: paintBackground,
-        drawCallback: (/** @type {Dygraph} */ drawn, /** @type {boolean} */ isFirst) => {
-            if (!isFirst && !redrawing) requestAnimationFrame(() => show(...drawn.xAxisRange()));
-        },
         axes: {
             x: {drawAxis: isLast, drawGrid: false, ticker: timeTicks, axisLabelFontSize: 11},
             y: {axisLabelWidth: axisWidth + 4, axisLabelFontSize: 11, gridLineWidth: 1,
@@ -109,168 +83,87 @@ function makeLane(lane, isLast) {
     return {lane, graph, plot, readings};
 }
 
-/** @param {Spike} spike */
-function markLabel(spike) {
-    const phase = data.texts[spike.phase];
-    if (spike.cause === null) return phase || spike.when;
-    return data.causes[spike.cause].label + (phase.startsWith("checkpoint") ? ", in a checkpoint" : "");
-}
-
-/** Marks the spikes above the lanes: the worst first, and with a label where there is room. */
-function placeMarks() {
-    const width = byId("marks").clientWidth;
-    /** @type {{spike: Spike, left: number, right: number}[]} */
-    const marks = [];
-    /** @param {number} left @param {number} right @param {Spike} spike */
-    const isFree = (left, right, spike) =>
-        marks.every((mark) => mark.spike === spike || mark.right + 2 < left || mark.left - 2 > right);
-    for (const spike of data.spikes.filter((one) => one.at >= shown[0] && one.at <= shown[1])) {
-        const x = views[0].graph.toDomXCoord(spike.at);
-        if (isFree(x - 12, x + 12, spike)) marks.push({spike, left: x - 12, right: x + 12});
-    }
-    byId("marks").replaceChildren(...marks.map((mark) => {
-        const {spike} = mark;
-        const label = markLabel(spike);
-        const room = 8 + 6.6 * label.length;
-        const button = element("button", "", swatch(causeColour(spike.cause)));
-        if (mark.right + room < width && isFree(mark.left, mark.right + room, spike)) {
-            mark.right += room;
-            button.append(element("span", "", label));
-        } else if (mark.left - room > 0 && isFree(mark.left - room, mark.right, spike)) {
-            mark.left -= room;
-            button.append(element("span", "", label));
-            button.className = "leftward";
-        }
-        if (button.className) button.style.right = `${width - mark.right}px`;
-        else button.style.left = `${mark.left}px`;
-        button.title = `Spike at ${spike.when}: ${data.texts[spike.culprit]}`;
-        button.setAttribute("aria-pressed", String(spike === selected));
-        button.onclick = () => selectSpike(spike);
-        return button;
-    }));
-}
-
-/** @param {number|null} column at rest only the thresholds are given, as they may be off the scale */
-function showReadings(column) {
+/** @param {Bin|null} pointedAt else the selection is read, or only the thresholds, which may be off the scale */
+function showReadings(pointedAt) {
+    const read = pointedAt ?? (selected && binAround(selected));
     for (const {lane, readings} of views) {
         lane.traces.forEach((trace, at) => {
-            const read = column ?? (trace.limit ? columnAt((shown[0] + shown[1]) / 2) : null);
-            const value = read === null ? null : valueOf(trace, read);
+            const bin = (read?.first === read?.last && read) || (trace.limit && binOf(columnAt((shown[0] + shown[1]) / 2)));
+            const value = bin ? valueOf(trace, bin) : null;
             readings[at].textContent = value === null ? "" : lane.format(value);
         });
     }
 }
 
+const isWhole = () => shown[1] - shown[0] >= wholeRun[1] - wholeRun[0];
+
 /** @param {number} from @param {number} to */
-function show(from, to) {
+function draw(from, to) {
     const [first, last] = wholeRun;
     const length = Math.min(Math.max(to - from, 4), last - first);
     const start = Math.min(Math.max((from + to - length) / 2, first), last - length);
     shown = [start, start + length];
     bins = binsOf(...shown, byId("lanes").clientWidth / pixelsInBin);
-    redrawing = true;
     for (const {lane, graph} of views) graph.updateOptions(viewOptions(lane));
-    redrawing = false;
-    decorate();
-}
-
-function decorate() {
     placeMarks();
     showReadings(null);
-    const isWhole = shown[1] - shown[0] >= wholeRun[1] - wholeRun[0];
-    for (const id of ["zoom-out", "zoom-reset"]) byId(id).toggleAttribute("disabled", isWhole);
+    for (const id of ["zoom-out", "zoom-reset", "earlier", "later"]) byId(id).setAttribute("aria-disabled", String(isWhole()));
 }
 
-/** @param {number} factor about the selection when that is in view */
-function zoom(factor) {
-    const inView = selected && selected.end > shown[0] && selected.start < shown[1];
-    const [from, to] = selected && inView && factor < 1 ? [selected.start, selected.end] : shown;
-    const half = (shown[1] - shown[0]) * factor / 2;
-    show((from + to) / 2 - half, (from + to) / 2 + half);
+function fillCard() {
+    showDetail(selected ?? {start: shown[0], end: shown[1]}, !!selected || !data.traced, () => {
+        select(null);
+        byId("lanes").focus({preventScroll: true});
+    });
+    byId("detail").classList.toggle("chosen", !!selected);
 }
 
-/** @param {Spike} spike */
-function selectSpike(spike) {
-    selected = spike;
-    showSpike(spike);
-    show(...shown);
-    byId("detail").firstElementChild?.scrollIntoView({block: "nearest"});
+function saveView() {
+    const pair = (/** @type {number[]} */ times) => times.map((time) => +time.toFixed(3)).join(",");
+    const parts = [!isWhole() && `zoom=${pair(shown)}`, selected && `select=${pair([selected.start, selected.end])}`];
+    history.replaceState(null, "", `#${parts.filter(Boolean).join("&") || "timeline"}`);
 }
 
-/** @param {MouseEvent} event */
-const timeUnder = (event) => views[0].graph.toDataXCoord(event.clientX - views[0].plot.getBoundingClientRect().left);
-
-/** @param {number} time picks the spike there, else the worst one within reach, else the column */
-function selectAt(time) {
-    const reach = reachInPixels * (shown[1] - shown[0]) / views[0].graph.getArea().w;
-    const within = (/** @type {number} */ slack) =>
-        data.spikes.find((spike) => time >= spike.start - slack && time < spike.end + slack);
-    const spike = (reach < 1 && within(0)) || within(reach);
-    if (spike) return selectSpike(spike);
-    const column = columnAt(time);
-    selected = {start: data.start[column], end: data.end[column]};
-    showColumn(column);
-    show(...shown);
+/** @param {number} from @param {number} to */
+function show(from, to) {
+    draw(from, to);
+    if (!selected) fillCard();
+    saveView();
 }
 
-function followPointer() {
-    const label = element("span", "");
-    const cursor = element("div", "", label);
-    cursor.id = "cursor";
-    cursor.hidden = true;
-    byId("lanes").append(cursor);
-    byId("lanes").onmousemove = (event) => {
-        const time = timeUnder(event);
-        cursor.hidden = time < shown[0] || time > shown[1];
-        cursor.style.left = `${views[0].graph.toDomXCoord(time)}px`;
-        label.textContent = formatMoment(data.end[columnAt(time)]);
-        showReadings(cursor.hidden ? null : columnAt(time));
+/** @param {Span|null} span the view follows it */
+function select(span) {
+    selected = span && {start: span.start, end: span.end};
+    const isOutside = span && !overlap(span, {start: shown[0], end: shown[1]});
+    const shift = isOutside ? (span.start + span.end - shown[0] - shown[1]) / 2 : 0;
+    draw(shown[0] + shift, shown[1] + shift);
+    fillCard();
+    saveView();
+    const {top} = byId("detail").getBoundingClientRect();
+    if (span && (top < 0 || top > innerHeight - 200)) byId("detail").scrollIntoView({block: "nearest"});
+}
+
+/** @returns {boolean} whether the address has a view */
+function loadView() {
+    const address = new URLSearchParams(location.hash.slice(1));
+    const spanOf = (/** @type {string} */ name) => {
+        const [start, end] = (address.get(name) ?? "").split(",").map(Number);
+        const isSound = Number.isFinite(start + end) && start < end && overlap({start, end}, {start: wholeRun[0], end: wholeRun[1]});
+        return isSound ? {start, end} : null;
     };
-    byId("lanes").onmouseleave = () => {
-        cursor.hidden = true;
-        showReadings(null);
-    };
+    const [zoomed, chosen] = [spanOf("zoom"), spanOf("select")];
+    if (!zoomed && !chosen) return false;
+    selected = chosen;
+    draw(zoomed?.start ?? wholeRun[0], zoomed?.end ?? wholeRun[1]);
+    fillCard();
+    byId("stage").scrollIntoView();
+    return true;
 }
 
-function listen() {
-    let pressedAt = 0;
-    for (const {plot} of views) {
-        plot.addEventListener("mousedown", (event) => { pressedAt = event.clientX; }, true);
-        plot.onclick = (event) => Math.abs(event.clientX - pressedAt) < 3 && selectAt(timeUnder(event));
-        plot.ondblclick = () => show(...wholeRun);
-    }
-    byId("zoom-in").onclick = () => zoom(1 / 3);
-    byId("zoom-out").onclick = () => zoom(3);
-    byId("zoom-reset").onclick = () => show(...wholeRun);
-    for (const link of document.querySelectorAll("a")) {
-        const {spike, from, to} = link.dataset;
-        link.onclick = () => {
-            const span = spike ? data.spikes[+spike] : {start: Number(from), end: Number(to)};
-            const margin = Math.max(15, (span.end - span.start) / 4);
-            show(span.start - margin, span.end + margin);
-            if (spike) selectSpike(data.spikes[+spike]);
-        };
-    }
-    for (const query of ["(prefers-color-scheme: dark)", "print"]) {
-        matchMedia(query).addEventListener("change", () => show(...shown));
-    }
-}
-
-function makeTopRow() {
-    const keys = data.checkpoints.length === 0 ? [] : ["write", "sync"].map(
-        (phase) => element("span", "key", swatch(`${phase}-phase`), `checkpoint ${phase} phase`));
-    const note = data.merged ? "quiet intervals are averaged, with the worst drawn faintly; --from and --to show each" : "";
-    const title = element("h3", "", data.spikes.length > 0 ? "Spikes " : "No spikes ", element("span", "muted", note));
-    const marks = element("div", "");
-    marks.id = "marks";
-    marks.hidden = data.spikes.length === 0;
-    byId("lanes").append(element("div", "lane-head", title, ...keys), marks);
-}
-
-if (data.spikes.length > 0) showSpike(data.spikes[0]);
 makeTopRow();
 bins = binsOf(...shown, byId("lanes").clientWidth / pixelsInBin);
 const views = lanesOfData().map((lane, at, all) => makeLane(lane, at === all.length - 1));
-decorate();
-followPointer();
-listen();
+if (!loadView()) {
+    draw(...shown);
+    fillCard();
+}

@@ -10,8 +10,6 @@
 namespace wbt::compare {
 namespace {
 
-constexpr double left = 72, right = 540, top = 10, bottom = 230;
-
 struct Side {
     const char* name;
     const std::vector<Run>& runs;
@@ -35,15 +33,19 @@ class LogAxis {
         return std::log(std::max(value, low_) / low_) / std::log(high_ / low_);
     }
 
-    std::vector<double> ticks() const {
+    // At least `gap` of the axis apart.
+    std::vector<double> ticks(double gap) const {
         const double decades = std::log10(high_ / low_);
         std::vector<double> values;
         for (auto power = static_cast<int>(std::floor(std::log10(low_))); std::pow(10, power) < high_;
              ++power) {
             for (const double step : {1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0}) {
-                const bool round = step == 1 || (decades < 3 && (step == 2 || step == 5)) || decades < 0.8;
+                const bool round =
+                    step == 1 || (decades < 0.3 / gap && (step == 2 || step == 5)) || decades < 0.8;
                 const double value = step * std::pow(10, power);
-                if (round && value >= low_ && value <= high_) values.push_back(value);
+                if (round && value >= low_ && value <= high_ &&
+                    (values.empty() || place(value) - place(values.back()) >= gap))
+                    values.push_back(value);
             }
         }
         return values;
@@ -54,34 +56,30 @@ class LogAxis {
     double low_ = std::numeric_limits<double>::max(), high_ = 0;
 };
 
-double x_at(double fraction) {
-    return left + fraction * (right - left);
-}
-
-double y_at(double fraction) {
-    return bottom - fraction * (bottom - top);
-}
-
+// Only the curves stretch with the chart. Ticks are placed in percent, so that their type keeps its size.
 std::string point(double across, double up) {
-    return fmt::format("{:.1f},{:.1f} ", x_at(across), y_at(up));
+    return fmt::format("{:.1f},{:.1f} ", 1000 * across, 1000 * (1 - up));
 }
 
 std::string x_tick(double fraction, std::string_view label) {
-    return fmt::format(
-        R"(<path d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4}</text>)",
-        x_at(fraction), top, bottom, bottom + 17, label);
+    return fmt::format(R"(<line x1="{0:.1f}%" x2="{0:.1f}%" y2="100%"/>)"
+                       R"(<text x="{0:.1f}%" y="100%" dy="17" text-anchor="middle">{1}</text>)",
+                       100 * fraction, label);
 }
 
 std::string y_tick(double fraction, std::string_view label) {
-    return fmt::format(
-        R"(<path d="M{1} {0:.1f}H{2}"/><text x="{3}" y="{0:.1f}" dy="4" text-anchor="end">{4}</text>)",
-        y_at(fraction), left, right, left - 6, label);
+    return fmt::format(R"(<line y1="{0:.1f}%" y2="{0:.1f}%" x2="100%"/>)"
+                       R"(<text x="-6" y="{0:.1f}%" dy="4" text-anchor="end">{1}</text>)",
+                       100 * (1 - fraction), label);
 }
 
-std::string chart(const std::string& content, std::string_view caption) {
-    return fmt::format(R"(<svg class="overlay" viewBox="0 0 560 272" role="img" aria-label="{2}">{0})"
-                       R"(<text x="{1}" y="267" text-anchor="middle">{2}</text></svg>)",
-                       content, x_at(0.5), caption);
+std::string chart(const std::string& ticks, const std::string& curves, std::string_view across,
+                  std::string_view up) {
+    return fmt::format(R"(<figure class="chart"><span class="up">{3}</span>)"
+                       R"(<svg class="overlay" role="img" aria-label="{3} against {2}">{0})"
+                       R"(<svg viewBox="0 0 1000 1000" preserveAspectRatio="none">{1}</svg></svg>)"
+                       R"(<span class="across">{2}</span></figure>)",
+                       ticks, curves, across, up);
 }
 
 double total_weight(const Distribution& distribution) {
@@ -134,7 +132,7 @@ Distribution percentile_curve(const Run& run) {
 }  // namespace
 
 std::string density_chart(const Comparison& comparison, Distribution Run::*distribution,
-                          std::string_view unit) {
+                          std::string_view across, std::string_view up) {
     const auto sides = sides_of(comparison);
     LogAxis axis;
     for (const Side& side : sides) {
@@ -149,20 +147,21 @@ std::string density_chart(const Comparison& comparison, Distribution Run::*distr
 
     const double tallest =
         std::ceil(std::max(std::ranges::max(shares[0]), std::ranges::max(shares[1])) * 10) / 10;
-    std::string svg;
-    for (const double tick : axis.ticks()) svg += x_tick(axis.place(tick), fmt::format("{:g}", tick));
-    for (const double up : {0.0, 0.5, 1.0}) svg += y_tick(up, fmt::format("{:.0f}%", 100 * up * tallest));
+    std::string ticks, svg;
+    for (const double tick : axis.ticks(0.16)) ticks += x_tick(axis.place(tick), fmt::format("{:g}", tick));
+    for (const double height : {0.0, 0.5, 1.0})
+        ticks += y_tick(height, fmt::format("{:.0f}%", 100 * height * tallest));
     for (std::size_t side = 0; side < sides.size(); ++side) {
         const double step = 1 / static_cast<double>(shares[side].size());
         std::string points = point(0, 0);
-        double across = 0;
+        double left = 0;
         for (const double share : shares[side]) {
-            points += point(across, share / tallest) + point(across + step, share / tallest);
-            across += step;
+            points += point(left, share / tallest) + point(left + step, share / tallest);
+            left += step;
         }
         svg += fmt::format(R"(<polygon class="{}" points="{}"/>)", sides[side].name, points + point(1, 0));
     }
-    return chart(svg, unit);
+    return chart(ticks, svg, across, up);
 }
 
 std::string percentile_chart(const Comparison& comparison) {
@@ -177,18 +176,18 @@ std::string percentile_chart(const Comparison& comparison) {
         }
         if (curves.size() == earlier || axis.empty()) return {};
     }
-    std::string svg;
+    std::string ticks, svg;
     for (const auto& [nines, label] :
          {std::pair(0.301, "p50"), {1, "p90"}, {2, "p99"}, {3, "p99.9"}, {4, "max"}}) {
-        svg += x_tick(nines / most_nines, label);
+        ticks += x_tick(nines / most_nines, label);
     }
-    for (const double tick : axis.ticks()) svg += y_tick(axis.place(tick), fmt::format("{:g} ms", tick));
+    for (const double tick : axis.ticks(0.08)) ticks += y_tick(axis.place(tick), fmt::format("{:g}", tick));
     for (const auto& [side, curve] : curves) {
         std::string points;
         for (const auto& [ms, nines] : curve) points += point(nines / most_nines, axis.place(ms));
         svg += fmt::format(R"(<polyline class="{}" points="{}"/>)", side, points);
     }
-    return chart(svg, "percentile; a line for each run");
+    return chart(ticks, svg, "percentile; a line for each run", "latency, ms (log scale)");
 }
 
 std::string run_dots(const Samples& samples) {

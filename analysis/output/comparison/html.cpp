@@ -15,13 +15,18 @@ constexpr std::string_view style = R"(
 .worse { color: var(--kernel_writeback); font-weight: 650; }
 .rose, .fell { font-weight: 650; }
 .inconclusive { color: var(--muted); }
-.overlay { display: block; width: 100%; max-width: 720px; }
-.overlay path { stroke: var(--rule); }
-.overlay text { fill: var(--muted); font-size: 14px; }
+.chart { position: relative; max-width: 720px; margin: 0; padding: 8px 18px 0 66px; font-size: 13px; }
+.chart > svg { display: block; width: 100%; height: 220px; overflow: visible; }
+.chart span { display: block; text-align: center; }
+.chart .across { margin-top: 22px; }
+.chart .up { position: absolute; top: 8px; left: 0; height: 220px; writing-mode: vertical-rl; rotate: 180deg; }
+.overlay * { vector-effect: non-scaling-stroke; }
+.overlay path, .overlay line { stroke: var(--rule); }
+.overlay text { fill: var(--muted); }
 .overlay polygon, .overlay circle { fill: currentColor; fill-opacity: 0.35; stroke: currentColor; }
 .overlay polyline { fill: none; stroke: currentColor; stroke-width: 1.5; opacity: 0.75; }
 .columns { grid-template-columns: repeat(auto-fit, minmax(min(360px, 100%), 1fr)); }
-.dots { width: 200px; }
+.dots { width: 200px; vertical-align: middle; }
 )";
 
 constexpr std::string_view legend = R"(<p class="muted"><span class="swatch before"></span>before &nbsp; )"
@@ -65,11 +70,14 @@ std::string comparison_html(const Comparison& comparison) {
     for (const std::string& words : summary_paragraphs(comparison))
         body += "<p>" + html_text(words) + "</p>\n";
     body += "</section>\n<div class=\"columns\">\n";
-    const std::string subject =
-        comparison.before[0].figures.contains("tps") ? "Latency" : "Sync call latency";
-    body += chart_card(subject, density_chart(comparison, &Run::latency_ms, "ms"));
+    const bool has_load = comparison.before[0].figures.contains("tps");
+    const std::string subject = has_load ? "Latency" : "Sync call latency";
+    body += chart_card(subject, density_chart(comparison, &Run::latency_ms, "latency, ms (log scale)",
+                                              has_load ? "share of transactions" : "share of sync calls"));
     body += chart_card(subject + " by percentile", percentile_chart(comparison));
-    body += chart_card("Throughput of each second", density_chart(comparison, &Run::interval_tps, "tps"));
+    body += chart_card("Throughput of each second",
+                       density_chart(comparison, &Run::interval_tps, "transactions a second (log scale)",
+                                     "share of seconds"));
     body += "</div>\n";
     body +=
         html_section("Metrics", fmt::format("{}{}<p class=\"muted\">{}</p>\n", legend,

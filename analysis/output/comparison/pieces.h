@@ -32,7 +32,7 @@ std::vector<Row> rows_of(const Comparison& comparison);
 // The pictures are SVG with both sides overlaid, and empty when a side has nothing to draw.
 // Each side's runs pooled with equal weight, on a logarithmic axis.
 std::string density_chart(const Comparison& comparison, Distribution Run::*distribution,
-                          std::string_view unit);
+                          std::string_view across, std::string_view up);
 
 // Latency by percentile, a line for each run.
 std::string percentile_chart(const Comparison& comparison);

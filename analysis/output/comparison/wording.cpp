@@ -68,8 +68,14 @@ std::string headline(const Comparison& comparison) {
     std::vector<std::string> changes;
     std::size_t agreeing = 0;
     std::vector<Metric> moved_first = comparison.metrics;
-    std::stable_partition(moved_first.begin(), moved_first.end(),
-                          [](const Metric& one) { return one.primary && one.judgement.moved(); });
+    std::ranges::stable_sort(moved_first, std::greater{}, [&](const Metric& one) {
+        const Judgement& judgement = one.judgement;
+        // Of those that are not shown to have moved, the one that may have moved most.
+        const bool is_open = judgement.verdict == Verdict::inconclusive;
+        return std::tuple(one.primary && judgement.moved(),
+                          one.primary && judgement.verdict == comparison.verdict,
+                          is_open ? std::abs(judgement.change_percent.value_or(0)) : 0);
+    });
     for (const Metric& metric : moved_first) {
         const Judgement& judgement = metric.judgement;
         const bool shown = metric.primary || (metric.name == "latency_mean" && !has_tail);

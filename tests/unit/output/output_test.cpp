@@ -47,28 +47,20 @@ TEST(Episodes, JoinConsecutiveSpikesOfOneCause) {
     report.intervals[50].culprit = report.intervals[49].culprit;
     report.episodes.clear();
     add_episodes(report);
-    const std::vector<Episode> episodes = worst_episodes(report, 10);
+    const std::vector<Episode>& episodes = report.episodes;
     ASSERT_EQ(episodes.size(), 3);
-    EXPECT_EQ(time_words(report, episodes[0]), "50–51 s");
-    EXPECT_EQ(culprit_words(report, report.intervals[episodes[0].worst]), "kernel writeback (background)");
-    EXPECT_EQ(phase_words(report, report.intervals[episodes[0].worst]), "outside any checkpoint");
-    EXPECT_EQ(phase_words(report, report.intervals[episodes[1].worst]), "checkpoint sync phase");
-    EXPECT_EQ(culprit_words(report, report.intervals[episodes[2].worst]),
+    EXPECT_EQ(phase_words(report, report.intervals[episodes[0].worst]), "checkpoint sync phase");
+    EXPECT_EQ(culprit_words(report, report.intervals[episodes[1].worst]),
               "not explained by waiting on the file system");
-}
-
-TEST(Episodes, ASecondWithoutTransactionsIsTheWorst) {
-    Report report = sample_report({.seconds = 60, .traced = false});
-    report.intervals[30].load = {.duration = second};
-    report.episodes.clear();
-    add_episodes(report);
-    EXPECT_EQ(time_words(report, worst_episodes(report, 1).at(0)), "31 s");
+    EXPECT_EQ(std::tuple(episodes[2].first, episodes[2].worst, episodes[2].last), std::tuple(49, 49, 50));
+    EXPECT_EQ(culprit_words(report, report.intervals[episodes[2].worst]), "kernel writeback (background)");
+    EXPECT_EQ(phase_words(report, report.intervals[episodes[2].worst]), "outside any checkpoint");
 }
 
 TEST(Columns, CoverEveryIntervalWithinTheLimitAndKeepTheWorstSpikeApart) {
     for (const int seconds : {50, 100, 101, 199, 1000, 5003}) {
         const Report report = sample_report({.seconds = seconds});
-        const std::vector<Episode> episodes = worst_episodes(report, 500);
+        const std::vector<Episode> episodes = report.episodes;
         const std::vector<Column> columns = columns_of(report.intervals, episodes, 100);
         EXPECT_LE(columns.size(), 100);
         const Interval* next = report.intervals.data();

@@ -1,0 +1,273 @@
+#include "analysis/output/story.h"
+
+#include <fmt/format.h>
+
+#include "analysis/output/forecast.h"
+#include "analysis/output/log_words.h"
+#include "analysis/output/victims.h"
+#include "analysis/report/parts.h"
+
+namespace wbt {
+namespace {
+
+constexpr double least_share_told = 0.03, least_share_in_a_story = 0.1;
+// A reader would take a longer one for a stall, unless told whose it was.
+constexpr double long_call_ms = 250;
+
+// A checkpoint touches many files.
+struct JobPart {
+    Part part;
+    std::size_t more_files = 0;
+};
+
+std::vector<JobPart> by_job(const std::vector<Part>& parts) {
+    std::vector<JobPart> jobs;
+    std::map<std::tuple<Cause, Detail, bool, bool, std::uint64_t, std::uint64_t, std::string_view>,
+             std::size_t>
+        places;
+    for (const Part& part : parts) {
+        const Origin& origin = *part.origin;
+        const bool is_place = origin.cause == Cause::device || origin.cause == Cause::io_limit;
+        // How the log was flushed is not its producer's doing.
+        const bool is_producer = origin.has_producer() && is_same_process(origin.process, *origin.dirtier);
+        const auto [place, is_new] = places.try_emplace(
+            {origin.cause, is_producer ? Detail::none : origin.detail, part.own, part.sibling,
+             work_hash(origin.process, origin.task), work_hash(origin.dirtier, nullptr),
+             is_place ? std::string_view(origin.path) : ""},
+            jobs.size());
+        if (is_new) {
+            jobs.push_back({part});
+            continue;
+        }
+        JobPart& job = jobs[place->second];
+        job.part.ms += part.ms;
+        job.part.bytes += part.bytes;
+        job.more_files += origin.path != job.part.origin->path;
+    }
+    std::ranges::stable_sort(jobs, std::greater{}, [](const JobPart& job) { return job.part.ms; });
+    return jobs;
+}
+
+std::string phase_of(const Report& report, const Incident& incident) {
+    const Interval* worst = report.worst_of(incident);
+    const bool matters =
+        worst != nullptr && (worst->phase != CheckpointPhase::none || !report.metadata.traced);
+    return matters ? phase_words(report, *worst) : "";
+}
+
+// Equal for incidents that one story can stand for.
+std::string plot_of(const Report& report, const Incident& incident) {
+    if (!incident.culprits.empty()) {
+        const Part& top = incident.culprits[0];
+        const Origin& origin = *top.origin;
+        return fmt::format("{}/{}/{}", cause_words(origin), top.is_by_itself(),
+                           origin.process ? std::to_string(job_hash(*origin.process, origin.task))
+                                          : std::string(origin.path));
+    }
+    if (report.metadata.traced) return no_culprit_words(incident);
+    return incident.storage == true ? std::string(incident.notices.at(0).kind) : phase_of(report, incident);
+}
+
+std::string throughput_words(const Report& report, const Incident& incident) {
+    const auto lowest = report.lowest_tps(incident);
+    if (!lowest || !report.usual_tps || *lowest > 0.75 * *report.usual_tps) return {};
+    return fmt::format("; throughput fell from {} to {} tps", count_words(*report.usual_tps),
+                       count_words(*lowest));
+}
+
+// Empty where only a server's log tells of it, which does not say who felt it.
+std::string harm_words(const Report& report, const Incident& incident) {
+    if (incident.held_up.empty() && !report.metadata.traced && !incident.episode) return {};
+    std::string words = !incident.held_up.empty() ? held_up_words(incident) : "the load";
+    if (incident.worst_ms > 0) words += ", for up to " + format_ms(incident.worst_ms);
+    words += throughput_words(report, incident);
+    const auto load_s = incident.episode ? report.episodes[*incident.episode].load_s : std::nullopt;
+    return load_s ? fmt::format("{} (the load's own second {})", words, *load_s) : words;
+}
+
+// For an incident without advice. Logs alone have Report::next_steps.
+std::string next_words(const Report& report, const Incident& incident) {
+    if (!report.metadata.traced || report.outcome == RunOutcome::failing) return {};
+    if (!incident.storage) return "remove what hid the cause (see Not seen), and record again";
+    if (incident.longest_in_lock_queue() != nullptr)
+        return "shorten the transaction that held the lock; storage needs no change";
+    if (!*incident.storage) {
+        return incident.culprits.empty() ? "look inside the application; storage needs no change"
+                                         : "look at that cause; storage needs no change";
+    }
+    const std::string remedy = remedy_words(report, incident);
+    return "no setting is known to cure this" + (remedy.empty() ? "" : "; " + remedy);
+}
+
+std::string repeats_words(const Report& report, const std::vector<const Incident*>& repeats) {
+    constexpr std::size_t most_times = 3;
+    std::vector<std::string> times;
+    for (const Incident* repeat : std::span(repeats).first(std::min(repeats.size(), most_times)))
+        times.push_back(moment_words(report, repeat->start_s));
+    return fmt::format("{} like it, at {}{}", counted(repeats.size(), "more incident"),
+                       fmt::join(times, ", "), repeats.size() > most_times ? " and later" : "");
+}
+
+void add(Lines& lines, std::string_view label, const std::string& words) {
+    if (!words.empty()) lines.push_back({label, words});
+}
+
+void add_causes(Lines& lines, const Report& report, const Incident& incident) {
+    if (incident.throttle) add(lines, "throttled", throttle_words(*incident.throttle));
+    for (const std::string& said : log_lines(incident)) add(lines, "log says", said);
+    if (incident.culprits.empty() && report.metadata.traced)
+        add(lines, "because of", no_culprit_words(incident));
+    const double whole_ms = total_ms(incident.culprits);
+    const Lines culprits = blame_lines(report.metadata, incident.culprits, whole_ms, 3, false);
+    for (const Line& line : culprits) {
+        if (&line != culprits.data() && line.part->ms < least_share_in_a_story * whole_ms) break;
+        lines.push_back(line);
+    }
+}
+
+}  // namespace
+
+std::vector<Story> stories_of(const Report& report) {
+    std::vector<Story> stories;
+    std::map<std::string, std::size_t> places;
+    for (const Incident* incident : worst_incidents(report, SIZE_MAX)) {
+        const auto [place, is_new] = places.try_emplace(plot_of(report, *incident), stories.size());
+        is_new ? stories.push_back({incident}) : stories[place->second].repeats.push_back(incident);
+    }
+    for (Story& story : stories) std::ranges::sort(story.repeats, {}, &Incident::start_s);
+    return stories;
+}
+
+std::string incident_title(const Report& report, const Incident& incident) {
+    std::string title = fmt::format("Incident {}: {}", report.number_of(incident),
+                                    span_words(report, incident.start_s, incident.end_s));
+    // A server's log alone has no second 0 that means anything.
+    if (!report.intervals.empty() && wall_clock_at(report, 0))
+        title += " (" + seconds_words(incident.start_s, incident.end_s) + ")";
+    const std::string phase = phase_of(report, incident);
+    return phase.empty() ? title : title + ", " + phase;
+}
+
+Lines story_lines(const Report& report, const Story& story, bool leads) {
+    const Incident& incident = *story.incident;
+    Lines lines;
+    add(lines, "held up", harm_words(report, incident));
+    add_causes(lines, report, incident);
+    for (const Advice& advice : incident.advice) {
+        if (leads || &advice == incident.advice.data()) lines.push_back(advice_line(advice, false));
+    }
+    if (incident.advice.empty()) add(lines, "next", next_words(report, incident));
+    if (leads) add(lines, "estimate", estimate_words(incident));
+    if (!story.repeats.empty()) add(lines, "again", repeats_words(report, story.repeats));
+    return lines;
+}
+
+Lines evidence_lines(const Report& report, const Incident& incident) {
+    Lines lines;
+    if (!incident.held_up.empty()) {
+        add(lines, "time lost",
+            format_ms(incident.lost_ms()) +
+                (incident.held_up.size() == 1
+                     ? ", over all its waits"
+                     : fmt::format(", over all waits of {} tasks; the most for one was {}",
+                                   incident.held_up.size(), format_ms(incident.held_up[0].ms))));
+    }
+    for (const std::string& queue : queue_lines(report.metadata, incident)) add(lines, "where", queue);
+    add(lines, "disk", headroom_words(report, incident));
+    for (const Advice& advice : incident.advice) lines.push_back(advice_line(advice, true));
+    add(lines, "estimate", estimate_words(incident));
+    return lines;
+}
+
+std::string because_words(const Report& report, const Incident& incident) {
+    if (!incident.culprits.empty()) {
+        const Line top =
+            blame_lines(report.metadata, incident.culprits, total_ms(incident.culprits), 1, false)[0];
+        return top.share + " " + top.words;
+    }
+    if (report.metadata.traced) return no_culprit_words(incident);
+    return incident.storage == true ? notice_words(incident.notices.at(0)) : "something that was not traced";
+}
+
+std::string incident_sentence(const Report& report, const Incident& incident) {
+    const std::string harm = harm_words(report, incident);
+    const std::string next =
+        incident.advice.empty() ? next_words(report, incident) : std::string(incident.advice[0].action);
+    return fmt::format("{}Cause: {}.{}", harm.empty() ? "" : "Held up " + harm + ". ",
+                       because_words(report, incident),
+                       next.empty() ? "" : (incident.advice.empty() ? " Next: " : " Try: ") + next + ".");
+}
+
+Lines blame_lines(const Metadata& metadata, const std::vector<Part>& parts, double whole_ms, std::size_t most,
+                  bool with_bytes) {
+    Lines lines;
+    for (auto& [part, more_files] : by_job(parts)) {
+        if (lines.size() == most || (!lines.empty() && part.ms < least_share_told * whole_ms)) break;
+        if (!with_bytes) part.bytes = 0;
+        const Origin& origin = *part.origin;
+        Line line{"because of", part_words(metadata, part, more_files), percent_words(part.ms, whole_ms),
+                  part};
+        const std::string session =
+            part.is_by_itself() && !origin.dirtier ? "" : session_words(origin.bytes_task());
+        const auto has_session = [&](const Line& above) {
+            return std::ranges::count(above.notes, session) > 0;
+        };
+        if (!session.empty() && std::ranges::none_of(lines, has_session)) line.notes.push_back(session);
+        if (origin.user_stack && !origin.user_stack->frames.empty()) {
+            std::string& frames = line.notes.emplace_back();
+            for (const std::string& frame : origin.user_stack->frames)
+                frames += (frames.empty() ? "from " : " < ") + frame;
+        }
+        lines.push_back(std::move(line));
+    }
+    return lines;
+}
+
+Line advice_line(const Advice& advice, bool with_evidence) {
+    return {.label = "try",
+            .words = with_evidence ? advice.action + ": " + advice.evidence : std::string(advice.action),
+            .paste = advice.line,
+            .notes = {"price: " + advice.price}};
+}
+
+Lines loose_advice_lines(const Report& report) {
+    Lines lines;
+    for (const Advice& advice : report.advice) {
+        if (std::ranges::none_of(report.incidents, [&](const Incident& incident) {
+                return std::ranges::count(incident.advice, advice.action, &Advice::action) > 0;
+            }))
+            lines.push_back(advice_line(advice, true));
+    }
+    return lines;
+}
+
+std::string figures_words(const Report& report) {
+    const auto latency_words = [](const Latency& latency) {
+        std::string words;
+        for (const auto& [name, ms] :
+             {std::pair("mean", latency.mean), {"p99", latency.p99}, {"max", latency.max}}) {
+            if (ms)
+                words += fmt::format("{}{} {}", words.empty() ? "; latency " : ", ", name, format_ms(*ms));
+        }
+        return words;
+    };
+    if (const auto& load = report.load) {
+        return fmt::format("{} transactions, {} tps{}{}.", count_words(std::round(load->transactions)),
+                           count_words(load->tps), latency_words(load->latency),
+                           load->failed > 0 ? fmt::format("; {} failed", load->failed) : "");
+    }
+    // Background work and culprits make sync calls too, so beside an incident these figures would mislead.
+    if (!report.metadata.traced || !report.incidents.empty()) return {};
+    if (const Stall* longest = report.stalls.empty() ? nullptr : report.stalls.data();
+        longest != nullptr && longest->duration_ms >= long_call_ms && !longest->blame.empty()) {
+        return fmt::format("The longest call took {}: {} in {}{}.", format_ms(longest->duration_ms),
+                           process_words(*longest->site->process), name_of(longest->site->call),
+                           longest->blame[0].is_by_itself() ? ", at its own work" : "");
+    }
+    if (report.syncs.count == 0) return "No sync call was seen.";
+    return fmt::format("{} sync call{}{}{}.", count_words(static_cast<double>(report.syncs.count)),
+                       report.syncs.count == 1 ? "" : "s", report.rested_s > 0 ? " sampled" : "",
+                       latency_words(latency_of(report.syncs)));
+}
+
+}  // namespace wbt
