@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "analysis/servers/profile.h"
+
 namespace wbt {
 
 std::vector<const Incident*> worst_incidents(const Report& report, std::size_t limit) {
@@ -75,8 +77,10 @@ std::vector<std::string> finding_sentences(const Report& report) {
 std::string latency_gap_words(const Report& report) {
     double latency_ms = report.load ? report.load->latency.max.value_or(0) : 0;
     for (const Incident& incident : report.incidents) latency_ms = std::max(latency_ms, incident.worst_ms);
-    if (!report.load || report.stalls.empty()) return {};
-    return latency_gap_words(report.stalls[0].duration_ms, latency_ms);
+    const Servers servers(report.metadata);
+    const auto felt =
+        std::ranges::find_if(report.stalls, [&](const Stall& one) { return servers.is_felt(*one.site); });
+    return report.load && felt != report.stalls.end() ? latency_gap_words(felt->duration_ms, latency_ms) : "";
 }
 
 std::string waits_words(const Stall& stall, double least_share) {

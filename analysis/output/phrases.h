@@ -25,7 +25,7 @@ std::vector<std::string> cap_sentences(const Report& report);
 // Write errors come first.
 std::vector<std::string> finding_sentences(const Report& report);
 
-// As for a checkpoint, of the run's longest stall.
+// As for a checkpoint, of the longest stall that the load felt.
 std::string latency_gap_words(const Report& report);
 
 // "a journal commit 80%, a free CPU 20%": where it waited for at least `least_share` of its time.

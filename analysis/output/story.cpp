@@ -75,11 +75,29 @@ std::string throughput_words(const Report& report, const Incident& incident) {
                        count_words(*lowest));
 }
 
+// The highest mean, where the longest wait is only worked out from a log's means and their spread.
+std::optional<double> mean_without_max(const Report& report, const Incident& incident) {
+    if (report.metadata.traced || !incident.episode) return std::nullopt;
+    std::optional<double> mean_ms;
+    auto interval = std::ranges::upper_bound(report.intervals, incident.start_s, {}, &Interval::end_s);
+    for (; interval != report.intervals.end() && interval->start_s < incident.end_s; ++interval) {
+        if (!interval->load || interval->load->transactions == 0) continue;
+        if (interval->load->latency.max) return std::nullopt;
+        mean_ms = std::max(mean_ms, interval->load->latency.mean);
+    }
+    return mean_ms;
+}
+
 // Empty where only a server's log tells of it, which does not say who felt it.
 std::string harm_words(const Report& report, const Incident& incident) {
     if (incident.held_up.empty() && !report.metadata.traced && !incident.episode) return {};
     std::string words = !incident.held_up.empty() ? held_up_words(incident) : "the load";
-    if (incident.worst_ms > 0) words += ", for up to " + format_ms(incident.worst_ms);
+    if (const auto mean_ms = mean_without_max(report, incident)) {
+        words += fmt::format(", for at least {} (mean latency {})", format_ms(incident.worst_ms),
+                             format_ms(*mean_ms));
+    } else if (incident.worst_ms > 0) {
+        words += ", for up to " + format_ms(incident.worst_ms);
+    }
     words += throughput_words(report, incident);
     const auto load_s = incident.episode ? report.episodes[*incident.episode].load_s : std::nullopt;
     return load_s ? fmt::format("{} (the load's own second {})", words, *load_s) : words;
@@ -226,7 +244,7 @@ Lines blame_lines(const Metadata& metadata, const std::vector<Part>& parts, doub
 Line advice_line(const Advice& advice, bool with_evidence) {
     return {.label = "try",
             .words = with_evidence ? advice.action + ": " + advice.evidence : std::string(advice.action),
-            .paste = advice.line,
+            .paste = advice.line == advice.action ? "" : std::string(advice.line),
             .notes = {"price: " + advice.price}};
 }
 

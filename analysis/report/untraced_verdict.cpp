@@ -100,16 +100,13 @@ std::string load_words(const Report& report) {
     const auto spikes = std::ranges::count(report.intervals, true, &Interval::spike);
     if (spikes == 0)
         return "no interval stands out against the run's own baseline, but there is no kernel trace.";
-    std::string sentence =
-        fmt::format("{} of {} {} against the run's own baseline", spikes,
-                    counted(report.intervals.size(), "interval"), spikes == 1 ? "is a spike" : "are spikes");
-    if (report.knows_checkpoints()) {
-        sentence +=
-            fmt::format(": {} in a checkpoint's write phase, {} in a sync phase, {} outside any checkpoint",
-                        report.spikes_in(CheckpointPhase::write), report.spikes_in(CheckpointPhase::sync),
-                        report.spikes_in(CheckpointPhase::none));
-    }
-    return sentence + ". Without a kernel trace the cause is unknown.";
+    std::string words = harm_sentence(report) + " Without a kernel trace the cause is unknown.";
+    if (!report.knows_checkpoints()) return words;
+    return words +
+           fmt::format(
+               " Of {}: {} in a checkpoint's write phase, {} in a sync phase, {} outside any checkpoint.",
+               counted(spikes, "slow interval"), report.spikes_in(CheckpointPhase::write),
+               report.spikes_in(CheckpointPhase::sync), report.spikes_in(CheckpointPhase::none));
 }
 
 }  // namespace

@@ -56,21 +56,8 @@ std::string shares_sentence(const Report& report, std::string_view whole = "the 
     return sentence;
 }
 
-// "2 incidents held up 31 tasks; the longest wait was 1.3 s."
-std::string harm_words(const Report& report) {
-    std::set<std::uint32_t> tasks;
-    double worst_ms = 0;
-    for (const Incident& incident : report.incidents) {
-        worst_ms = std::max(worst_ms, incident.worst_ms);
-        for (const HeldUp& thread : incident.held_up) tasks.insert(thread.site->tid);
-    }
-    return fmt::format("{} held up {}; the longest wait was {}.", counted(report.incident_count, "incident"),
-                       report.load || tasks.empty() ? "the load" : counted(tasks.size(), "task"),
-                       format_ms(worst_ms));
-}
-
 std::string stalled_words(const Report& report) {
-    std::string words = harm_words(report);
+    std::string words = harm_sentence(report);
     const auto elsewhere = std::ranges::count(report.incidents, std::optional(false), &Incident::storage);
     const auto open = std::ranges::count(report.incidents, std::optional<bool>(), &Incident::storage);
     if (elsewhere > 0) words += fmt::format(" Storage does not explain {} of them.", elsewhere);
@@ -105,7 +92,7 @@ std::string verdict_of(const Report& report) {
             return "Stalled: " + stalled_words(report);
         case RunOutcome::elsewhere: {
             const std::string shares = shares_sentence(report);
-            return "Elsewhere: " + harm_words(report) + " Storage does not explain it." +
+            return "Elsewhere: " + harm_sentence(report) + " Storage does not explain it." +
                    (shares.empty()
                         ? " The kernel's writeback is not the cause, so look inside the application." +
                               lock_sentence(report)
@@ -121,10 +108,22 @@ std::string verdict_of(const Report& report) {
             break;
     }
     return report.incidents.empty() ? "Unknown: no incident was seen, but one may be hidden."
-                                    : "Unknown: " + harm_words(report) + " The cause was not seen.";
+                                    : "Unknown: " + harm_sentence(report) + " The cause was not seen.";
 }
 
 }  // namespace
+
+std::string harm_sentence(const Report& report) {
+    std::set<std::uint32_t> tasks;
+    double worst_ms = 0;
+    for (const Incident& incident : report.incidents) {
+        worst_ms = std::max(worst_ms, incident.worst_ms);
+        for (const HeldUp& thread : incident.held_up) tasks.insert(thread.site->tid);
+    }
+    return fmt::format("{} held up {}; the longest wait was {}.", counted(report.incident_count, "incident"),
+                       report.load || tasks.empty() ? "the load" : counted(tasks.size(), "task"),
+                       format_ms(worst_ms));
+}
 
 void add_verdict(Report& report) {
     // Throttling can cost seconds in pauses that are each too short to be a stall.

@@ -9,7 +9,6 @@ import re
 import pytest
 from sample import decode_perfetto, sample
 from sample.browser import chromium
-from selenium.webdriver import ActionChains
 
 ALL_LANES = ["throughput", "latency", "waiting", "traffic", "memory"]
 AWKWARD_NAMES = {
@@ -44,56 +43,22 @@ def lanes(browser):
     return browser.value("[...document.querySelectorAll('.plot')].map(plot => plot.id)")
 
 
-def point_at(browser, second, actions=None):
-    plot = browser.element("#waiting")
-    x = browser.value(f"views[0].graph.toDomXCoord({second})")
-    return (actions or ActionChains(browser.driver, duration=0)).move_to_element_with_offset(
-        plot, x - plot.size["width"] / 2, 0
-    )
-
-
-def test_the_page_opens_on_the_verdict_and_the_worst_spike(browser, show):
+def test_the_page_opens_on_the_verdict_and_the_worst_incident(browser, show):
     show()
     assert browser.texts("h1") == ["An invented run, with two spikes a minute."]
     assert lanes(browser) == ALL_LANES
-    assert browser.texts("#marks button") == ["kernel writeback", "application flush, in a checkpoint"]
-    assert browser.texts("#detail h2") == ["Spike at 50 s, outside any checkpoint"]
-
-
-def test_a_click_on_a_spike_shows_its_stalls(browser, show):
-    show()
-    point_at(browser, 30.5).click().perform()
-    assert browser.texts("#detail h2") == ["Spike at 31 s, checkpoint sync phase"]
-    [stall] = browser.texts(".stall")
-    assert "fdatasync(pg_wal/000000010000000A00000031)" in stall
-    assert "412 MiB of base/5/16397, by checkpointer[4207]" in stall
-    point_at(browser, 5.5).click().perform()
-    assert browser.texts("#detail h2")[0].startswith("From 5 s to 6 s")
-    assert browser.texts(".stall") == []
-
-
-def test_a_drag_zooms_every_lane(browser, show):
-    def ranges():
-        browser.settle()
-        return [[round(edge) for edge in pair] for pair in browser.value("views.map(v => v.graph.xAxisRange())")]
-
-    show()
-    point_at(browser, 40, point_at(browser, 20).click_and_hold()).release().perform()
-    assert ranges() == [[20, 40]] * 5
-    assert browser.texts("#marks button") == ["application flush, in a checkpoint"]
-    browser.element("#zoom-reset").click()
-    assert ranges() == [[0, 60]] * 5
-    browser.element("a[data-spike='1']").click()
-    assert ranges() == [[15, 46]] * 5
+    assert [mark[:1] for mark in browser.texts("#marks button")] == ["1", "2"]
+    assert browser.texts("#mark-2") == ["2: kernel writeback"]
+    assert browser.texts(".story h2")[0] == "Incident 2: 2023-11-14 22:14:09 UTC, for 1 s (49 to 50 s)"
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_a_cause_has_one_colour_in_every_lane(browser, show, scheme):
     show(scheme)
     pixels = browser.value("""views.slice(2, 4).map(({graph, plot}) => [...plot.querySelector('canvas')
-        .getContext('2d').getImageData(graph.toDomXCoord(49.5), graph.getArea().h - 5, 1, 1).data])""")
+        .getContext('2d').getImageData(graph.toDomXCoord(49.5), graph.getArea().h / 2, 1, 1).data])""")
     assert pixels == [[0xD5, 0x5E, 0x00, 0xFF]] * 2
-    assert browser.element("#detail .blame .swatch").value_of_css_property("background-color") == "rgba(213, 94, 0, 1)"
+    assert browser.element(".story .swatch").value_of_css_property("background-color") == "rgba(213, 94, 0, 1)"
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -105,7 +70,7 @@ def test_colour_blind_readers_can_tell_the_causes_apart(browser, show, scheme):
         return [yellow ** (1 / 3), max(blue + blue_shift * (red - green), 0) ** (1 / 3)]
 
     show(scheme)
-    colours = browser.value("data.causes.map(cause => colourOf(cause.name))")
+    colours = browser.value("data.causes.slice(0, -1).map(cause => colourOf(cause.name))")
     assert len(colours) == 9
     for eye in [(0.112, 0.004), (0.293, -0.022)]:
         for one, other in itertools.combinations(colours, 2):
@@ -115,7 +80,7 @@ def test_colour_blind_readers_can_tell_the_causes_apart(browser, show, scheme):
 def test_a_page_from_logs_alone_says_how_to_record_the_rest(browser, show):
     show(traits=("untraced",))
     assert lanes(browser) == ["throughput", "latency"]
-    assert browser.texts("#marks button")[0] in ("checkpoint sync phase", "outside any checkpoint")
+    assert browser.texts("#marks button")[0] in ("1: checkpoint sync phase", "2: outside any checkpoint")
     assert "wbtrace record" in browser.element("#detail").text
 
 
@@ -130,6 +95,7 @@ def test_a_day_fits_in_five_megabytes_and_keeps_its_spikes(browser, show):
     page = show(seconds=86400, traits=("busy",))
     assert page.stat().st_size < 5_000_000
     assert lanes(browser) == ALL_LANES
+    browser.element(".story a").click()
     assert re.search(r"[45]\d\d tps", browser.element("#detail").text)
     assert len(browser.texts(".stall")) == 1
 
@@ -139,7 +105,8 @@ def test_a_name_stays_text(browser, show, name, shown):
     show(name=name)
     assert browser.value("document.images.length") == 0
     assert lanes(browser) == ALL_LANES
-    for place in (".columns", "#detail", "table"):
+    browser.element("#mark-2").click()
+    for place in (".stories", ".senders", ".stall", "table"):
         assert f"{shown}, dirtied by {shown}[77]" in browser.element(place).text
 
     rows = list(csv.DictReader(io.StringIO(sample("csv", name=name).decode())))

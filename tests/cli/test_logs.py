@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from golden import trace
 from rig import ROOT, report_of, run, wbtrace
+from sample.reading import flowed
 
 PROGRESS_2015 = ROOT / "tests/data/logs/pgbench-2015-progress.txt"
 NOON = 1741089600
@@ -63,7 +64,7 @@ def test_each_spike_gets_its_checkpoint_phase(tmp_path):
 
 def test_without_the_servers_log_nothing_is_said_of_checkpoints(tmp_path):
     text = wbtrace("report", "--with", saved(tmp_path, "load", progress(0, {10}))).stdout
-    assert "\n  10 s " in text and "outside any checkpoint" not in text
+    assert "Incident 1: 9 to 10 s\n" in text and "outside any checkpoint" not in text
 
 
 def test_a_load_without_dates_asks_for_its_start(tmp_path):
@@ -108,7 +109,7 @@ def test_a_servers_log_alone_gives_incidents(tmp_path):
     assert incidents(report) == [("2025-03-04T12:00:01.500Z", 2000, True), ("2025-03-04T12:00:58.750Z", 1250, True)]
     assert len(report_of("--with", log, "--from", "30s")["incidents"]) == 1
     for form in ("text", "html"):
-        assert "slow fdatasync of its WAL: 1.25 s" in wbtrace("report", "--with", log, "--format", form).stdout
+        assert "slow fdatasync of its WAL: 1.25 s" in flowed(wbtrace("report", "--with", log, "--format", form).stdout)
 
 
 def test_a_quiet_log_clears_nothing(tmp_path):

@@ -16,12 +16,12 @@ def test_the_page_labels_a_checkpoint_spike_and_a_writeback_spike(tmp_path):
     details = []
     with chromium() as browser:
         browser.open(page)
-        for index in range(len(browser.texts("a[data-spike]"))):
-            browser.element(f"a[data-spike='{index}']").click()
-            details.append("\n".join(browser.texts("#detail h2, #detail > p")))
+        for mark in ("#mark-2", "#mark-3"):
+            browser.element(mark).click()
+            details.append(browser.element("#detail").text)
         assert browser.errors() == []
-    checkpoint = r"checkpoint sync phase\n\d+% application flush \(fsync\) base/.*\(orders\), by checkpointer"
-    writeback = r"outside any checkpoint\n\d+% kernel writeback .*\(archive\), dirtied by backend"
+    checkpoint = r"(?s)checkpoint sync phase\n.*disk served: \S+ MiB\n9\d% checkpointer\S+ flushing base/\S+ \(orders\)"
+    writeback = r"(?s)disk served: \S+ MiB\n\d+% kernel writeback [^\n]*\(archive\), dirtied by backend"
     assert any(re.search(checkpoint, detail) for detail in details), details
     assert any(re.search(writeback, detail) for detail in details), details
 
@@ -38,7 +38,7 @@ def test_a_redacted_report_names_no_table_or_folder():
 def test_the_pages_tables_label_both_spikes():
     page = wbtrace("report", TWO_SPIKES, "--format", "html").stdout
     rows = [re.sub(r"<[^>]*>", " ", row) for row in re.findall(r"(?s)<tr.*?</tr>", page)]
-    assert any(all(words in row for words in ("application flush", "checkpointer", "sync phase")) for row in rows)
+    assert any(all(words in row for words in ("checkpointer", "flushing", "orders", "sync phase")) for row in rows)
     assert any(all(words in row for words in ("kernel writeback", "archive", "outside any checkpoint")) for row in rows)
 
 

@@ -35,6 +35,7 @@ def test_awkward_file_names_stay_text_in_every_format(tmp_path):
     page.write_bytes(output["html"])
     with chromium() as browser:
         browser.open(page)
+        browser.element("#next").click()
         assert browser.value("document.images.length") == 0
         assert shown in browser.texts(".stall")[0]
         assert browser.errors() == []

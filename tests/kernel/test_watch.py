@@ -79,7 +79,7 @@ def metric(url, name):
 def expect_neighbour_blamed(watch, disk):
     with committing(disk):
         neighbours_fsync(disk)
-        report = report_of(watch.logged(r"stall: fio\[\d+\] fdatasync.* application flush.*bulk, by dd.* saved (.*)"))
+        report = report_of(watch.logged(r"stall: fio\[\d+\] fdatasync.* dd\[\d+\].* flushing .*bulk with fsync.* saved (.*)"))
     assert report["run"]["complete"]
     stall = next(stall for stall in report["stalls"] if stall["comm"] == "fio")
     assert blamed_ms(stall["blame"], "bulk", cause="app_flush", comm="dd") > 0.6 * stall["duration_ms"]

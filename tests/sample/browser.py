@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from rig.programs import SERVERS
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.firefox.service import Service as FirefoxService
@@ -22,7 +23,7 @@ FLAGS = [
     "--disable-sync",
 ]
 # Debian 12 has Firefox, but not its driver.
-GECKODRIVER = Path(os.environ.get("WBTRACE_SERVERS", "/var/cache/wbtrace-tests")) / "geckodriver/bin/geckodriver"
+GECKODRIVER = SERVERS / "geckodriver/bin/geckodriver"
 DESK, LAPTOP, PHONE = (1240, 1400), (1366, 650), (375, 667)
 
 

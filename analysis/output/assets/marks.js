@@ -13,7 +13,7 @@ function placeMarks() {
         const x = views[0].graph.toDomXCoord(incident.at);
         if (isFree(x - 12, x + 12, incident)) marks.push({incident, left: x - 12, right: x + 12});
     }
-    byId("marks").replaceChildren(...marks.sort((one, other) => one.left - other.left).map((mark) => {
+    const buttons = marks.map((mark) => {
         const {incident} = mark;
         const button = element("button", "", swatch(incident.colour));
         for (const label of [`${incident.number}: ${data.texts[incident.mark]}`.replace(/: $/, ""), `${incident.number}`]) {
@@ -36,8 +36,9 @@ function placeMarks() {
         button.setAttribute("aria-label", button.title);
         button.setAttribute("aria-pressed", String(!!selected && incident === incidentOf(selected)));
         button.onclick = () => select(incident);
-        return button;
-    }));
+        return {button, at: incident.at};
+    });
+    byId("marks").replaceChildren(...buttons.sort((one, other) => one.at - other.at).map(({button}) => button));
     if (focused?.startsWith("mark-")) document.getElementById(focused)?.focus({preventScroll: true});
 }
 

@@ -85,7 +85,7 @@ TEST(Comparison, WaitingThatFellIsNotTheReasonForALoss) {
 TEST(Comparison, AGainInThroughputDoesNotExcuseAWorseTail) {
     const Comparison result = compared(side(1000, 2), side(2000, 4));
     EXPECT_EQ(result.verdict, Verdict::worse);
-    EXPECT_THAT(comparison_text(result), HasSubstr("Worse: throughput +100% (better), latency p99 +100%."));
+    EXPECT_THAT(comparison_text(result), HasSubstr("Worse: latency p99 +100%, throughput +100% (better)."));
 }
 
 TEST(Comparison, AmongManyPrimaryMetricsTheHeadlineKeepsTheGainBesideTheLoss) {
@@ -98,7 +98,7 @@ TEST(Comparison, AmongManyPrimaryMetricsTheHeadlineKeepsTheGainBesideTheLoss) {
     };
     const auto before = with_others(side(1000, 2), 1);
     EXPECT_THAT(comparison_text(compared(before, with_others(side(2000, 4), 0.5))),
-                HasSubstr("Worse: throughput +100% (better), latency p99 +100%."));
+                HasSubstr("Worse: latency p99 +100%, throughput +100% (better)."));
     EXPECT_THAT(comparison_text(compared(before, with_others(side(2000, 4), 1))),
                 HasSubstr("Worse: 1 of 5 primary metrics, and 4 better."));
 }

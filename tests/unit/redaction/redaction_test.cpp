@@ -61,8 +61,9 @@ TEST(Redact, KeepsWhatAListNeeds) {
     const Report hidden = redact(sample_report());
     EXPECT_EQ(call_words(hidden.metadata, *hidden.stalls[0].site),
               "fdatasync(pg_wal/000000010000000A00000031)");
-    EXPECT_EQ(part_words(hidden.metadata, hidden.stalls[0].blame[0]),
-              "412 MiB of name1.db, dirtied by program1[77] thread program2");
+    EXPECT_EQ(
+        part_words(hidden.metadata, hidden.stalls[0].blame[0]),
+        "kernel writeback (background) of 412 MiB of name1.db, dirtied by program1[77] thread program2");
     EXPECT_EQ(settings_of(hidden).at("postgres.checkpoint_flush_after"), "256kB");
     EXPECT_EQ(hidden.metadata.file_systems[0].options, "rw,data=ordered,commit=5,usrjquota=name1.db");
 }

@@ -69,8 +69,9 @@ TEST_F(CheckpointRow, CostsWhatCommitsWaitedForTheCheckpointer) {
     wait({backend, 1, CallName::read, "/pg/base/5/1"}, 14 * second, second, final_sync);
     wait(flush, 17 * second, second, final_sync);
     const Checkpoint row = tracker.finish(20).at(0);
-    EXPECT_THAT(checkpoint_words(metadata, row),
-                testing::EndsWith("it added 700 ms of log flush time, and the longest commit took 900 ms"));
+    EXPECT_THAT(
+        checkpoint_words(metadata, row),
+        testing::EndsWith("it added 700 ms of log flush time, and the longest flush of the log took 900 ms"));
     metadata.servers["postgres"].counts_log_waits = true;
     EXPECT_THAT(checkpoint_words(metadata, row), testing::HasSubstr("700 ms of commit waits"));
 }
