@@ -1,5 +1,6 @@
 #include "analysis/base/dates.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/time/time.h>
 
 #include <algorithm>
@@ -126,6 +127,29 @@ std::optional<LogStamp> stamp_at(std::string_view text) {
     return stamp;
 }
 
+std::optional<ClockTime> clock_time_as(const std::string& typed, const std::string& format) {
+    std::tm fields{.tm_mday = 1, .tm_year = 100};
+    const char* const end = strptime(typed.c_str(), format.c_str(), &fields);
+    // "America" is no AM.
+    if (end == nullptr || *end == ':' || (format.ends_with("%p") && is_letter(*end))) return std::nullopt;
+    LogStamp stamp{.has_year = contains(format, "%Y")};
+    std::string_view rest(end);
+    read_fraction(rest, stamp);
+    // date(1) puts the year after the zone, and Go a name after the offset.
+    std::string zone;
+    for (const std::string_view word : split(trim(rest), ' ')) {
+        if (const auto year = number_in<int>(word); year > 1970 && !stamp.has_year) {
+            fields.tm_year = *year - 1900, stamp.has_year = true;
+        } else if (zone.empty()) {
+            zone = word;
+        }
+    }
+    const int day = fields.tm_mday;
+    const Micros local = timegm(&fields) * second + stamp.local;
+    if (local < 0 || fields.tm_mday != day) return std::nullopt;
+    return ClockTime{local, stamp.has_year, contains(format, "%d"), zone};
+}
+
 }  // namespace
 
 std::optional<LogStamp> find_stamp(std::string_view text) {
@@ -143,21 +167,18 @@ std::optional<LogStamp> find_stamp(std::string_view text) {
 }
 
 std::optional<ClockTime> parse_clock_time(std::string_view text) {
-    const std::string typed(trim(text));
-    if (const auto unix_s = number_in<double>(typed); unix_s >= 1e9 && unix_s < 1e10)
-        return ClockTime{.local = std::llround(*unix_s * second), .zone = "UTC"};
-    for (const std::string_view format :
-         {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T", "%Y/%m/%d-%T", "%d %b %Y %T", "%Y-%m-%d %R",
-          "%Y-%m-%dT%R", "%b %d %T", "%I:%M:%S %p", "%I:%M %p", "%T", "%R"}) {
-        std::tm fields{.tm_mday = 1, .tm_year = 100};
-        const char* const end = strptime(typed.c_str(), format.data(), &fields);
-        if (end == nullptr || fields.tm_year < 70) continue;
-        LogStamp stamp{.local = timegm(&fields) * second};
-        std::string_view rest(end);
-        read_fraction(rest, stamp);
-        if (rest.starts_with(':')) return std::nullopt;
-        return ClockTime{stamp.local, contains(format, "%Y"), contains(format, "%d"),
-                         std::string(trim(rest))};
+    std::string typed(trim(text));
+    std::ranges::replace(typed, ',', '.');
+    for (const double unit : {second, millisecond}) {
+        const double unix_time = number_in<double>(typed).value_or(0) * unit;
+        if (unix_time >= 1e15 && unix_time < 1e16)
+            return ClockTime{.local = std::llround(unix_time), .zone = "UTC"};
+    }
+    for (const std::string_view day :
+         {"%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%Y/%m/%d-", "%d %b %Y ", "%a %b %d ", "%b %d ", ""}) {
+        for (const char* time : {"%I:%M:%S %p", "%I:%M %p", "%T", "%R"}) {
+            if (auto found = clock_time_as(typed, std::string(day) + time)) return found;
+        }
     }
     return std::nullopt;
 }
@@ -188,7 +209,8 @@ ZoneTime zone_at(const std::string& zone, Micros unix_time) {
     const auto rules = offset ? absl::FixedTimeZone(static_cast<int>(*offset / second)) : rules_of(zone);
     if (!rules) return {};
     const absl::TimeZone::CivilInfo then = rules->At(absl::FromUnixMicros(unix_time));
-    return {then.offset * second, then.zone_abbr};
+    const bool is_abbreviation = offset && zone.size() > 1 && is_letter(zone[0]);
+    return {then.offset * second, is_abbreviation ? absl::AsciiStrToUpper(zone) : then.zone_abbr};
 }
 
 Micros nearest_zone_offset(Micros ahead) {

@@ -105,21 +105,23 @@ void add_answer(Row& row, const Report& report, const Interval& interval) {
     row.text("incident_because_of", within ? because_words(report, *incident) : "");
 }
 
+// Number 0 is the run as a whole.
 void add_incident(Row row, const Report& report, const Incident& incident, std::size_t number) {
     const Part* top = incident.culprits.empty() ? nullptr : incident.culprits.data();
-    row.number("incident", static_cast<double>(number));
+    row.number("incident", when(number > 0, number));
     row.text("started_at", iso_words(report, incident.start_s));
     row.number("start_s", incident.start_s);
     row.number("end_s", incident.end_s);
     row.number("worst_ms", when(incident.worst_ms > 0, incident.worst_ms));
     row.number("lowest_tps", report.lowest_tps(incident));
     row.text("held_up", held_up_words(incident));
-    row.text("because_of", because_words(report, incident));
+    row.text("because_of", number > 0 ? because_words(report, incident) : "");
     row.text("advice", incident.advice.empty() ? "" : std::string(incident.advice[0].action));
     row.text("advice_price", incident.advice.empty() ? "" : std::string(incident.advice[0].price));
     row.number("storage", when(incident.storage.has_value(), incident.storage == true));
     add_culprit(row, top ? top->origin.get() : nullptr, top ? top->ms / total_ms(incident.culprits) : 0);
     row.text("outcome", name_of(report.outcome));
+    row.text("verdict", report.verdict);
     row.finish();
 }
 
@@ -162,6 +164,9 @@ std::string render_summary_csv(const Report& report) {
     add_incident(Row(csv, true), report, {}, 0);
     for (const Incident& incident : report.incidents)
         add_incident(Row(csv, false), report, incident, report.number_of(incident));
+    // Or a failing disk would read as a healthy run does.
+    if (report.incidents.empty())
+        add_incident(Row(csv, false), report, {report.start_s, report.start_s + report.duration_s}, 0);
     return csv;
 }
 

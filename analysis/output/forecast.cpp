@@ -77,12 +77,16 @@ std::string headroom_words(const Report& report, const Incident& incident) {
 std::string estimate_words(const Incident& incident) {
     if (!incident.without_culprit) return {};
     const std::string without = range_words(*incident.without_culprit);
-    const std::string start =
-        fmt::format("the worst commit would have been {} without the first culprit", without);
-    if (!incident.with_advice) return start;
+    const Origin& top = *incident.culprits.at(0).origin;
+    const std::string start = fmt::format(
+        "the worst commit would have been {} without {}", without,
+        top.process ? "this work of " + task_words(*top.process, top.task)
+                    : "the " + std::string(top.cause == Cause::device ? "device's slowness" : "limit"));
+    // To check a device cures nothing.
+    if (!incident.with_advice || top.cause == Cause::device) return start;
+    const std::string advice = incident.advice.size() == 1 ? "that advice" : "the first advice";
     const std::string with = range_words(*incident.with_advice);
-    return start + (with == without ? ", or with the first advice"
-                                    : fmt::format(", and {} with the first advice", with));
+    return start + (with == without ? ", or with " + advice : fmt::format(", and {} with {}", with, advice));
 }
 
 Json forecast_json(const Report& report, const Incident& incident) {

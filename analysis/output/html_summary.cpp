@@ -35,7 +35,7 @@ std::string notice_html(const std::string& text) {
 
 std::string findings_html(const Report& report) {
     std::string html;
-    for (const std::string& finding : finding_sentences(report)) html += notice_html(finding);
+    for (const std::string& finding : finding_sentences(report, true)) html += notice_html(finding);
     return html;
 }
 
@@ -63,13 +63,13 @@ std::string lines_html(const Lines& lines) {
     return html.empty() ? html : "<dl class=\"lines\">\n" + html + "</dl>\n";
 }
 
-std::string story_html(const Report& report, const Story& story, bool leads) {
+std::string story_html(const Report& report, const Story& story, std::size_t rank) {
     const Incident& incident = *story.incident;
-    const std::string evidence = lines_html(evidence_lines(report, incident));
+    const std::string evidence = lines_html(evidence_lines(report, incident, rank));
     return fmt::format(
         "<section class=\"card story\">\n<h2>{}</h2>\n{}{}</section>\n",
         html_span_link(report, incident.start_s, incident.end_s, incident_title(report, incident)),
-        lines_html(story_lines(report, story, leads)),
+        lines_html(story_lines(report, story, rank == 0)),
         evidence.empty() ? "" : "<details><summary>Evidence</summary>" + evidence + "</details>\n");
 }
 
@@ -77,7 +77,7 @@ std::string stories_html(const Report& report) {
     const std::vector<Story> stories = stories_of(report);
     std::string html;
     for (const Story& story : std::span(stories).first(std::min(stories.size(), most_stories)))
-        html += story_html(report, story, &story == stories.data());
+        html += story_html(report, story, &story - stories.data());
     if (html.empty()) return html;
     html = "<div class=\"columns stories\">\n" + html + "</div>\n";
     if (stories.size() <= most_stories) return html;

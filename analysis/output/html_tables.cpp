@@ -50,7 +50,7 @@ std::string incidents(const Report& report) {
     return "<div id=\"incidents\">" +
            html_section(heading_of("Incidents", rows.size(), report.incident_count),
                         html_table({">No.", "When", ">Longest wait", ">Lowest tps", ">Its clients lost",
-                                    "Because of", "During"},
+                                    "Because of", "Phase"},
                                    rows)) +
            "</div>\n";
 }
@@ -60,6 +60,13 @@ std::string log_notices(const Report& report) {
     for (const LogNotice& kind : report.logs.kinds)
         items += "<li>" + html_text(notice_words(kind)) + "</li>\n";
     return html_section("In the server's log", items.empty() ? "" : "<ul>\n" + items + "</ul>\n");
+}
+
+std::string hints(const Report& report) {
+    std::string html;
+    for (const std::string& hint : finding_sentences(report, false))
+        html += "<p>" + html_text(hint) + "</p>\n";
+    return html_section("Hints", html);
 }
 
 std::vector<std::string> checkpoint_row(const Report& report, const Checkpoint& checkpoint) {
@@ -72,11 +79,12 @@ std::vector<std::string> checkpoint_row(const Report& report, const Checkpoint& 
         checkpoint.finished ? format_ms((checkpoint.end_s - checkpoint.start_s) * 1000) : "",
         checkpoint.bytes ? format_bytes(*checkpoint.bytes) : ""};
     if (report.metadata.traced) {
-        row.insert(row.end(),
-                   {format_bytes(checkpoint.range_sync_bytes), format_bytes(checkpoint.fsync_bytes),
-                    format_bytes(checkpoint.kernel_bytes), format_ms(checkpoint.commit_stall_ms),
-                    format_ms(checkpoint.worst_commit_ms),
-                    checkpoint.worst_latency_ms > 0 ? format_ms(checkpoint.worst_latency_ms) : ""});
+        row.insert(row.end(), {format_bytes(checkpoint.range_sync_bytes),
+                               format_bytes(checkpoint.fsync_bytes), format_bytes(checkpoint.kernel_bytes),
+                               format_ms(checkpoint.commit_stall_ms), format_ms(checkpoint.worst_commit_ms),
+                               checkpoint.worst_latency_ms > checkpoint.worst_commit_ms
+                                   ? format_ms(checkpoint.worst_latency_ms)
+                                   : ""});
     }
     return row;
 }
@@ -199,8 +207,8 @@ std::string system(const Report& report) {
 }  // namespace
 
 std::string html_tables(const Report& report) {
-    return incidents(report) + log_notices(report) + checkpoints(report) + all_waiting(report) +
-           processes(report) + calls(report) + disks(report) + system(report) +
+    return incidents(report) + log_notices(report) + hints(report) + checkpoints(report) +
+           all_waiting(report) + processes(report) + calls(report) + disks(report) + system(report) +
            "<footer class=\"muted\">Made by wbtrace " + html_text(report.metadata.version) + "</footer>\n";
 }
 

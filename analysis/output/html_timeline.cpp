@@ -163,6 +163,19 @@ void add_memory(Json& data, const std::vector<Column>& columns) {
     }
 }
 
+// A long run can cross a change to or from summer time.
+Json clocks_data(const Report& report, const std::vector<Column>& columns) {
+    Json clocks = Json::array();
+    for (const Column column : columns) {
+        const double start_s = column.front().start_s;
+        const auto clock = wall_clock_at(report, start_s);
+        if (clock && (clocks.empty() || clocks.back()["zone"] != clock->zone))
+            clocks.push_back(
+                {{"start", start_s}, {"origin", to_seconds(clock->local) - start_s}, {"zone", clock->zone}});
+    }
+    return clocks;
+}
+
 }  // namespace
 
 Json compact(std::optional<double> value) {
@@ -198,7 +211,6 @@ std::string timeline_data(const Report& report) {
     for (const Incident* incident : incidents) {
         if (incident->episode) episodes.push_back(report.episodes[*incident->episode]);
     }
-    const auto clock = wall_clock_at(report, report.start_s);
     const std::vector<Column> columns = columns_of(report.intervals, episodes, max_columns);
     const bool has_load =
         std::ranges::any_of(report.intervals, [](const Interval& one) { return one.load.has_value(); });
@@ -206,8 +218,7 @@ std::string timeline_data(const Report& report) {
               {"has_load", has_load},
               {"heat_of_load", report.load && report.load->histogram.count > 0},
               {"merged", columns.size() < report.intervals.size()},
-              {"clock", clock ? Json(to_seconds(clock->local) - report.start_s) : Json(nullptr)},
-              {"zone", clock ? clock->zone : ""}};
+              {"clocks", clocks_data(report, columns)}};
     for (const char* list : {"start", "end", "heat", "checkpoints"}) {
         data[list] = Json::array();
     }

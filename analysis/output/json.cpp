@@ -285,7 +285,8 @@ Json incident_json(const Report& report, const Incident& incident, std::size_t m
         row.update({{"ms", rounded(thread.ms)},
                     {"inferred", thread.behind != nullptr},
                     {"behind", thread.behind ? site_json(metadata, thread.behind) : Json(nullptr)},
-                    {"lock", or_null(thread.lock)}});
+                    {"lock", or_null(thread.lock)},
+                    {"is_culprit", thread.is_culprit}});
         return row;
     };
     Json object{{"start_s", seconds(incident.start_s)},

@@ -46,7 +46,7 @@ std::string other_io_words(const Origin& origin, const std::string& who, const s
 std::string deed_words(const Origin& origin, const std::string& who, const std::string& what) {
     const std::string& detail = name_of(origin.detail);
     if (origin.has_producer() && is_same_process(origin.process, *origin.dirtier))
-        return fmt::format("{} filling the log that all commits share{}", who, led(": ", what));
+        return fmt::format("{} filling the write-ahead log{}", who, led(": ", what));
     switch (origin.cause) {
         case Cause::kernel_writeback:
             return (origin.detail == Detail::dirty_throttle
@@ -92,15 +92,18 @@ bool is_own_price(const Part& part) {
     return part.is_own_flush() && (!origin.dirtier || is_same_process(origin.process, *origin.dirtier));
 }
 
-std::string part_words(const Metadata& metadata, const Part& part, std::size_t more_files) {
+std::string part_words(const Metadata& metadata, const Part& part, std::size_t more_files,
+                       std::size_t processes) {
     const Origin& origin = *part.origin;
     const Servers servers(metadata);
     const Role role = servers.role_of(Doer::of(origin));
     std::string what = servers.file_label(origin.path);
+    if (!origin.main_file.empty() && origin.main_file != origin.path) what = led("files in ", what);
     if (more_files > 0 && !what.empty()) what += fmt::format(" and {} more", more_files);
     if (part.bytes > 0) what = format_bytes(part.bytes) + led(" of ", what);
     std::string who = origin.process ? worker_words(origin, servers.work_of(origin)) : "";
     if (origin.process && !part.own) who += cgroup_words(*origin.process);
+    if (processes > 1) who += fmt::format(" and {} like it", counted(processes - 1, "other"));
     if (part.sibling && role.job != Job::blocking && !role.is_chore) who += " (another of its threads)";
 
     std::string words = deed_words(origin, who, what) + (part.inferred ? " (inferred)" : "");

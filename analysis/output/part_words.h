@@ -5,8 +5,10 @@
 
 namespace wbt {
 
+// It can stand for the parts of more files and processes like it.
 // "checkpointer[4207] flushing 412 MiB of base/5/16397 with fsync", or "its own commits: ...".
-std::string part_words(const Metadata& metadata, const Part& part, std::size_t more_files = 0);
+std::string part_words(const Metadata& metadata, const Part& part, std::size_t more_files = 0,
+                       std::size_t processes = 1);
 
 // Whether the waiter's own flush is all there is to it, so that nobody interfered.
 bool is_own_price(const Part& part);

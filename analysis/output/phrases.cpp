@@ -59,11 +59,12 @@ std::vector<std::string> cap_sentences(const Report& report) {
     return sentences;
 }
 
-std::vector<std::string> finding_sentences(const Report& report) {
+std::vector<std::string> finding_sentences(const Report& report, bool grave) {
     std::vector<Finding> findings = report.findings;
     std::ranges::stable_sort(findings, std::greater{}, &Finding::is_write_error);
     std::vector<std::string> sentences;
     for (const Finding& finding : findings) {
+        if (finding.is_grave() != grave) continue;
         std::string& sentence = sentences.emplace_back(finding.meaning);
         if (!finding.site) continue;
         sentence +=

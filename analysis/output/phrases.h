@@ -22,8 +22,8 @@ std::string phase_words(const Report& report, const Interval& spike);
 // "sda is capped at about 40 MiB/s; ..." for each disk that was seen to be.
 std::vector<std::string> cap_sentences(const Report& report);
 
-// Write errors come first.
-std::vector<std::string> finding_sentences(const Report& report);
+// Those that belong in the answer, write errors first; or else those that are only hints.
+std::vector<std::string> finding_sentences(const Report& report, bool grave);
 
 // As for a checkpoint, of the longest stall that the load felt.
 std::string latency_gap_words(const Report& report);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "analysis/output/forecast.h"
 #include "analysis/output/log_words.h"
 #include "analysis/output/victims.h"
@@ -14,13 +16,15 @@ constexpr double least_share_told = 0.03, least_share_in_a_story = 0.1;
 // A reader would take a longer one for a stall, unless told whose it was.
 constexpr double long_call_ms = 250;
 
-// A checkpoint touches many files.
+// A checkpoint touches many files, and a parallel job has many processes.
 struct JobPart {
     Part part;
     std::size_t more_files = 0;
+    std::set<std::uint32_t> pids;
 };
 
-std::vector<JobPart> by_job(const std::vector<Part>& parts) {
+// With `joins_processes`, those of one program that run one statement are one job.
+std::vector<JobPart> by_job(const std::vector<Part>& parts, bool joins_processes) {
     std::vector<JobPart> jobs;
     std::map<std::tuple<Cause, Detail, bool, bool, std::uint64_t, std::uint64_t, std::string_view>,
              std::size_t>
@@ -30,19 +34,22 @@ std::vector<JobPart> by_job(const std::vector<Part>& parts) {
         const bool is_place = origin.cause == Cause::device || origin.cause == Cause::io_limit;
         // How the log was flushed is not its producer's doing.
         const bool is_producer = origin.has_producer() && is_same_process(origin.process, *origin.dirtier);
+        const bool is_crowd = joins_processes && origin.process && !origin.dirtier;
+        const std::string_view query =
+            is_crowd && origin.task ? std::string_view(origin.task->session.query) : "";
         const auto [place, is_new] = places.try_emplace(
             {origin.cause, is_producer ? Detail::none : origin.detail, part.own, part.sibling,
-             work_hash(origin.process, origin.task), work_hash(origin.dirtier, nullptr),
-             is_place ? std::string_view(origin.path) : ""},
+             is_crowd ? job_hash(*origin.process, origin.task) : work_hash(origin.process, origin.task),
+             work_hash(origin.dirtier, nullptr), is_place ? std::string_view(origin.path) : query},
             jobs.size());
-        if (is_new) {
-            jobs.push_back({part});
-            continue;
-        }
+        if (is_new) jobs.push_back({part});
         JobPart& job = jobs[place->second];
+        if (origin.process) job.pids.insert(origin.process->pid);
+        if (is_new) continue;
         job.part.ms += part.ms;
         job.part.bytes += part.bytes;
-        job.more_files += origin.path != job.part.origin->path;
+        job.more_files +=
+            origin.path != job.part.origin->path && !is_within(origin.path, job.part.origin->path);
     }
     std::ranges::stable_sort(jobs, std::greater{}, [](const JobPart& job) { return job.part.ms; });
     return jobs;
@@ -55,14 +62,23 @@ std::string phase_of(const Report& report, const Incident& incident) {
     return matters ? phase_words(report, *worst) : "";
 }
 
+// Only a calm second after it shows that it was over.
+std::string ending_words(const Report& report, const Incident& incident) {
+    const std::string length = length_words(incident.end_s - incident.start_s);
+    const auto is_last = [&](double end_s) { return end_s - incident.end_s < 0.9; };
+    if (is_last(report.last_s)) return "for " + length + ", up to the run's end";
+    return (is_last(report.start_s + report.duration_s) ? "for " : "over after ") + length;
+}
+
 // Equal for incidents that one story can stand for.
 std::string plot_of(const Report& report, const Incident& incident) {
     if (!incident.culprits.empty()) {
         const Part& top = incident.culprits[0];
         const Origin& origin = *top.origin;
-        return fmt::format("{}/{}/{}", cause_words(origin), top.is_by_itself(),
-                           origin.process ? std::to_string(job_hash(*origin.process, origin.task))
-                                          : std::string(origin.path));
+        if (!origin.process) return cause_words(origin) + origin.path;
+        return fmt::format("{}/{}/{}/{}/{}", cause_words(origin), top.is_by_itself(),
+                           job_hash(*origin.process, origin.task), origin.process->cgroup,
+                           session_words(origin.bytes_task()));
     }
     if (report.metadata.traced) return no_culprit_words(incident);
     return incident.storage == true ? std::string(incident.notices.at(0).kind) : phase_of(report, incident);
@@ -107,8 +123,10 @@ std::string harm_words(const Report& report, const Incident& incident) {
 std::string next_words(const Report& report, const Incident& incident) {
     if (!report.metadata.traced || report.outcome == RunOutcome::failing) return {};
     if (!incident.storage) return "remove what hid the cause (see Not seen), and record again";
-    if (incident.longest_in_lock_queue() != nullptr)
-        return "shorten the transaction that held the lock; storage needs no change";
+    if (const HeldUp* queued = incident.longest_in_lock_queue(); queued != nullptr) {
+        return queued->behind ? "shorten the transaction that held the lock; storage needs no change"
+                              : "find and end the transaction that holds the lock; storage needs no change";
+    }
     if (!*incident.storage) {
         return incident.culprits.empty() ? "look inside the application; storage needs no change"
                                          : "look at that cause; storage needs no change";
@@ -122,8 +140,10 @@ std::string repeats_words(const Report& report, const std::vector<const Incident
     std::vector<std::string> times;
     for (const Incident* repeat : std::span(repeats).first(std::min(repeats.size(), most_times)))
         times.push_back(moment_words(report, repeat->start_s));
-    return fmt::format("{} like it, at {}{}", counted(repeats.size(), "more incident"),
-                       fmt::join(times, ", "), repeats.size() > most_times ? " and later" : "");
+    return fmt::format("{}{} like it, at {}{}",
+                       report.incident_count > report.incidents.size() ? "at least " : "",
+                       counted(repeats.size(), "more incident"), fmt::join(times, ", "),
+                       repeats.size() > most_times ? " and later" : "");
 }
 
 void add(Lines& lines, std::string_view label, const std::string& words) {
@@ -157,11 +177,18 @@ std::vector<Story> stories_of(const Report& report) {
 }
 
 std::string incident_title(const Report& report, const Incident& incident) {
-    std::string title = fmt::format("Incident {}: {}", report.number_of(incident),
-                                    span_words(report, incident.start_s, incident.end_s));
-    // A server's log alone has no second 0 that means anything.
-    if (!report.intervals.empty() && wall_clock_at(report, 0))
-        title += " (" + seconds_words(incident.start_s, incident.end_s) + ")";
+    const std::string date = date_words(report, incident.start_s);
+    const std::string seconds = seconds_words(incident.start_s, incident.end_s);
+    std::string title = fmt::format("Incident {}: ", report.number_of(incident));
+    if (report.intervals.empty()) {
+        // A server's log alone has no second 0 that means anything, and no end.
+        title += span_words(report, incident.start_s, incident.end_s);
+    } else if (date.empty()) {
+        title += seconds + ", " + ending_words(report, incident);
+    } else {
+        title += fmt::format("{}, {} (seconds {})", date, ending_words(report, incident),
+                             seconds.substr(0, seconds.rfind(' ')));
+    }
     const std::string phase = phase_of(report, incident);
     return phase.empty() ? title : title + ", " + phase;
 }
@@ -180,20 +207,24 @@ Lines story_lines(const Report& report, const Story& story, bool leads) {
     return lines;
 }
 
-Lines evidence_lines(const Report& report, const Incident& incident) {
+Lines evidence_lines(const Report& report, const Incident& incident, std::size_t rank) {
     Lines lines;
-    if (!incident.held_up.empty()) {
+    if (const std::vector<const HeldUp*> clients = incident.clients(); !clients.empty()) {
         add(lines, "time lost",
             format_ms(incident.lost_ms()) +
-                (incident.held_up.size() == 1
-                     ? ", over all its waits"
-                     : fmt::format(", over all waits of {} tasks; the most for one was {}",
-                                   incident.held_up.size(), format_ms(incident.held_up[0].ms))));
+                (clients.size() == 1
+                     ? ", summed over its waits"
+                     : fmt::format(", summed over the waits of {} tasks; the largest sum is {}",
+                                   clients.size(), format_ms(clients[0]->ms))));
     }
     for (const std::string& queue : queue_lines(report.metadata, incident)) add(lines, "where", queue);
     add(lines, "disk", headroom_words(report, incident));
-    for (const Advice& advice : incident.advice) lines.push_back(advice_line(advice, true));
-    add(lines, "estimate", estimate_words(incident));
+    for (const Advice& advice : incident.advice) {
+        const bool is_told = rank == 0 || (rank < most_stories && &advice == incident.advice.data());
+        const Line line = advice_line(advice, true);
+        lines.push_back(is_told ? Line{"why try", line.words} : line);
+    }
+    if (rank > 0) add(lines, "estimate", estimate_words(incident));
     return lines;
 }
 
@@ -219,12 +250,15 @@ std::string incident_sentence(const Report& report, const Incident& incident) {
 Lines blame_lines(const Metadata& metadata, const std::vector<Part>& parts, double whole_ms, std::size_t most,
                   bool with_bytes) {
     Lines lines;
-    for (auto& [part, more_files] : by_job(parts)) {
+    // Where no process has half of it, a list of the largest would leave most untold.
+    std::vector<JobPart> jobs = by_job(parts, false);
+    if (!jobs.empty() && jobs[0].part.ms < whole_ms / 2) jobs = by_job(parts, true);
+    for (auto& [part, more_files, pids] : jobs) {
         if (lines.size() == most || (!lines.empty() && part.ms < least_share_told * whole_ms)) break;
         if (!with_bytes) part.bytes = 0;
         const Origin& origin = *part.origin;
-        Line line{"because of", part_words(metadata, part, more_files), percent_words(part.ms, whole_ms),
-                  part};
+        Line line{"because of", part_words(metadata, part, more_files, pids.size()),
+                  percent_words(part.ms, whole_ms), part};
         const std::string session =
             part.is_by_itself() && !origin.dirtier ? "" : session_words(origin.bytes_task());
         const auto has_session = [&](const Line& above) {

@@ -26,14 +26,15 @@ struct Story {
 std::vector<Story> stories_of(const Report& report);
 constexpr std::size_t most_stories = 3;
 
-// "Incident 2: 2025-03-04 10:15:42 UTC, for 2 s (870 to 872 s), checkpoint sync phase"
+// "Incident 2: 2025-03-04 10:15:42 UTC, over after 2 s (seconds 870 to 872), checkpoint sync phase"
 std::string incident_title(const Report& report, const Incident& incident);
 
 // Who was held up, because of whom, and what to do. Only the leading story has all its advice.
 Lines story_lines(const Report& report, const Story& story, bool leads);
 
 // What bears a story out: who queued behind whom, the disk, and the grounds for the advice.
-Lines evidence_lines(const Report& report, const Incident& incident);
+// It adds what the story of that rank, from 0, leaves out.
+Lines evidence_lines(const Report& report, const Incident& incident, std::size_t rank);
 
 // "94% kernel writeback ...", or why no culprit is named.
 std::string because_words(const Report& report, const Incident& incident);

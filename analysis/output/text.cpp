@@ -15,8 +15,7 @@ void write_verdict(const Report& report, TextSheet& sheet) {
 }
 
 void write_findings(const Report& report, TextSheet& sheet) {
-    if (!report.findings.empty()) sheet.heading("Findings");
-    for (const std::string& finding : finding_sentences(report)) sheet.line("  - ", finding);
+    sheet.list("Findings", finding_sentences(report, true));
 }
 
 void write_stories(const Report& report, TextSheet& sheet) {
@@ -41,12 +40,15 @@ void write_loose_advice(const Report& report, TextSheet& sheet) {
     sheet.lines(lines);
 }
 
-void write_caveats(const Report& report, TextSheet& sheet) {
+void write_caveats(const Report& report, bool with_details, TextSheet& sheet) {
+    std::vector<SentenceText> warnings = report.warnings;
+    // It is about totals that only the details have.
+    if (!with_details) std::erase(warnings, rest_warning(report));
     const std::vector<std::string> caps = cap_sentences(report);
-    if (!caps.empty() || !report.blind_spots.empty() || !report.warnings.empty()) sheet.add("\n");
+    if (!caps.empty() || !report.blind_spots.empty() || !warnings.empty()) sheet.add("\n");
     for (const std::string& cap : caps) sheet.line("Disk: ", cap);
     for (const BlindSpot& spot : report.blind_spots) sheet.line("Not seen: ", spot.meaning);
-    for (const std::string& warning : report.warnings) sheet.line("Warning: ", warning);
+    for (const std::string& warning : warnings) sheet.line("Warning: ", warning);
 }
 
 void write_next_steps(const Report& report, TextSheet& sheet) {
@@ -68,10 +70,14 @@ void write_likeness(const Likeness& likeness, TextSheet& sheet) {
 // Two lines, in place of the details.
 void write_scope(const Report& report, TextSheet& sheet) {
     if (const std::string figures = figures_words(report); !figures.empty()) sheet.line("", figures);
-    const std::string when = span_words(report, report.start_s, report.start_s + report.duration_s);
-    const std::string hint = ". --details shows more.";
+    const std::string date = date_words(report, report.start_s);
+    const std::string when =
+        "Covers " + (date.empty() ? seconds_words(report.start_s, report.start_s + report.duration_s)
+                                  : length_words(report.duration_s) + " from " + date);
+    const std::string hint = ". More: --details";
     const std::vector<FileSystem>& systems = report.metadata.file_systems;
-    std::string where = systems.empty() ? "" : ", on " + systems[0].path;
+    const std::string host = report.metadata.hostname.empty() ? "" : report.metadata.hostname + ":";
+    std::string where = systems.empty() ? "" : ", on " + host + systems[0].path;
     if (systems.size() > 1) where += fmt::format(" and {} more", systems.size() - 1);
     if (display_width(printable(when + where + hint)) > sheet.style().width) where.clear();
     sheet.line("", when + where + hint);
@@ -95,7 +101,7 @@ std::string render_text(const Report& report, const TextStyle& style) {
     write_stories(report, sheet);
     write_loose_advice(report, sheet);
     if (!findings_lead) write_findings(report, sheet);
-    write_caveats(report, sheet);
+    write_caveats(report, with_details, sheet);
     write_next_steps(report, sheet);
     if (with_details) {
         write_details(report, sheet);

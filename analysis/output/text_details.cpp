@@ -9,16 +9,19 @@ namespace wbt {
 namespace {
 
 constexpr std::size_t most_rows = 5;
-constexpr std::size_t most_checkpoints = 20;
+constexpr std::size_t most_checkpoints = 20, most_incidents_in_a_terminal = 10;
 constexpr double least_share_shown = 0.03;
 
 void write_incident_list(const Report& report, TextSheet& sheet) {
     if (report.incident_count <= std::min(stories_of(report).size(), most_stories)) return;
-    sheet.heading(
-        report.incident_count > report.incidents.size()
-            ? fmt::format("Incidents (the worst {} of {})", report.incidents.size(), report.incident_count)
-            : "Incidents");
-    for (const Incident& incident : report.incidents) {
+    std::vector<const Incident*> shown =
+        worst_incidents(report, sheet.style().is_terminal ? most_incidents_in_a_terminal : SIZE_MAX);
+    std::ranges::sort(shown);
+    sheet.heading(report.incident_count > shown.size()
+                      ? fmt::format("Incidents (the worst {} of {})", shown.size(), report.incident_count)
+                      : "Incidents");
+    for (const Incident* listed : shown) {
+        const Incident& incident = *listed;
         std::string facts = span_words(report, incident.start_s, incident.end_s);
         if (incident.worst_ms > 0) facts += ", longest wait " + format_ms(incident.worst_ms);
         if (const auto tps = report.lowest_tps(incident)) facts += ", lowest " + count_words(*tps) + " tps";
@@ -33,7 +36,7 @@ void write_incident_list(const Report& report, TextSheet& sheet) {
 void write_evidence(const Report& report, TextSheet& sheet) {
     const std::vector<Story> stories = stories_of(report);
     for (const Story& story : std::span(stories).first(std::min(stories.size(), 2 * most_stories))) {
-        const Lines lines = evidence_lines(report, *story.incident);
+        const Lines lines = evidence_lines(report, *story.incident, &story - stories.data());
         if (!lines.empty())
             sheet.heading(fmt::format("More on incident {}", report.number_of(*story.incident)));
         sheet.lines(lines);
@@ -96,6 +99,10 @@ void write_notices(const Report& report, TextSheet& sheet) {
     const std::vector<LogNotice> kinds = kinds_beyond(report, told);
     if (!kinds.empty()) sheet.heading("In the server's log");
     for (const LogNotice& kind : kinds) sheet.line("  ", notice_words(kind));
+}
+
+void write_hints(const Report& report, TextSheet& sheet) {
+    sheet.list("Hints", finding_sentences(report, false));
 }
 
 void write_checkpoints(const Report& report, TextSheet& sheet) {
@@ -166,7 +173,7 @@ void write_run(const Report& report, TextSheet& sheet) {
 }  // namespace
 
 void write_details(const Report& report, TextSheet& sheet) {
-    for (const auto write : {write_incident_list, write_evidence, write_stalls, write_notices,
+    for (const auto write : {write_incident_list, write_evidence, write_stalls, write_notices, write_hints,
                              write_checkpoints, write_waiting, write_processes, write_run}) {
         write(report, sheet);
     }

@@ -20,6 +20,11 @@ void TextSheet::heading(std::string_view title) {
     bold(title);
 }
 
+void TextSheet::list(std::string_view title, const std::vector<std::string>& items) {
+    if (!items.empty()) heading(title);
+    for (const std::string& item : items) line("  - ", item);
+}
+
 void TextSheet::lines(const Lines& lines) {
     std::string_view above;
     for (const Line& each : lines) {

@@ -19,6 +19,8 @@ class TextSheet {
     // `colour` is a terminal's code for it.
     void bold(std::string_view words, std::string_view colour = "");
     void heading(std::string_view title);
+    // Nothing when there are no items.
+    void list(std::string_view title, const std::vector<std::string>& items);
     // What there is to paste or to note under a line is given only the first time.
     void lines(const Lines& lines);
 

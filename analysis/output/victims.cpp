@@ -22,7 +22,8 @@ template <class KeyOf>
 std::vector<Group> groups_of(const Incident& incident, KeyOf key_of) {
     std::vector<Group> groups;
     std::map<std::invoke_result_t<KeyOf, const HeldUp&>, std::size_t> places;
-    for (const HeldUp& thread : incident.held_up) {
+    for (const HeldUp* client : incident.clients()) {
+        const HeldUp& thread = *client;
         const auto [place, is_new] = places.try_emplace(key_of(thread), groups.size());
         const TaskRef& task = thread.site->task;
         const std::string_view database = task ? std::string_view(task->session.database) : "";
@@ -88,7 +89,9 @@ std::vector<std::string> queue_lines(const Metadata& metadata, const Incident& i
                                                             : "in " + call_words(metadata, site);
         if (const SiteRef& head = longest->behind) {
             place = longest->lock.empty() ? "" : fmt::format("for {}, ", longest->lock);
-            place += "behind " + task_words(*head->owner(), head->task);
+            const std::string leader = task_words(*head->owner(), head->task);
+            place += "behind " +
+                     (leader == task_words(*site.process, site.task) ? "another of its threads" : leader);
             if (head->call != CallName::lock_wait) place += " in " + call_words(metadata, *head);
         } else if (!longest->lock.empty()) {
             place = "for " + longest->lock;

@@ -476,13 +476,31 @@ class ReportBuilder::State : public WaitListener {
             oldest.blame.shrink(few_shares);
         Interval interval = close(std::move(oldest));
         list.pop_front();
-        // A spike that reaches into the range must not leave it looking healthy.
-        const bool reaches_in = judgement.stands_out && span.within(range_).length() > least_reach;
-        if (span.from >= clock_ || !(reaches_in || is_mostly_in_range(span))) return;
-        incidents_.add(span, std::move(judgement), interval);
+        if (span.from >= clock_ || !track_in_range(span, std::move(judgement), interval)) return;
         if (is_recent || options_.keep_intervals) return report_.intervals.push_back(std::move(interval));
         report_.peaks.add(interval, interval.length_s());
         stalls_.forget_short_ones_before(interval.end_s);
+    }
+
+    // Returns whether the interval is in the range. A stall at its edge may show, or have its culprit, only
+    // in the interval outside, and must not leave the range looking healthy.
+    bool track_in_range(Span span, Judgement judgement, Interval& interval) {
+        const bool was_troubled = std::exchange(is_troubled_in_range_, false);
+        const bool reaches_in = judgement.stands_out && span.within(range_).length() > least_reach;
+        Interval outside;
+        if (!reaches_in && !is_mostly_in_range(span)) {
+            if (was_troubled && judgement.stands_out && !incidents_.is_in_incident())
+                incidents_.add({span.from, span.from}, judgement, outside);
+            spike_before_range_ = judgement.stands_out ? std::optional(std::move(judgement)) : std::nullopt;
+            return false;
+        }
+        if (const auto before = std::exchange(spike_before_range_, std::nullopt);
+            before && judgement.stands_out &&
+            (judgement.culprits.shares().empty() || judgement.harm_ms < IncidentTracker::least_harm_ms))
+            incidents_.add({span.from, span.from}, *before, outside);
+        is_troubled_in_range_ = judgement.stands_out || judgement.leads_in;
+        incidents_.add(span, std::move(judgement), interval);
+        return true;
     }
 
     void show(OpenInterval provisional) {
@@ -547,6 +565,8 @@ class ReportBuilder::State : public WaitListener {
     std::vector<DiskMeter> meters_;
     Micros clock_, announced_until_, harm_told_until_;
     std::optional<Micros> first_sample_from_;
+    std::optional<Judgement> spike_before_range_;
+    bool is_troubled_in_range_ = false;
     std::uint64_t last_written_back_ = 0;
 };
 
@@ -565,7 +585,7 @@ Report ReportBuilder::finish(const TraceCondition& condition, const LoadAccount&
 
 Result<Report> report_of_trace(const std::string& path, const ReportOptions& options) {
     WBT_TRY(reader, TraceReader::open(path));
-    WBT_TRY(placed, on_run_clock(options, reader.metadata(), false));
+    WBT_TRY(placed, on_run_clock(options, reader.metadata()));
     ReportBuilder builder(reader.metadata(), placed);
     return builder.finish(reader.read([&](const Event& event) { builder.add(event); }));
 }

@@ -76,8 +76,10 @@ class ReportBuilder {
     std::unique_ptr<State> state_;
 };
 
-// With the clock times turned into `from` and `to`. `has_local_dates` is as in LogFacts.
-Result<ReportOptions> on_run_clock(ReportOptions options, const Metadata& metadata, bool has_local_dates);
+// With the clock times turned into `from` and `to`. `has_local_dates` is as in LogFacts, and `length`
+// is the run's where that is known beforehand.
+Result<ReportOptions> on_run_clock(ReportOptions options, const Metadata& metadata,
+                                   bool has_local_dates = false, Micros length = 0);
 
 // The path "-" is standard input.
 Result<Report> report_of_trace(const std::string& path, const ReportOptions& options = {});

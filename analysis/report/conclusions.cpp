@@ -5,6 +5,7 @@
 #include "analysis/base/text.h"
 #include "analysis/report/load_spikes.h"
 #include "analysis/report/notices.h"
+#include "analysis/report/parts.h"
 #include "analysis/report/strain.h"
 #include "analysis/report/words.h"
 
@@ -16,12 +17,7 @@ void add_warnings(Report& report) {
         report.warnings.push_back(fmt::format(
             "{} events were lost; the waits that they touch are unexplained", report.lost_events));
     }
-    if (report.rested_s > 0) {
-        report.warnings.push_back(
-            fmt::format("the recorder rested for {} of the time, while it saw no trouble; the totals lack "
-                        "the short waits of that time, which watch --exact counts",
-                        percent_words(report.rested_s, report.duration_s)));
-    }
+    if (report.rested_s > 0) report.warnings.emplace_back(rest_warning(report));
     std::uint64_t other_errors = 0;
     for (const DiskTotals& disk : report.disks) other_errors += disk.errors - disk.write_errors;
     if (other_errors > 0) {
@@ -51,6 +47,26 @@ void leave_out_helpers(Report& report) {
     for (Incident& incident : report.incidents) {
         if (!std::ranges::all_of(incident.held_up, is_helper)) std::erase_if(incident.held_up, is_helper);
     }
+}
+
+void mark_culprits_among_held_up(Incident& incident) {
+    std::map<std::uint32_t, double> by_thread;
+    for (const Part& part : incident.culprits) {
+        if (part.origin->task && !part.is_by_itself()) by_thread[part.origin->task->tid] += part.ms;
+    }
+    const auto did_much = [&, least_ms = total_ms(incident.culprits) / 10](const HeldUp& thread) {
+        const auto blamed = by_thread.find(thread.site->tid);
+        return blamed != by_thread.end() && blamed->second >= least_ms;
+    };
+    const auto work_of = [](const HeldUp& thread) {
+        const Site& site = *thread.site;
+        return std::pair(job_hash(*site.process, site.task),
+                         site.task ? std::string_view(site.task->session.application) : "");
+    };
+    const auto client = std::ranges::find_if_not(incident.held_up, did_much);
+    if (client == incident.held_up.end()) return;
+    for (HeldUp& thread : incident.held_up)
+        thread.is_culprit = did_much(thread) && work_of(thread) != work_of(*client);
 }
 
 void add_stall_groups(Report& report) {
@@ -138,6 +154,7 @@ void conclude(Report& report, const LoadAccount& account) {
     add_warnings(report);
     report.warnings.insert(report.warnings.end(), account.warnings.begin(), account.warnings.end());
     leave_out_helpers(report);
+    for (Incident& incident : report.incidents) mark_culprits_among_held_up(incident);
     add_outcome(report);
     add_verdict(report);
     add_advice(report);

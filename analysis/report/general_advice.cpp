@@ -105,7 +105,7 @@ std::optional<Advice> on_system(const Report& report, const Suspect& suspect) {
         suspect.advise({"device.check",
                         fmt::format("check {} itself: volume limits, burst credits, the host, dmesg",
                                     suspect.origin->path.empty() ? "the disk" : suspect.origin->path),
-                        "", "no setting of the server helps"},
+                        "", "none; no setting of the database cures a slow disk"},
                        "it was slower than its load explains"));
 }
 

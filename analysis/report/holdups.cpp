@@ -73,7 +73,8 @@ Holdup holdup_of(const Crew& crew, double length_s, const std::optional<Usual::F
         holdup.usual_ms = before[crew_ms_per_s] * length_s;
     }
     holdup.by_one_call = crew.longest_hold_ms >= long_hold || crew.longest_foreign_ms >= beyond_doubt_ms;
-    if (!usual && holdup.by_one_call) shared = foreign = 0;
+    // Clients stand still for all of a blocking job's calls, however short each is.
+    if ((!usual && holdup.by_one_call) || crew.name.audience == Audience::blocked) shared = foreign = 0;
 
     const double usual_held = std::max(crew.calls, holdup.by_one_call ? 0.0 : 1.0) * (shared + foreign);
     const double on_storage = burden.shared + burden.foreign;

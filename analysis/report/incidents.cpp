@@ -5,9 +5,6 @@
 namespace wbt {
 namespace {
 
-// How long a client must be held up, since a healthy disk or machine has hiccups of its own. One wait for
-// work that can be named needs only beyond_doubt_ms.
-constexpr double least_harm_ms = 250;
 // An incident goes on across a calm second.
 constexpr Micros longest_lull = 3 * second / 2;
 // A shorter stretch with another explanation is part of the incident beside it, if that is larger.

@@ -8,6 +8,9 @@ namespace wbt {
 class IncidentTracker {
   public:
     static constexpr std::size_t most_kept = 1000;
+    // How long a client must be held up, since a healthy disk or machine has hiccups of its own. One wait for
+    // work that can be named needs only beyond_doubt_ms.
+    static constexpr double least_harm_ms = 250;
 
     // `marked` holds the intervals that the report will show. Their spikes and culprits are set as each
     // incident ends.

@@ -118,6 +118,7 @@ struct HeldUp {
     SiteRef behind;   // for a lock or a pipe: the thread at the head of the queue
     PublicText lock;  // the server's name for that lock
     double longest_ms = 0;
+    bool is_culprit = false;  // it did much of the harm, at other work than those who suffered it
 
     void merge(const HeldUp& more) {
         const double sum_ms = ms + more.ms;
@@ -187,10 +188,16 @@ struct Incident {
     std::optional<Estimate> without_culprit, with_advice;  // the first of each
     std::optional<std::size_t> episode;  // its worst, in Report::episodes; empty where those do not reach
 
-    // What its clients lost, all together.
+    std::vector<const HeldUp*> clients() const {
+        std::vector<const HeldUp*> threads;
+        for (const HeldUp& thread : held_up) {
+            if (!thread.is_culprit) threads.push_back(&thread);
+        }
+        return threads;
+    }
     double lost_ms() const {
         double ms = 0;
-        for (const HeldUp& thread : held_up) ms += thread.ms;
+        for (const HeldUp* client : clients()) ms += client->ms;
         return ms;
     }
 
@@ -283,6 +290,7 @@ struct Finding {
     double first_s = 0;
     PublicText meaning;
 
+    bool is_grave() const { return kind != FindingKind::growing_log; }
     bool is_write_error() const {
         return kind == FindingKind::sync_failed || kind == FindingKind::error_consumed;
     }

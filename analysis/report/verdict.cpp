@@ -26,6 +26,30 @@ std::string in_sentence(std::string_view subject) {
     return to_lower(subject.substr(0, 1)).append(subject.substr(1));
 }
 
+// ", mostly from the page flushing". A cause alone sends its reader to the wrong place.
+std::string source_clause(const Report& report, Cause cause, double whole_ms) {
+    const Servers servers(report.metadata);
+    std::map<std::string, double> sources;
+    for (const Incident& incident : report.incidents) {
+        for (const Part& part : incident.culprits) {
+            const Origin& origin = *part.origin;
+            if (origin.cause != cause || !origin.process || part.is_by_itself()) continue;
+            const Role role = servers.role_of(Doer::of(origin));
+            const std::string_view job =
+                role.work.empty() ? std::string_view(origin.process->role) : role.work;
+            if (role.is_crowd && origin.task && !origin.task->session.query.empty()) {
+                sources["SQL statements"] += part.ms;
+            } else if (!job.empty() && !role.is_crowd) {
+                sources[fmt::format("the {}", job)] += part.ms;
+            }
+        }
+    }
+    for (const auto& [source, ms] : sources) {
+        if (ms > whole_ms / 2) return ", mostly from " + source;
+    }
+    return {};
+}
+
 std::string shares_sentence(const Report& report, std::string_view whole = "the hold-up") {
     PerCause<double> by_cause{};
     double whole_ms = 0, own_ms = 0;
@@ -44,6 +68,7 @@ std::string shares_sentence(const Report& report, std::string_view whole = "the 
         order[0] == Cause::unexplained
             ? fmt::format(" The trace does not explain {:.0f}% of {}", percent(order[0]), whole)
             : fmt::format(" {} caused {:.0f}% of {}", subjects[order[0]], percent(order[0]), whole);
+    if (percent(order[1]) < 15) sentence += source_clause(report, order[0], by_cause[order[0]]);
     if (const Cause next = order[1]; percent(next) >= 15) {
         sentence += next == Cause::unexplained
                         ? fmt::format("; {:.0f}% is unexplained", percent(next))
@@ -65,10 +90,10 @@ std::string stalled_words(const Report& report) {
     return words + (elsewhere + open > 0 ? shares_sentence(report, "the rest") : shares_sentence(report));
 }
 
-std::string lock_sentence(const Report& report) {
+std::string elsewhere_sentence(const Report& report) {
     return std::ranges::any_of(report.incidents, &Incident::longest_in_lock_queue)
-               ? " Its sessions queued for a lock."
-               : "";
+               ? " Its sessions queued for a lock in the database."
+               : " The kernel's writeback is not the cause, so look inside the application.";
 }
 
 std::string failure_words(const Report& report) {
@@ -93,14 +118,11 @@ std::string verdict_of(const Report& report) {
         case RunOutcome::elsewhere: {
             const std::string shares = shares_sentence(report);
             return "Elsewhere: " + harm_sentence(report) + " Storage does not explain it." +
-                   (shares.empty()
-                        ? " The kernel's writeback is not the cause, so look inside the application." +
-                              lock_sentence(report)
-                        : shares);
+                   (shares.empty() ? elsewhere_sentence(report) : shares);
         }
         case RunOutcome::healthy:
             if (report.load) return "Healthy: the load was not held up beyond what is usual for it.";
-            return fmt::format("Healthy: {}. Other pauses show only with a load.",
+            return fmt::format("Healthy: {}. Other causes were not measured.",
                                report.waited_ms > 0 || report.rested_s > 0
                                    ? "storage held nobody up"
                                    : "nothing waited on this file system");
@@ -118,7 +140,7 @@ std::string harm_sentence(const Report& report) {
     double worst_ms = 0;
     for (const Incident& incident : report.incidents) {
         worst_ms = std::max(worst_ms, incident.worst_ms);
-        for (const HeldUp& thread : incident.held_up) tasks.insert(thread.site->tid);
+        for (const HeldUp* client : incident.clients()) tasks.insert(client->site->tid);
     }
     return fmt::format("{} held up {}; the longest wait was {}.", counted(report.incident_count, "incident"),
                        report.load || tasks.empty() ? "the load" : counted(tasks.size(), "task"),

@@ -131,6 +131,14 @@ LoadTotals totals_of(const LoadSummary& summary) {
     return load;
 }
 
+Micros length_of(const LogTimeline& timeline) {
+    Micros end = timeline.metadata.start;
+    if (timeline.load && !timeline.load->samples.empty()) end = timeline.load->samples.back().time;
+    if (!timeline.phases.empty()) end = std::max(end, timeline.phases.back().time);
+    if (!timeline.notices.empty()) end = std::max(end, timeline.notices.back().time);
+    return end - timeline.metadata.start;
+}
+
 // Under a name of its own, since the trace can describe that server at any time.
 void mark_followed_logs(LogTimeline& timeline) {
     for (const Profile* profile : all_profiles()) {
@@ -155,7 +163,8 @@ Result<Report> report_with_logs(const std::string& trace_path, const std::vector
     WBT_TRY(timeline, place_logs(std::move(logs), log_options, trace ? &trace->metadata() : nullptr));
     timeline.metadata.checkpoints_known |= timeline.has_server_log;
     mark_followed_logs(timeline);
-    WBT_TRY(placed, on_run_clock(options, timeline.metadata, timeline.has_local_dates));
+    WBT_TRY(placed, on_run_clock(options, timeline.metadata, timeline.has_local_dates,
+                                 trace ? 0 : length_of(timeline)));
     ReportBuilder builder(timeline.metadata, placed);
     TraceCondition condition{.complete = true};
     if (trace) {

@@ -107,6 +107,13 @@ std::string latency_gap_words(double call_ms, double latency_ms) {
         format_ms(latency_ms));
 }
 
+std::string rest_warning(const Report& report) {
+    return fmt::format(
+        "the recorder rested for {} of the time, while it saw no trouble; the totals lack the short waits of "
+        "that time, which watch --exact counts",
+        percent_words(report.rested_s, report.duration_s));
+}
+
 std::string percent_words(double part, double whole) {
     const double percent = whole > 0 ? 100 * part / whole : 0;
     return percent > 0 && percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", percent);

@@ -36,6 +36,9 @@ std::string checkpoint_words(const Metadata& metadata, const Checkpoint& checkpo
 // Why the load's worst latency is well above the longest call; empty where it is not.
 std::string latency_gap_words(double call_ms, double latency_ms);
 
+// For a report in part of which the recorder rested.
+std::string rest_warning(const Report& report);
+
 // "94%", or "<1%" for a share that is small but not nothing.
 std::string percent_words(double part, double whole);
 

@@ -72,6 +72,8 @@ def test_the_formats_agree_on_every_incident(make, seed, tmp_path):
 
     report, text, page = json.loads(output("json")), output("text"), output("html")
     seconds, rows = (list(csv.DictReader(io.StringIO(output("csv", *more)))) for more in ([], ["--summary"]))
+    assert {(row["outcome"], row["verdict"]) for row in rows} == {(report["outcome"], report["verdict"])}
+    rows = [row for row in rows if row["incident"]]
     in_text, in_page = told_in_text(text), told_in_page(page)
     data = re.search(r'(?s)id="data">(.*?)</script>', page)
     marks = {one["number"]: one for one in json.loads(data[1])["incidents"]} if data else None

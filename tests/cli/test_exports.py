@@ -49,7 +49,7 @@ def test_the_page_opens_on_the_verdict_and_the_worst_incident(browser, show):
     assert lanes(browser) == ALL_LANES
     assert [mark[:1] for mark in browser.texts("#marks button")] == ["1", "2"]
     assert browser.texts("#mark-2") == ["2: kernel writeback"]
-    assert browser.texts(".story h2")[0] == "Incident 2: 2023-11-14 22:14:09 UTC, for 1 s (49 to 50 s)"
+    assert browser.texts(".story h2")[0] == "Incident 2: 2023-11-14 22:14:09 UTC, over after 1 s (seconds 49 to 50)"
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

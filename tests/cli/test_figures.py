@@ -1,6 +1,7 @@
 """Figures that are easy to get wrong, each with its right value."""
 
 import json
+from datetime import datetime, timedelta
 
 import pytest
 from golden import TRACES, trace
@@ -43,7 +44,9 @@ def test_a_stall_in_a_transaction_log_begins_in_the_second_where_the_rate_fell()
 
 @pytest.mark.parametrize("late", [0, 0.003, -0.003, 0.3])
 @pytest.mark.parametrize("span", [("3s", "6s"), ("12:00:03", "12:00:06"), ("2025-03-04 13:00:03 CET", "2025-03-04T12:00:06Z"),
-                                  ("2025-03-04 07:00:03 America/New_York", "6"), (str(NOON + 3), "5:30:06 PM +05:30")])
+                                  ("2025-03-04 07:00:03 America/New_York", "6"), (str(NOON + 3), "5:30:06 PM +05:30"),
+                                  ("13:00:03 CET", "13:00:06"), ("Tue Mar  4 12:00:03 UTC 2025", str((NOON + 6) * 1000)),
+                                  ("2025-03-04 12:00:03,000", "2025-03-04 12:00:06 +0000 UTC")])
 def test_from_and_to_take_the_load_of_their_own_seconds(log, late, span):
     path = log(progress_log([(100 + second, 4) for second in range(10)], late=late))
     report = report_of("--with", path, "--load-start", NOON, "--from", span[0], "--to", span[1])
@@ -60,6 +63,23 @@ def test_so_they_do_in_a_trace():
 
 def test_a_range_that_cuts_into_a_stall_is_not_healthy():
     assert report_of(trace("run-unpaced"), "--from", "3.7s", "--to", "5.5s")["outcome"] == "stalled"
+
+
+@pytest.mark.parametrize("name", ["postgres", "postgres-sessions", "postgres-neighbour", "postgres-frozen", "background.ext4"])
+def test_no_second_of_an_incident_is_healthy_by_itself(name):
+    whole = report_of(trace(name))
+    for spike in (one for one in whole["intervals"] if one["spike"]):
+        part = report_of(trace(name), "--from", f"{spike['start_s']}s", "--to", f"{spike['end_s']}s")
+        assert len(part["intervals"]) == len(part["incidents"]) == 1
+        assert bool(part["incidents"][0]["culprits"]) == bool(spike["culprit"])
+    for incident in whole["incidents"]:
+        shown = datetime.fromisoformat(incident["started_at"])
+        assert report_of(trace(name), "--from", f"{shown:%T}", "--to", f"{shown + timedelta(seconds=1):%T}")["incidents"]
+
+
+def test_a_time_of_day_is_sought_in_a_long_log(log):
+    path = log("".join(f"progress: {NOON + 60 * minute}.000 s, {minute}.0 tps, lat 1.000 ms stddev 1.000\n" for minute in range(1, 1500)))
+    assert [one["tps"] for one in report_of("--with", path, "--from", "03:00", "--to", "03:02")["intervals"]] == [901, 902]
 
 
 def test_the_time_that_a_report_shows_finds_its_incident():
@@ -83,6 +103,7 @@ def test_a_time_of_day_goes_across_midnight(log):
     (["--from", "11:10:45", "--to", "11:10:40"], 2, "--to must be later"),
     (["--from", "11:10:45 CST"], 2, "not a time zone with one meaning"),
     (["--from", "11:10:75"], 2, "is not a time"),
+    (["--from", "2026-02-30 11:10"], 2, "is not a time"),
     (["--timezone", "Mars/Olympus"], 2, "--timezone"),
 ])
 def test_a_time_that_does_not_fit_is_explained(options, status, said):
@@ -98,6 +119,7 @@ def test_an_excerpt_is_as_long_as_its_own_lines(log):
     run = report_of("--with", path)["run"]
     assert (run["start_s"], run["duration_s"]) == (868, 5)
     text, page = words("--with", path)
+    assert "868 to 873 s" in wbtrace("report", "--with", path, "--to", "100s", status=1).stderr
     assert "868 to 873 s" in text and page.count("wbtrace 5 s") == 1 and " min" not in page
 
 
@@ -129,6 +151,19 @@ def test_time_lost_is_the_clients_and_background_work_stands_apart():
     assert "time lost 882 ms" in text and "clients other tasks" in text
     assert "882 ms" in page and "Of clients Of other tasks" in page
     assert "lost" not in words(trace("run-paced"))[1]
+
+
+def test_a_culprit_that_waits_too_is_not_among_those_who_lost_time():
+    incident = report_of(trace("postgres-sessions"))["incidents"][0]
+    assert [row["pid"] for row in incident["held_up"] if row["is_culprit"]] == [incident["culprits"][0]["pid"]]
+    assert incident["lost_ms"] == pytest.approx(sum(row["ms"] for row in incident["held_up"] if not row["is_culprit"]), abs=0.01)
+    assert incident["in_words"].startswith("Held up 4 sessions")
+
+
+def test_a_headline_leads_with_the_mean_where_only_that_differs(tmp_path):
+    for side, ms in (("before", 6), ("after", 5)):
+        (tmp_path / side).write_text(f"transaction type: simple\nlatency average = {ms} ms\ntps = 1000\n")
+    assert wbtrace("compare", "--before", "before", "--after", "after", cwd=tmp_path).stdout.startswith("Inconclusive: latency mean -16.7%")
 
 
 def test_a_headline_leads_with_what_changed(tmp_path):

@@ -64,7 +64,7 @@ def test_each_spike_gets_its_checkpoint_phase(tmp_path):
 
 def test_without_the_servers_log_nothing_is_said_of_checkpoints(tmp_path):
     text = wbtrace("report", "--with", saved(tmp_path, "load", progress(0, {10}))).stdout
-    assert "Incident 1: 9 to 10 s\n" in text and "outside any checkpoint" not in text
+    assert "Incident 1: 9 to 10 s, over after 1 s\n" in text and "outside any checkpoint" not in text
 
 
 def test_a_load_without_dates_asks_for_its_start(tmp_path):

@@ -9,7 +9,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.actions.pointer_input import PointerInput
 
-CHECKPOINT = "Incident 1: 2023-11-14 22:13:50 UTC, for 1 s (30 to 31 s), checkpoint sync phase"
+CHECKPOINT = "Incident 1: 2023-11-14 22:13:50 UTC, over after 1 s (seconds 30 to 31), checkpoint sync phase"
 SIZES = pytest.mark.parametrize("size", [DESK, LAPTOP, PHONE], ids=["desk", "laptop", "phone"])
 
 
@@ -110,7 +110,9 @@ def test_the_keyboard_reaches_what_the_mouse_does(browser, pages):
     assert ranges(browser) == {(48, 54)}
     press("-")
     assert ranges(browser) == {(42, 60)}
-    assert press("0", Keys.ESCAPE) == "22:13:20 UTC (0 to 60 s)"
+    browser.value("document.querySelector('#detail .close').focus()")
+    assert (press(Keys.ARROW_LEFT), press(Keys.ARROW_LEFT)) == ("22:14:07 UTC (47 to 48 s)", "22:14:06 UTC (46 to 47 s)")
+    assert press("0", Keys.ESCAPE) == "All in view: 22:13:20 UTC (0 to 60 s)"
 
 
 @SIZES

@@ -57,6 +57,15 @@ def test_details_follow_in_a_file_and_on_request():
     assert "Worst stalls" in wbtrace("report", healthy, "--details").stdout
 
 
+def test_a_title_says_whether_it_was_over():
+    def title(name, *options):
+        return next(line for line in wbtrace("report", trace(name), *options).stdout.splitlines() if line.startswith("Incident"))
+
+    assert "over after 1 s" in title("run-unpaced")
+    assert "UTC, for 1 s (" in title("run-unpaced", "--to", "4s")
+    assert "up to the run's end" in title("fsync.ext4")
+
+
 def test_a_tasks_own_flush_is_called_its_own():
     text = flowed(wbtrace("report", trace("run-paced"), "--details").stdout)
     assert "its own commits: wbt-clients[11722] flushing" in text and "its own flushes: wbt-checkpoint[11725] flushing" in text

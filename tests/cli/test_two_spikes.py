@@ -20,8 +20,8 @@ def test_the_page_labels_a_checkpoint_spike_and_a_writeback_spike(tmp_path):
             browser.element(mark).click()
             details.append(browser.element("#detail").text)
         assert browser.errors() == []
-    checkpoint = r"(?s)checkpoint sync phase\n.*disk served: \S+ MiB\n9\d% checkpointer\S+ flushing base/\S+ \(orders\)"
-    writeback = r"(?s)disk served: \S+ MiB\n\d+% kernel writeback [^\n]*\(archive\), dirtied by backend"
+    checkpoint = r"(?s)checkpoint sync phase\n.*disk served: \S+ MiB .{0,40}\n9\d% checkpointer\S+ flushing base/\S+ \(orders\)"
+    writeback = r"(?s)disk served: \S+ MiB .{0,40}\n\d+% kernel writeback [^\n]*\(archive\), dirtied by backend"
     assert any(re.search(checkpoint, detail) for detail in details), details
     assert any(re.search(writeback, detail) for detail in details), details
 

@@ -27,7 +27,7 @@ class SampleBuilder {
         add_metadata();
         for (int index = 0; index < sample_.seconds; ++index) add_interval(index);
         std::ranges::stable_sort(report_.stalls, std::greater{}, &Stall::duration_ms);
-        report_.duration_s = sample_.seconds;
+        report_.last_s = report_.duration_s = sample_.seconds;
         report_.verdict = "An invented run, with two spikes a minute.";
         report_.warnings = {"skipped a line of " + sample_.name};
         if (sample_.has_load) {

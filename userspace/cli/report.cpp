@@ -48,9 +48,7 @@ Result<void> check_usage(const ReportArguments& arguments) {
 }
 
 Result<Report> analyse(const ReportArguments& arguments, ReportOptions options) {
-    for (const std::string& zone : {arguments.log_options.log_timezone, arguments.zone}) {
-        if (!zone.empty()) options.clock_zone = zone;
-    }
+    if (!arguments.zone.empty()) options.clock_zone = arguments.zone;
     options.keep_senders = arguments.format == "html";
     if (!arguments.logs.empty()) {
         return report_with_logs(arguments.trace, arguments.logs, arguments.log_options, options);
@@ -75,8 +73,8 @@ Result<int> save_fit(const ReportArguments& arguments) {
 }
 
 Result<void> check_range(const Report& report, const ReportOptions& options) {
-    if ((!options.from && !options.from_clock && !options.to_clock) || !report.intervals.empty() ||
-        !report.checkpoints.empty() || !report.logs.notices.empty())
+    if ((!options.from && !options.from_clock && !options.to_clock && !(options.to && report.first_s > 0)) ||
+        !report.intervals.empty() || !report.checkpoints.empty() || !report.logs.notices.empty())
         return {};
     const std::string seconds = seconds_words(report.first_s, report.last_s);
     return fail(

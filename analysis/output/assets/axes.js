@@ -8,7 +8,7 @@ function timeTicks(from, to, pixels) {
     const ticks = [];
     for (let time = Math.ceil(from / step) * step; time <= to - least / 4; time += step) {
         const intoRun = step >= 900 ? `${time / 3600} h` : `${time} s`;
-        ticks.push({v: time, label: data.clock === null ? intoRun : `${formatClock(time)}<br>${intoRun}`});
+        ticks.push({v: time, label: hasClock ? `${formatClock(time)}<br>${intoRun}` : intoRun});
     }
     return ticks;
 }

@@ -40,13 +40,17 @@ const formatMs = (ms) => (ms >= 999.5 ? `${formatNumber(ms / 1000)} s` : `${form
 /** @param {number} mib */
 const formatMib = (mib) => (mib >= 1024 ? `${formatNumber(mib / 1024)} GiB` : `${formatNumber(mib)} MiB`);
 
-/** @param {number} seconds @returns {string} "10:15:42"; empty when the run has no dates */
-const formatClock = (seconds) =>
-    (data.clock === null ? "" : new Date((data.clock + seconds) * 1000).toISOString().slice(11, 19));
+const hasClock = data.clocks.length > 0;
+
+/** @param {number} seconds */
+const clockAt = (seconds) => data.clocks.filter(({start}) => start <= seconds).pop() ?? data.clocks[0];
+
+/** @param {number} seconds @returns {string} "10:15:42" */
+const formatClock = (seconds) => new Date((clockAt(seconds).origin + seconds) * 1000).toISOString().slice(11, 19);
 
 /** @param {number} start @param {string} seconds @returns {string} after the wall clock's time, if known */
 const withClock = (start, seconds) =>
-    (data.clock === null ? seconds : `${`${formatClock(start)} ${data.zone}`.trim()} (${seconds})`);
+    (hasClock ? `${`${formatClock(start)} ${clockAt(start).zone}`.trim()} (${seconds})` : seconds);
 
 /** @param {Span} span */
 const formatSpan = ({start, end}) => withClock(start, `${+start.toFixed(1)} to ${+end.toFixed(1)} s`);

@@ -27,8 +27,8 @@ interface Data {
     traced: boolean; has_load: boolean; heat_of_load: boolean;
     /** Some columns hold several intervals. */
     merged: boolean;
-    /** The wall clock at second 0, read as if in UTC. */
-    clock: number | null; zone: string;
+    /** From `start` on, the wall clock is `origin` plus the time, read as if in UTC. Empty without dates. */
+    clocks: {start: number; origin: number; zone: string}[];
     start: number[]; end: number[];
     rate: Series; lowest_rate: Series; mean: Series; highest_mean: Series; tail: Series; tail_name: string;
     /** For each column: the first row that is not empty, then counts. Row n ends at 2^n * 16 us. */

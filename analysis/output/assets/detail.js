@@ -43,7 +43,10 @@ function stallViews(span) {
     const rest = stalls.slice(stallsShownAtFirst);
     if (rest.length === 0) return views;
     const more = element("button", "", `Show ${rest.length} more`);
-    more.onclick = () => more.replaceWith(...rest.map(stallView));
+    more.onclick = () => {
+        more.replaceWith(...rest.map(stallView));
+        byId("detail").focus({preventScroll: true});
+    };
     return [...views, more];
 }
 
@@ -72,10 +75,11 @@ function trafficViews(bin) {
     const senders = sendersIn(bin);
     const whole = senders.reduce((sum, {mib}) => sum + mib, 0);
     if (whole === 0) return data.traced ? [element("h3", "", "The disk completed next to nothing")] : [];
-    const rows = senders.slice(0, sendersShown).filter(({mib}) => mib >= whole / 100).map(({words, cause, mib}) =>
+    const rows = senders.slice(0, sendersShown).filter(({mib}) => mib >= whole / 50).map(({words, cause, mib}) =>
         element("li", "", ...shareView(`${Math.round(100 * mib / whole)}%`, data.causes[cause].name), words, " ",
                 element("span", "muted", formatMib(mib))));
-    return [element("h3", "", `Whose traffic the disk served: ${formatMib(whole)}`), element("ul", "senders", ...rows)];
+    return [element("h3", "", `Whose traffic the disk served: ${formatMib(whole)} `,
+                    element("span", "muted", "(shares of bytes, not of blame)")), element("ul", "senders", ...rows)];
 }
 
 /** @param {Bin} bin */
@@ -91,19 +95,21 @@ function loadWords(bin) {
 const incidentOf = (span) =>
     data.incidents.find(({start, end}) => Math.abs(start - span.start) < 0.05 && Math.abs(end - span.end) < 0.05);
 
-/** @param {Span} span @param {boolean} withStalls @param {() => void} close */
-function showDetail(span, withStalls, close) {
+/** @param {Span} span @param {boolean} isChosen @param {() => void} close */
+function showDetail(span, isChosen, close) {
     const bin = binAround(span);
     const incident = incidentOf(span);
     const numbers = data.incidents.filter((one) => overlap(one, bin)).map((one) => one.number).sort((a, b) => a - b);
     const touches = numbers.length > 4 ? `${numbers.length} incidents` : `incident${numbers.length > 1 ? "s" : ""} ${numbers.join(", ")}`;
+    const lines = incident?.lines ?? [];
+    const isStep = (/** @type {Line} */ [label]) => ["try", "next"].includes(data.texts[label]);
     const closer = element("button", "close", "Close");
     closer.onclick = close;
     byId("detail").replaceChildren(
-        closer, element("h2", "", incident ? data.texts[incident.title] : formatSpan(bin)),
-        element("p", "muted", [loadWords(bin), !incident && numbers.length > 0 && `touches ${touches}`].filter(Boolean).join("; ")),
-        ...(incident ? [linesView(incident.lines.filter(([label]) => ["held up", "because of"].includes(data.texts[label])))] : []),
-        ...trafficViews(bin), ...(withStalls ? stallViews(span) : [element("p", "muted", "Select a moment or a span to see its calls.")]));
+        closer, element("h2", "", incident ? data.texts[incident.title] : `${isChosen ? "" : "All in view: "}${formatSpan(bin)}`),
+        element("p", "muted", [loadWords(bin), !incident && numbers.length > 0 && `with ${touches}`].filter(Boolean).join("; ")),
+        linesView(lines.filter((line) => !isStep(line))), ...trafficViews(bin), linesView(lines.filter(isStep)),
+        ...(isChosen || !data.traced ? stallViews(span) : [element("p", "muted", "Select a moment or a span to see who waited in it.")]));
     byId("detail").hidden = false;
     byId("detail").scrollTop = 0;
 }

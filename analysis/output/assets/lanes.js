@@ -32,7 +32,7 @@ const hasHeat = data.heat.some((counts) => counts.length > 1);
 function latencyUnit() {
     const lines = data.has_load ? "of transactions" : "of sync calls";
     if (!hasHeat) return lines;
-    return data.has_load && !data.heat_of_load ? `${lines}; shaded: sync calls` : `${lines}; shaded by count`;
+    return data.has_load && !data.heat_of_load ? `${lines}; shaded: sync calls` : `${lines}; darker is more`;
 }
 
 /** @returns {Lane[]} those that have something to draw */
@@ -46,7 +46,7 @@ function lanesOfData() {
          worst: (bin) => extremeOf(data.highest_mean, bin),
          traces: [{label: "mean", colour: "ink", values: data.mean, stroke: "line"},
                   {label: data.tail_name, colour: "muted", values: data.tail, stroke: "dotted", peak: true}]},
-        {id: "waiting", title: "Waiting", unit: "a second, summed over tasks; solid is interference", height: 104,
+        {id: "waiting", title: "Time waited", unit: "in each second, by all tasks; solid is caused by others", height: 104,
          format: formatMs, stack: data.waited, traces: causeTraces(data.waited)},
         {id: "traffic", title: "Disk traffic", unit: "a second", height: 92, format: formatMib,
          stack: data.traffic, traces: causeTraces(data.traffic)},

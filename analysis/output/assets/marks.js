@@ -45,10 +45,11 @@ function placeMarks() {
 function makeTopRow() {
     const keys = data.checkpoints.length === 0 ? [] : ["write", "sync"].map(
         (phase) => element("span", "key", swatch(`${phase}-phase`), `checkpoint ${phase} phase`));
-    const notes = [data.zone && `times in ${data.zone}`,
+    const zones = data.clocks.map(({zone}) => zone).join(", then ");
+    const notes = [data.incidents.length > 0 && "each lasts as long as its coloured line", zones && `times in ${zones}`,
                    data.merged && "quiet intervals are averaged, with the worst drawn faintly; --from and --to show each"];
-    const title = element("h3", "", data.incidents.length > 0 ? "Incidents " : "No incident ",
-                          element("span", "muted", notes.filter(Boolean).join("; ")));
+    const title = element("h3", "", data.incidents.length > 0 ? "Incidents " : "No incidents ",
+                          element("span", "muted", notes.filter(Boolean).join("; ").replace(/.+/, "($&)")));
     const marks = element("div", "");
     marks.id = "marks";
     marks.hidden = data.incidents.length === 0;

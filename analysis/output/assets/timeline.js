@@ -1,7 +1,7 @@
 // Puts the lanes on one time axis, and keeps the view: what is shown, and what is selected.
 
 const axisWidth = 52;
-const axisHeight = data.clock === null ? 18 : 32;
+const axisHeight = hasClock ? 36 : 22;
 const pixelsInBin = 2;
 
 /** @type {[number, number]} */
@@ -52,14 +52,14 @@ function paintBackground(pen, area, graph) {
     }
 }
 
-/** @param {Lane} lane @param {boolean} isLast only the last lane labels the time axis */
-function makeLane(lane, isLast) {
+/** @param {Lane} lane @param {boolean} hasAxis the first and the last lane label the time axis */
+function makeLane(lane, hasAxis) {
     const readings = lane.traces.map(() => element("b", ""));
     const keys = lane.traces.map((trace, at) =>
         element("span", "key", swatch(trace.colour, trace.stroke), trace.label, " ", readings[at]));
     const plot = element("div", "plot");
     plot.id = lane.id;
-    plot.style.height = `${lane.height + (isLast ? axisHeight : 0)}px`;
+    plot.style.height = `${lane.height + (hasAxis ? axisHeight : 0)}px`;
     plot.setAttribute("role", "img");
     plot.setAttribute("aria-label", `${lane.title} over time`);
     const title = element("h3", "", lane.title, " ", element("span", "muted", lane.unit));
@@ -75,7 +75,7 @@ function makeLane(lane, isLast) {
         xAxisHeight: axisHeight,
         underlayCallback: paintBackground,
         axes: {
-            x: {drawAxis: isLast, drawGrid: false, ticker: timeTicks, axisLabelFontSize: 11},
+            x: {drawAxis: hasAxis, drawGrid: false, ticker: timeTicks, axisLabelFontSize: 11},
             y: {axisLabelWidth: axisWidth + 4, axisLabelFontSize: 11, gridLineWidth: 1,
                 ticker: (/** @type {number} */ low, /** @type {number} */ high) => valueTicks(lane, low, high)},
         },
@@ -111,10 +111,9 @@ function draw(from, to) {
 }
 
 function fillCard() {
-    showDetail(selected ?? {start: shown[0], end: shown[1]}, !!selected || !data.traced, () => {
-        select(null);
-        byId("lanes").focus({preventScroll: true});
-    });
+    const hadFocus = byId("detail").contains(document.activeElement);
+    showDetail(selected ?? {start: shown[0], end: shown[1]}, !!selected, () => select(null));
+    if (hadFocus) byId("lanes").focus({preventScroll: true});
     byId("detail").classList.toggle("chosen", !!selected);
 }
 
@@ -143,7 +142,7 @@ function select(span) {
     if (span && (top < 0 || top > innerHeight - 200)) byId("detail").scrollIntoView({block: "nearest"});
 }
 
-/** @returns {boolean} whether the address has a view */
+/** Without a view in the address, the whole run is shown. */
 function loadView() {
     const address = new URLSearchParams(location.hash.slice(1));
     const spanOf = (/** @type {string} */ name) => {
@@ -152,18 +151,13 @@ function loadView() {
         return isSound ? {start, end} : null;
     };
     const [zoomed, chosen] = [spanOf("zoom"), spanOf("select")];
-    if (!zoomed && !chosen) return false;
     selected = chosen;
     draw(zoomed?.start ?? wholeRun[0], zoomed?.end ?? wholeRun[1]);
     fillCard();
-    byId("stage").scrollIntoView();
-    return true;
+    if (zoomed || chosen) byId("stage").scrollIntoView();
 }
 
 makeTopRow();
 bins = binsOf(...shown, byId("lanes").clientWidth / pixelsInBin);
-const views = lanesOfData().map((lane, at, all) => makeLane(lane, at === all.length - 1));
-if (!loadView()) {
-    draw(...shown);
-    fillCard();
-}
+const views = lanesOfData().map((lane, at, all) => makeLane(lane, at === 0 || at === all.length - 1));
+loadView();

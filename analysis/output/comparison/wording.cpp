@@ -70,11 +70,12 @@ std::string headline(const Comparison& comparison) {
     std::vector<Metric> moved_first = comparison.metrics;
     std::ranges::stable_sort(moved_first, std::greater{}, [&](const Metric& one) {
         const Judgement& judgement = one.judgement;
-        // Of those that are not shown to have moved, the one that may have moved most.
-        const bool is_open = judgement.verdict == Verdict::inconclusive;
+        const bool agrees = judgement.verdict == comparison.verdict;
+        // Where nothing is shown to have moved, the one that may have moved most.
+        const bool is_open = agrees && judgement.verdict == Verdict::inconclusive;
         return std::tuple(one.primary && judgement.moved(),
-                          one.primary && judgement.verdict == comparison.verdict,
-                          is_open ? std::abs(judgement.change_percent.value_or(0)) : 0);
+                          is_open ? std::abs(judgement.change_percent.value_or(0)) : 0,
+                          one.primary && agrees);
     });
     for (const Metric& metric : moved_first) {
         const Judgement& judgement = metric.judgement;

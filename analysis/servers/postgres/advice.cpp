@@ -89,7 +89,7 @@ class Rules {
         advice_.push_back(
             suspect_.advise({rule,
                              fmt::format("{}={}{}", one.name(), value,
-                                         for_job            ? ", in that session"
+                                         for_job            ? ", in that job, before its statement"
                                          : is_of_login(one) ? ", with ALTER ROLE or ALTER DATABASE"
                                                             : ""),
                              line, price},

@@ -57,6 +57,40 @@ TEST(Episodes, JoinConsecutiveSpikesOfOneCause) {
     EXPECT_EQ(phase_words(report, report.intervals[episodes[2].worst]), "outside any checkpoint");
 }
 
+TEST(Stories, JoinTheIncidentsOfOneJobButNotThoseOfAnotherStatement) {
+    Report report = sample_report({.seconds = 180});
+    ASSERT_EQ(stories_of(report).size(), 2);
+    EXPECT_EQ(stories_of(report)[0].repeats.size(), 2);
+    Origin other = *report.incidents[1].culprits[0].origin;
+    other.task = share(Task{other.task->tid, other.task->name, {.query = "delete from orders"}});
+    report.incidents[1].culprits[0].origin = share(other);
+    EXPECT_EQ(stories_of(report).size(), 3);
+}
+
+TEST(Stories, JoinLikeProcessesWhereNoneHasHalf) {
+    std::vector<Part> parts;
+    for (const std::uint32_t pid : {1, 2, 3})
+        parts.push_back(
+            {.origin = share(Origin{Cause::app_flush, Detail::fsync, share(Process{pid, "tar"}), "f"}),
+             .ms = 10});
+    const Lines lines = blame_lines({}, parts, 30, 3, false);
+    ASSERT_EQ(lines.size(), 1);
+    EXPECT_EQ(lines[0].share + " " + lines[0].words,
+              "100% tar[1] and 2 others like it flushing f with fsync");
+}
+
+TEST(Stories, CallATasksOwnFlushesItsOwnCommits) {
+    Report report = sample_report({.seconds = 60});
+    Incident& incident = report.incidents[0];
+    incident.culprits = {report.intervals[0].blame[0]};
+    incident.advice.clear();
+    EXPECT_THAT(incident_sentence(report, incident),
+                HasSubstr("Cause: 100% its own commits: backend[4211] flushing pg_wal/"));
+    report.intervals[30].culprit = incident.culprits[0];
+    EXPECT_THAT(progress_line(report.intervals[30], {}),
+                HasSubstr("<- 94% its own commits (fdatasync) by backend[4211]"));
+}
+
 TEST(Columns, CoverEveryIntervalWithinTheLimitAndKeepTheWorstSpikeApart) {
     for (const int seconds : {50, 100, 101, 199, 1000, 5003}) {
         const Report report = sample_report({.seconds = seconds});

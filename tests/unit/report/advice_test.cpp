@@ -168,8 +168,8 @@ TEST(Advice, NamesTheMemoryThatTheStatementUses) {
     };
     for (const char* query : {"CREATE INDEX ON a (b)", "create unique index x on a (b)", "REINDEX TABLE a",
                               "ALTER TABLE a ADD PRIMARY KEY (b)"})
-        EXPECT_EQ(after(query), "maintenance_work_mem=1024MB, in that session") << query;
-    EXPECT_EQ(after("SELECT * FROM a ORDER BY b"), "work_mem=256MB, in that session");
+        EXPECT_EQ(after(query), "maintenance_work_mem=1024MB, in that job, before its statement") << query;
+    EXPECT_EQ(after("SELECT * FROM a ORDER BY b"), "work_mem=256MB, in that job, before its statement");
     EXPECT_THAT(after(""), Not(HasSubstr("work_mem")));
 }
 

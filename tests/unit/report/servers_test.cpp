@@ -121,6 +121,12 @@ TEST_F(OnAServer, ABlockLastsAsLongAsAllItsCalls) {
     EXPECT_NEAR(report().incidents.at(0).worst_ms, 1200, 20);
 }
 
+TEST_F(OnAServer, ABlockOfShortCallsIsAnIncident) {
+    for (double from = 6000; from < 8000; from += 20)
+        work(site("etcd", 51, "etcd", CallName::fdatasync, "/data/member/snap/db.tmp.1"), from, 18);
+    EXPECT_NEAR(report().incidents.at(0).worst_ms, 1800, 50);
+}
+
 TEST_F(OnAServer, WaitingForACompactionThatOneAskedForIsNoIncident) {
     found(followed);
     work(flusher, 6000, 2000);
