@@ -5,6 +5,8 @@
 
 namespace wbt {
 
+constexpr std::size_t most_incidents_on_a_page = 500;
+
 // The name of its colour in the style sheet.
 std::string colour_of(const Part& part);
 

@@ -34,7 +34,8 @@ std::string heading_of(std::string_view things, std::size_t shown, std::size_t a
 
 std::string incidents(const Report& report) {
     Rows rows;
-    for (const Incident& incident : report.incidents) {
+    for (const Incident* listed : worst_incidents_in_order(report, most_incidents_on_a_page)) {
+        const Incident& incident = *listed;
         const Interval* worst = report.worst_of(incident);
         const auto tps = report.lowest_tps(incident);
         rows.push_back({std::to_string(report.number_of(incident)),

@@ -14,7 +14,6 @@ namespace {
 
 // With those of html_card.cpp, these keep the page of a run of any length under 5 MB.
 constexpr std::size_t max_columns = 10'800;
-constexpr std::size_t max_incidents = 500;
 
 using Reading = std::optional<double>;
 using Gauge = std::function<Reading(const Interval&)>;
@@ -206,7 +205,7 @@ std::vector<Column> columns_of(std::span<const Interval> intervals, std::span<co
 }
 
 std::string timeline_data(const Report& report) {
-    const std::vector<const Incident*> incidents = worst_incidents(report, max_incidents);
+    const std::vector<const Incident*> incidents = worst_incidents(report, most_incidents_on_a_page);
     std::vector<Episode> episodes;
     for (const Incident* incident : incidents) {
         if (incident->episode) episodes.push_back(report.episodes[*incident->episode]);

@@ -356,8 +356,7 @@ Json run_json(const Report& report) {
 Json head_json(const Report& report, bool is_summary) {
     const Metadata& metadata = report.metadata;
     const std::size_t most = is_summary ? most_in_a_summary : SIZE_MAX;
-    std::vector<const Incident*> incidents = worst_incidents(report, most);
-    std::ranges::sort(incidents);
+    const std::vector<const Incident*> incidents = worst_incidents_in_order(report, most);
     const auto finding = [&](const Finding& each) {
         Json object{{"kind", name_of(each.kind)},
                     {"count", each.count},

@@ -18,6 +18,12 @@ std::vector<const Incident*> worst_incidents(const Report& report, std::size_t l
     return shown;
 }
 
+std::vector<const Incident*> worst_incidents_in_order(const Report& report, std::size_t limit) {
+    std::vector<const Incident*> shown = worst_incidents(report, limit);
+    std::ranges::sort(shown);
+    return shown;
+}
+
 std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit) {
     std::vector<Checkpoint> shown = report.checkpoints;
     const auto harm = [](const Checkpoint& each) {

@@ -7,8 +7,9 @@
 
 namespace wbt {
 
-// At most `limit` of each. Incidents come worst first, and checkpoints in time order.
+// At most `limit` of each. The first gives the worst first, and the others keep time order.
 std::vector<const Incident*> worst_incidents(const Report& report, std::size_t limit);
+std::vector<const Incident*> worst_incidents_in_order(const Report& report, std::size_t limit);
 std::vector<Checkpoint> worst_checkpoints(const Report& report, std::size_t limit);
 
 Settings settings_of(const Report& report);

@@ -14,9 +14,8 @@ constexpr double least_share_shown = 0.03;
 
 void write_incident_list(const Report& report, TextSheet& sheet) {
     if (report.incident_count <= std::min(stories_of(report).size(), most_stories)) return;
-    std::vector<const Incident*> shown =
-        worst_incidents(report, sheet.style().is_terminal ? most_incidents_in_a_terminal : SIZE_MAX);
-    std::ranges::sort(shown);
+    const std::vector<const Incident*> shown =
+        worst_incidents_in_order(report, sheet.style().is_terminal ? most_incidents_in_a_terminal : SIZE_MAX);
     sheet.heading(report.incident_count > shown.size()
                       ? fmt::format("Incidents (the worst {} of {})", shown.size(), report.incident_count)
                       : "Incidents");
