@@ -105,7 +105,7 @@ assert libc.mount(b"overlay", b"/images/rootfs", b"overlay", 0, b"lowerdir=/imag
     report = report_of(trace)
     assert report["blind_spots"] == []
     assert {stall["pod"]["namespace"] for stall in report["stalls"] if stall["comm"] == "dd"} == {"odd"}
-    text = wbtrace("report", trace).stdout
+    text = wbtrace("report", trace, "--details").stdout
     assert r"odd/a\x1b[2J<b>" in text and "\x1b" not in text + watch.log.read_text()
     assert "[2J<b>" not in wbtrace("report", trace, "--format", "html").stdout
 

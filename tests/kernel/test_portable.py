@@ -43,7 +43,7 @@ def test_it_names_a_culprit_and_reports_in_every_format(root, tmp_path):
     report = json.loads(run(*inside(root, "report", trace, "--format", "json")).stdout)
     assert blamed_ms(report["blame"], path="/bulk", cause="app_flush", comm="dd") > 500
     for form in ("text", "html", "csv", "perfetto"):
-        run(*inside(root, "report", trace, "--format", form, "--redact", "-o", f"/report.{form}"))
+        run(*inside(root, "report", trace, "--format", form, "--details", "--redact", "-o", f"/report.{form}"))
         assert (root / f"report.{form}").stat().st_size > 500
 
 
