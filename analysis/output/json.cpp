@@ -296,6 +296,7 @@ Json incident_json(const Report& report, const Incident& incident, std::size_t m
                 {"worst_ms", incident.worst_ms > 0 ? Json(rounded(incident.worst_ms)) : Json(nullptr)},
                 {"lowest_tps", figure(report.lowest_tps(incident))},
                 {"lost_ms", metadata.traced ? Json(rounded(incident.lost_ms())) : Json(nullptr)},
+                {"is_over", incident.is_over},
                 {"held_up_count", incident.held_up.size()},
                 {"storage", or_null(incident.storage)},
                 {"culprits", blame_json(metadata, first_of(incident.culprits, most))},

@@ -62,12 +62,12 @@ std::string phase_of(const Report& report, const Incident& incident) {
     return matters ? phase_words(report, *worst) : "";
 }
 
-// Only a calm second after it shows that it was over.
 std::string ending_words(const Report& report, const Incident& incident) {
     const std::string length = length_words(incident.end_s - incident.start_s);
-    const auto is_last = [&](double end_s) { return end_s - incident.end_s < 0.9; };
-    if (is_last(report.last_s)) return "for " + length + ", up to the run's end";
-    return (is_last(report.start_s + report.duration_s) ? "for " : "over after ") + length;
+    if (incident.is_over) return "over after " + length;
+    const auto reaches = [&](double end_s) { return end_s - incident.end_s < 0.9; };
+    if (reaches(report.last_s)) return "for " + length + ", up to the run's end";
+    return "for " + length + (reaches(report.start_s + report.duration_s) ? "" : ", and not seen to end");
 }
 
 // Equal for incidents that one story can stand for.

@@ -50,6 +50,15 @@ void link_incidents(Report& report) {
     }
 }
 
+// A load that has gone silent may be hung.
+bool is_calm_after(const Report& report, const Incident& incident) {
+    const auto next = std::ranges::upper_bound(report.intervals, incident.end_s, {}, &Interval::end_s);
+    if (next == report.intervals.end() || next->spike) return false;
+    if (report.worst_of(incident) != nullptr && report.worst_of(incident)->load)
+        return next->load && next->load->transactions > 0;
+    return next->length_s() >= 0.9;
+}
+
 std::optional<double> usual_tps_of(const std::vector<Interval>& intervals) {
     std::vector<double> rates;
     for (const Interval& interval : intervals) {
@@ -77,6 +86,7 @@ void add_episodes(Report& report) {
         episode.load_s = own_second_of(intervals[episode.worst]);
     }
     link_incidents(report);
+    for (Incident& incident : report.incidents) incident.is_over = is_calm_after(report, incident);
     report.usual_tps = usual_tps_of(intervals);
 }
 

@@ -186,6 +186,7 @@ struct Incident {
     std::vector<LogNotice> notices;  // sums, ordered as LogFacts::kinds
     std::optional<Headroom> headroom;
     std::optional<Estimate> without_culprit, with_advice;  // the first of each
+    bool is_over = false;                                  // a calm interval was seen after it
     std::optional<std::size_t> episode;  // its worst, in Report::episodes; empty where those do not reach
 
     std::vector<const HeldUp*> clients() const {

@@ -318,5 +318,13 @@ TEST_F(LoadIncidents, BackgroundWorkHurtsNobodyButAStandbysReplayDoes) {
     EXPECT_EQ(stall_of("startup"), RunOutcome::stalled);
 }
 
+TEST_F(WholeRun, AnIncidentIsOverOnlyOnceTheLoadIsSeenToGoOn) {
+    calm_load(1, 5);
+    for (const int end_s : {6, 7}) load(end_s, 0);
+    EXPECT_FALSE(report().incidents.at(0).is_over);
+    calm_load(8, 9);
+    EXPECT_TRUE(report().incidents.at(0).is_over);
+}
+
 }  // namespace
 }  // namespace wbt
