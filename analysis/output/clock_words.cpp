@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include "analysis/report/words.h"
-
 namespace wbt {
 namespace {
 

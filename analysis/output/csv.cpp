@@ -12,6 +12,8 @@ namespace wbt {
 namespace {
 
 using Number = std::optional<double>;
+// In words, for each incident. One can have thousands of rows.
+using Causes = std::vector<std::string>;
 
 // A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes
 // first. Where the list separator is a semicolon, a cell also starts after each of those.
@@ -88,11 +90,12 @@ void add_causes(Row& row, const Interval& interval, bool traced) {
 }
 
 // These come last, since scripts may count the columns before them.
-void add_answer(Row& row, const Report& report, const Interval& interval) {
-    const auto incident = std::ranges::upper_bound(report.incidents, interval.start_s, {}, &Incident::end_s);
-    const bool within = incident != report.incidents.end() && incident->start_s < interval.end_s;
-    row.number("incident", when(within, incident - report.incidents.begin() + 1));
-    row.number("incident_storage", when(within && incident->storage, within && incident->storage == true));
+void add_answer(Row& row, const Report& report, const Interval& interval, const Causes& causes) {
+    const auto index = report.incident_of(interval);
+    const Incident* incident = index ? &report.incidents[*index] : nullptr;
+    row.number("incident", when(incident, index.value_or(0) + 1));
+    row.number("incident_storage",
+               incident ? when(incident->storage.has_value(), incident->storage == true) : Number());
     row.text("outcome", name_of(report.outcome));
     std::string kinds;
     for (const BlindSpot& spot : report.blind_spots) kinds += (kinds.empty() ? "" : " ") + name_of(spot.kind);
@@ -101,8 +104,8 @@ void add_answer(Row& row, const Report& report, const Interval& interval) {
     row.text("culprit_thread", task != nullptr ? task->name : "");
     row.text("culprit_query", task != nullptr ? task->session.query : "");
     row.text("started_at", iso_words(report, interval.start_s));
-    row.number("incident_worst_ms", when(within && incident->worst_ms > 0, within ? incident->worst_ms : 0));
-    row.text("incident_because_of", within ? because_words(report, *incident) : "");
+    row.number("incident_worst_ms", incident ? when(incident->worst_ms > 0, incident->worst_ms) : Number());
+    row.text("incident_because_of", index ? causes[*index] : "");
 }
 
 // Number 0 is the run as a whole.
@@ -125,7 +128,7 @@ void add_incident(Row row, const Report& report, const Incident& incident, std::
     row.finish();
 }
 
-void add_interval(Row row, const Report& report, const Interval& interval) {
+void add_interval(Row row, const Report& report, const Interval& interval, const Causes& causes) {
     const bool traced = report.metadata.traced;
     const DirtyMemory memory = interval.dirty.value_or(DirtyMemory{});
     row.number("start_s", interval.start_s);
@@ -144,7 +147,7 @@ void add_interval(Row row, const Report& report, const Interval& interval) {
     row.number("writeback_bytes", when(interval.dirty.has_value(), memory.writeback));
     row.number("background_threshold_bytes", when(interval.dirty.has_value(), memory.background_threshold));
     row.number("threshold_bytes", when(interval.dirty.has_value(), memory.threshold));
-    add_answer(row, report, interval);
+    add_answer(row, report, interval, causes);
     row.finish();
 }
 
@@ -152,9 +155,11 @@ void add_interval(Row row, const Report& report, const Interval& interval) {
 
 std::string render_csv(const Report& report) {
     std::string csv;
-    add_interval(Row(csv, true), report, Interval{.end_s = 1});
+    Causes causes;
+    for (const Incident& incident : report.incidents) causes.push_back(because_words(report, incident));
+    add_interval(Row(csv, true), report, Interval{.end_s = 1}, causes);
     for (const Interval& interval : report.intervals) {
-        add_interval(Row(csv, false), report, interval);
+        add_interval(Row(csv, false), report, interval, causes);
     }
     return csv;
 }

@@ -90,7 +90,7 @@ std::string mark_words(const Report& report, const Incident& incident) {
     }
     const Part& top = incident.culprits[0];
     const Origin& origin = *top.origin;
-    if (is_own_price(top)) return "own flushes";
+    if (top.is_own_price()) return "own flushes";
     if (origin.cause != Cause::app_flush || !origin.process) return std::string(label_of(origin.cause));
     return fmt::format("flush by {}", origin.process->role_or_comm());
 }

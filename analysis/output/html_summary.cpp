@@ -95,7 +95,7 @@ std::string next_steps_html(const Report& report) {
 }  // namespace
 
 std::string colour_of(const Part& part) {
-    return is_own_price(part) ? "own" : name_of(part.origin->cause);
+    return part.is_own_price() ? "own" : name_of(part.origin->cause);
 }
 
 std::string html_swatch(std::string_view colour) {

@@ -131,8 +131,8 @@ Amounts waiting_ms(const Servers& servers, const Interval& interval) {
     for (const Part& part : interval.blame) {
         const Origin& origin = *part.origin;
         const bool is_own =
-            is_own_price(part) || (origin.cause == Cause::app_flush && !origin.dirtier &&
-                                   servers.is_log(origin.path) && !servers.is_spare_log(origin.path));
+            part.is_own_price() || (origin.cause == Cause::app_flush && !origin.dirtier &&
+                                    servers.is_log(origin.path) && !servers.is_spare_log(origin.path));
         each[is_own ? cause_count : static_cast<std::size_t>(origin.cause)] += part.ms;
     }
     return each;

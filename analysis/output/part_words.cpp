@@ -14,9 +14,8 @@ std::string led(std::string_view lead, const std::string& words) {
 // `who` and `what` are empty where they are unknown.
 std::string flush_words(const Origin& origin, const std::string& who, const std::string& what) {
     const std::string& call = name_of(origin.detail);
-    const bool by_dirtier = origin.dirtier && is_same_process(origin.process, *origin.dirtier);
     const std::string dirtier =
-        origin.dirtier && !by_dirtier ? task_words(*origin.dirtier, origin.dirtier_task) : "";
+        origin.dirtier && !origin.is_by_dirtier() ? task_words(*origin.dirtier, origin.dirtier_task) : "";
     if (who.empty()) return fmt::format("a flush ({}){}", call, led(" of ", what));
     if (flushes_everything(origin.detail)) {
         return fmt::format("{} flushing everyone's data with {}{}{}", who, call, led(": ", what),
@@ -45,7 +44,7 @@ std::string other_io_words(const Origin& origin, const std::string& who, const s
 
 std::string deed_words(const Origin& origin, const std::string& who, const std::string& what) {
     const std::string& detail = name_of(origin.detail);
-    if (origin.has_producer() && is_same_process(origin.process, *origin.dirtier))
+    if (origin.has_producer() && origin.is_by_dirtier())
         return fmt::format("{} filling the write-ahead log{}", who, led(": ", what));
     switch (origin.cause) {
         case Cause::kernel_writeback:
@@ -87,11 +86,6 @@ bool is_commit(const Servers& servers, const Origin& origin, const Role& role) {
 
 }  // namespace
 
-bool is_own_price(const Part& part) {
-    const Origin& origin = *part.origin;
-    return part.is_own_flush() && (!origin.dirtier || is_same_process(origin.process, *origin.dirtier));
-}
-
 std::string part_words(const Metadata& metadata, const Part& part, std::size_t more_files,
                        std::size_t processes) {
     const Origin& origin = *part.origin;
@@ -107,7 +101,7 @@ std::string part_words(const Metadata& metadata, const Part& part, std::size_t m
     if (part.sibling && role.job != Job::blocking && !role.is_chore) who += " (another of its threads)";
 
     std::string words = deed_words(origin, who, what) + (part.inferred ? " (inferred)" : "");
-    if (is_own_price(part))
+    if (part.is_own_price())
         return (is_commit(servers, origin, role) ? "its own commits: " : "its own flushes: ") + words;
     return part.is_by_itself() && origin.process && !origin.dirtier ? "its own work: " + words : words;
 }

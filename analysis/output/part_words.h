@@ -10,9 +10,6 @@ namespace wbt {
 std::string part_words(const Metadata& metadata, const Part& part, std::size_t more_files = 0,
                        std::size_t processes = 1);
 
-// Whether the waiter's own flush is all there is to it, so that nobody interfered.
-bool is_own_price(const Part& part);
-
 // To follow a process's words: its container, unit or cgroup. Empty for the root cgroup.
 std::string cgroup_words(const Process& process);
 

@@ -33,7 +33,7 @@ std::vector<JobPart> by_job(const std::vector<Part>& parts, bool joins_processes
         const Origin& origin = *part.origin;
         const bool is_place = origin.cause == Cause::device || origin.cause == Cause::io_limit;
         // How the log was flushed is not its producer's doing.
-        const bool is_producer = origin.has_producer() && is_same_process(origin.process, *origin.dirtier);
+        const bool is_producer = origin.has_producer() && origin.is_by_dirtier();
         const bool is_crowd = joins_processes && origin.process && !origin.dirtier;
         const std::string_view query =
             is_crowd && origin.task ? std::string_view(origin.task->session.query) : "";
@@ -95,11 +95,10 @@ std::string throughput_words(const Report& report, const Incident& incident) {
 std::optional<double> mean_without_max(const Report& report, const Incident& incident) {
     if (report.metadata.traced || !incident.episode) return std::nullopt;
     std::optional<double> mean_ms;
-    auto interval = std::ranges::upper_bound(report.intervals, incident.start_s, {}, &Interval::end_s);
-    for (; interval != report.intervals.end() && interval->start_s < incident.end_s; ++interval) {
-        if (!interval->load || interval->load->transactions == 0) continue;
-        if (interval->load->latency.max) return std::nullopt;
-        mean_ms = std::max(mean_ms, interval->load->latency.mean);
+    for (const Interval& interval : report.intervals_in(incident.start_s, incident.end_s)) {
+        if (!interval.load || interval.load->transactions == 0) continue;
+        if (interval.load->latency.max) return std::nullopt;
+        mean_ms = std::max(mean_ms, interval.load->latency.mean);
     }
     return mean_ms;
 }

@@ -18,8 +18,7 @@ void write_findings(const Report& report, TextSheet& sheet) {
     sheet.list("Findings", finding_sentences(report, true));
 }
 
-void write_stories(const Report& report, TextSheet& sheet) {
-    const std::vector<Story> stories = stories_of(report);
+void write_stories(const Report& report, const std::vector<Story>& stories, TextSheet& sheet) {
     std::uint64_t untold = report.incident_count;
     for (const Story& story : std::span(stories).first(std::min(stories.size(), most_stories))) {
         sheet.heading(incident_title(report, *story.incident));
@@ -98,13 +97,14 @@ std::string render_text(const Report& report, const TextStyle& style) {
     if (is_healthy && !with_details) write_scope(report, sheet);
     const bool findings_lead = report.outcome == RunOutcome::failing;
     if (findings_lead) write_findings(report, sheet);
-    write_stories(report, sheet);
+    const std::vector<Story> stories = stories_of(report);
+    write_stories(report, stories, sheet);
     write_loose_advice(report, sheet);
     if (!findings_lead) write_findings(report, sheet);
     write_caveats(report, with_details, sheet);
     write_next_steps(report, sheet);
     if (with_details) {
-        write_details(report, sheet);
+        write_details(report, stories, sheet);
     } else if (!is_healthy) {
         sheet.add("\n");
         write_scope(report, sheet);

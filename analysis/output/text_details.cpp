@@ -12,8 +12,8 @@ constexpr std::size_t most_rows = 5;
 constexpr std::size_t most_checkpoints = 20, most_incidents_in_a_terminal = 10;
 constexpr double least_share_shown = 0.03;
 
-void write_incident_list(const Report& report, TextSheet& sheet) {
-    if (report.incident_count <= std::min(stories_of(report).size(), most_stories)) return;
+void write_incident_list(const Report& report, const std::vector<Story>& stories, TextSheet& sheet) {
+    if (report.incident_count <= std::min(stories.size(), most_stories)) return;
     const std::vector<const Incident*> shown =
         worst_incidents_in_order(report, sheet.style().is_terminal ? most_incidents_in_a_terminal : SIZE_MAX);
     sheet.heading(report.incident_count > shown.size()
@@ -32,8 +32,7 @@ void write_incident_list(const Report& report, TextSheet& sheet) {
     }
 }
 
-void write_evidence(const Report& report, TextSheet& sheet) {
-    const std::vector<Story> stories = stories_of(report);
+void write_evidence(const Report& report, const std::vector<Story>& stories, TextSheet& sheet) {
     for (const Story& story : std::span(stories).first(std::min(stories.size(), 2 * most_stories))) {
         const Lines lines = evidence_lines(report, *story.incident, &story - stories.data());
         if (!lines.empty())
@@ -90,18 +89,13 @@ void write_stalls(const Report& report, TextSheet& sheet) {
     }
 }
 
-void write_notices(const Report& report, TextSheet& sheet) {
-    const std::vector<Story> stories = stories_of(report);
+void write_notices(const Report& report, const std::vector<Story>& stories, TextSheet& sheet) {
     std::vector<const Incident*> told;
     for (const Story& story : std::span(stories).first(std::min(stories.size(), most_stories)))
         told.push_back(story.incident);
     const std::vector<LogNotice> kinds = kinds_beyond(report, told);
     if (!kinds.empty()) sheet.heading("In the server's log");
     for (const LogNotice& kind : kinds) sheet.line("  ", notice_words(kind));
-}
-
-void write_hints(const Report& report, TextSheet& sheet) {
-    sheet.list("Hints", finding_sentences(report, false));
 }
 
 void write_checkpoints(const Report& report, TextSheet& sheet) {
@@ -171,11 +165,16 @@ void write_run(const Report& report, TextSheet& sheet) {
 
 }  // namespace
 
-void write_details(const Report& report, TextSheet& sheet) {
-    for (const auto write : {write_incident_list, write_evidence, write_stalls, write_notices, write_hints,
-                             write_checkpoints, write_waiting, write_processes, write_run}) {
-        write(report, sheet);
-    }
+void write_details(const Report& report, const std::vector<Story>& stories, TextSheet& sheet) {
+    write_incident_list(report, stories, sheet);
+    write_evidence(report, stories, sheet);
+    write_stalls(report, sheet);
+    write_notices(report, stories, sheet);
+    sheet.list("Hints", finding_sentences(report, false));
+    write_checkpoints(report, sheet);
+    write_waiting(report, sheet);
+    write_processes(report, sheet);
+    write_run(report, sheet);
 }
 
 }  // namespace wbt

@@ -56,7 +56,7 @@ std::string progress_line(const Interval& interval, const TextStyle& style) {
     const bool alone = interval.culprit_alone_share >= 0.9 * interval.culprit_share;
     const bool commits = origin.detail == Detail::fdatasync || origin.detail == Detail::o_sync;
     const std::string cause =
-        is_own_price(*interval.culprit)
+        interval.culprit->is_own_price()
             ? fmt::format("its own {} ({})", commits ? "commits" : "flushes", name_of(origin.detail))
             : cause_words(origin);
     std::string blame =

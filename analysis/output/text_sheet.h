@@ -30,6 +30,6 @@ class TextSheet {
     std::set<std::string> told_;
 };
 
-void write_details(const Report& report, TextSheet& sheet);
+void write_details(const Report& report, const std::vector<Story>& stories, TextSheet& sheet);
 
 }  // namespace wbt

@@ -85,11 +85,10 @@ void add_stall_groups(Report& report) {
 
 void add_latencies_of_checkpoints(Report& report) {
     for (Checkpoint& checkpoint : report.checkpoints) {
-        auto interval = std::ranges::upper_bound(report.intervals, checkpoint.start_s, {}, &Interval::end_s);
-        for (; interval != report.intervals.end() && interval->start_s < checkpoint.end_s; ++interval) {
-            if (!interval->load) continue;
+        for (const Interval& interval : report.intervals_in(checkpoint.start_s, checkpoint.end_s)) {
+            if (!interval.load) continue;
             checkpoint.worst_latency_ms =
-                std::max(checkpoint.worst_latency_ms, worst_latency(*interval->load));
+                std::max(checkpoint.worst_latency_ms, worst_latency(*interval.load));
         }
     }
 }

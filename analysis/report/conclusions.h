@@ -14,9 +14,10 @@ void add_verdict(Report& report);
 void add_advice(Report& report);  // the incidents' and the stalls' too; docs/advice.md lists the rules
 void add_episodes(Report& report);
 
-// Parts of the verdict. The second is empty unless the load asks for more than the server can do.
 // "2 incidents held up 31 tasks; the longest wait was 1.3 s."
 std::string harm_sentence(const Report& report);
+
+// Parts of the verdict. The second is empty unless the load asks for more than the server can do.
 std::string untraced_verdict(const Report& report);
 std::string overload_words(const Report& report);
 

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <set>
 
 #include "analysis/import/progress_line.h"
 #include "analysis/report/conclusions.h"
@@ -44,9 +43,10 @@ std::optional<double> own_second_of(const Interval& interval) {
 void link_incidents(Report& report) {
     for (std::size_t at = 0; at < report.episodes.size(); ++at) {
         const Interval& worst = report.intervals[report.episodes[at].worst];
-        const auto incident = std::ranges::upper_bound(report.incidents, worst.start_s, {}, &Incident::end_s);
-        if (incident == report.incidents.end() || incident->start_s >= worst.end_s) continue;
-        if (!incident->episode || is_worse(worst, *report.worst_of(*incident))) incident->episode = at;
+        const auto index = report.incident_of(worst);
+        if (!index) continue;
+        Incident& incident = report.incidents[*index];
+        if (!incident.episode || is_worse(worst, *report.worst_of(incident))) incident.episode = at;
     }
 }
 
@@ -72,12 +72,11 @@ std::optional<double> usual_tps_of(const std::vector<Interval>& intervals) {
 }  // namespace
 
 void add_episodes(Report& report) {
-    std::set<double> starts;
-    for (const Incident& incident : report.incidents) starts.insert(incident.start_s);
     const std::vector<Interval>& intervals = report.intervals;
     for (std::size_t at = 0; at < intervals.size(); ++at) {
         if (!intervals[at].spike) continue;
-        if (at == 0 || starts.contains(intervals[at].start_s) || !continues(intervals[at - 1], intervals[at]))
+        if (at == 0 || !continues(intervals[at - 1], intervals[at]) ||
+            report.incident_of(intervals[at - 1]) != report.incident_of(intervals[at]))
             report.episodes.push_back({at, at, at});
         Episode& episode = report.episodes.back();
         episode.last = at;

@@ -5,6 +5,7 @@
 #include <map>
 #include <numbers>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "analysis/attribution/wait_kind.h"
@@ -24,6 +25,8 @@ struct Part {
 
     bool is_by_itself() const { return own && !sibling; }
     bool is_own_flush() const { return is_by_itself() && origin->cause == Cause::app_flush; }
+    // Of its own bytes too, so that nobody interfered.
+    bool is_own_price() const { return is_own_flush() && (!origin->dirtier || origin->is_by_dirtier()); }
 };
 
 // What the disks served for one job.
@@ -218,7 +221,7 @@ struct BlindSpot {
     bool hides_waits = true;  // or else only some of their causes
 };
 
-// Consecutive spikes with one cause, which a reader sees as one.
+// Consecutive spikes with one cause, within one incident.
 struct Episode {
     std::size_t first = 0, last = 0, worst = 0;  // in Report::intervals; the worst has the lowest throughput
     double worst_ms = 0;                         // the longest latency or stall that is known in it
@@ -418,6 +421,17 @@ struct Report {
     std::vector<NextStep> next_steps;
     LogFacts logs;
 
+    // Those that overlap that time.
+    std::span<const Interval> intervals_in(double from_s, double to_s) const {
+        const auto first = std::ranges::upper_bound(intervals, from_s, {}, &Interval::end_s);
+        return {first, std::ranges::lower_bound(first, intervals.end(), to_s, {}, &Interval::start_s)};
+    }
+    // In `incidents`: the one that the interval is part of.
+    std::optional<std::size_t> incident_of(const Interval& interval) const {
+        const auto incident = std::ranges::upper_bound(incidents, interval.start_s, {}, &Incident::end_s);
+        if (incident == incidents.end() || incident->start_s >= interval.end_s) return std::nullopt;
+        return incident - incidents.begin();
+    }
     // Null for an incident that no interval shows.
     const Interval* worst_of(const Incident& incident) const {
         return incident.episode ? &intervals[episodes[*incident.episode].worst] : nullptr;

@@ -56,7 +56,7 @@ std::string shares_sentence(const Report& report, std::string_view whole = "the 
     for (const Incident& incident : report.incidents) {
         for (const Part& part : incident.culprits) {
             by_cause[part.origin->cause] += part.ms, whole_ms += part.ms;
-            own_ms += part.is_own_flush() && !part.origin->dirtier ? part.ms : 0;
+            own_ms += part.is_own_price() ? part.ms : 0;
         }
     }
     if (whole_ms <= 0) return {};

@@ -91,6 +91,7 @@ struct Origin {
     std::uint64_t key = 0;
 
     const TaskRef& bytes_task() const { return dirtier ? dirtier_task : task; }
+    bool is_by_dirtier() const { return dirtier && is_same_process(process, *dirtier); }
     // The dirtier produced these bytes of a shared log, so they are its doing (rule 12).
     bool has_producer() const {
         return dirtier && !(cause == Cause::app_flush && flushes_everything(detail));

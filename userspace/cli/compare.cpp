@@ -56,8 +56,7 @@ Result<compare::Comparison> compare_files(const CompareOptions& options) {
         return fail_usage(fmt::format("--paired needs as many runs on each side, not {} and {}",
                                       before.size(), after.size()));
     }
-    WBT_TRY(comparison, Result<compare::Comparison>(compare::compare_runs(std::move(before), std::move(after),
-                                                                          options.verdict.terms)));
+    WBT_TRY(comparison, compare::compare_runs(std::move(before), std::move(after), options.verdict.terms));
     for (const std::string& warning : warnings_of_repeats(options)) {
         print_note("warning: " + warning);
         comparison.warnings.push_back(warning);
