@@ -27,21 +27,19 @@ std::string in_sentence(std::string_view subject) {
 }
 
 // ", mostly from the page flushing". A cause alone sends its reader to the wrong place.
-std::string source_clause(const Report& report, Cause cause, double whole_ms) {
+std::string source_clause(const Report& report, const std::vector<Part>& culprits, Cause cause,
+                          double whole_ms) {
     const Servers servers(report.metadata);
     std::map<std::string, double> sources;
-    for (const Incident& incident : report.incidents) {
-        for (const Part& part : incident.culprits) {
-            const Origin& origin = *part.origin;
-            if (origin.cause != cause || !origin.process || part.is_by_itself()) continue;
-            const Role role = servers.role_of(Doer::of(origin));
-            const std::string_view job =
-                role.work.empty() ? std::string_view(origin.process->role) : role.work;
-            if (role.is_crowd && origin.task && !origin.task->session.query.empty()) {
-                sources["SQL statements"] += part.ms;
-            } else if (!job.empty() && !role.is_crowd) {
-                sources[fmt::format("the {}", job)] += part.ms;
-            }
+    for (const Part& part : culprits) {
+        const Origin& origin = *part.origin;
+        if (origin.cause != cause || !origin.process || part.is_by_itself()) continue;
+        const Role role = servers.role_of(Doer::of(origin));
+        const std::string_view job = role.work.empty() ? std::string_view(origin.process->role) : role.work;
+        if (role.is_crowd && origin.task && !origin.task->session.query.empty()) {
+            sources["SQL statements"] += part.ms;
+        } else if (!job.empty() && !role.is_crowd) {
+            sources[fmt::format("the {}", job)] += part.ms;
         }
     }
     for (const auto& [source, ms] : sources) {
@@ -50,15 +48,18 @@ std::string source_clause(const Report& report, Cause cause, double whole_ms) {
     return {};
 }
 
-std::string shares_sentence(const Report& report, std::string_view whole = "the hold-up") {
-    PerCause<double> by_cause{};
-    double whole_ms = 0, own_ms = 0;
+// "The rest" are the incidents that storage explains, once the others have been counted off.
+std::string shares_sentence(const Report& report, bool of_the_rest = false) {
+    std::vector<Part> culprits;
     for (const Incident& incident : report.incidents) {
-        for (const Part& part : incident.culprits) {
-            by_cause[part.origin->cause] += part.ms, whole_ms += part.ms;
-            own_ms += part.is_own_price() ? part.ms : 0;
-        }
+        if (!of_the_rest || incident.storage == true)
+            std::ranges::copy(incident.culprits, std::back_inserter(culprits));
     }
+    const std::string_view whole = of_the_rest ? "the rest" : "the hold-up";
+    const PerCause<double> by_cause = sum_by_cause(culprits);
+    const double whole_ms = total_ms(culprits);
+    double own_ms = 0;
+    for (const Part& part : culprits) own_ms += part.is_own_price() ? part.ms : 0;
     if (whole_ms <= 0) return {};
     PerCause<std::string_view> subjects = usual_subjects;
     if (own_ms > 0.9 * by_cause[Cause::app_flush]) subjects[Cause::app_flush] = "The clients' own flushes";
@@ -68,7 +69,7 @@ std::string shares_sentence(const Report& report, std::string_view whole = "the 
         order[0] == Cause::unexplained
             ? fmt::format(" The trace does not explain {:.0f}% of {}", percent(order[0]), whole)
             : fmt::format(" {} caused {:.0f}% of {}", subjects[order[0]], percent(order[0]), whole);
-    if (percent(order[1]) < 15) sentence += source_clause(report, order[0], by_cause[order[0]]);
+    if (percent(order[1]) < 15) sentence += source_clause(report, culprits, order[0], by_cause[order[0]]);
     if (const Cause next = order[1]; percent(next) >= 15) {
         sentence += next == Cause::unexplained
                         ? fmt::format("; {:.0f}% is unexplained", percent(next))
@@ -87,7 +88,7 @@ std::string stalled_words(const Report& report) {
     const auto open = std::ranges::count(report.incidents, std::optional<bool>(), &Incident::storage);
     if (elsewhere > 0) words += fmt::format(" Storage does not explain {} of them.", elsewhere);
     if (open > 0) words += fmt::format(" The cause of {} of them was not seen.", open);
-    return words + (elsewhere + open > 0 ? shares_sentence(report, "the rest") : shares_sentence(report));
+    return words + shares_sentence(report, elsewhere + open > 0);
 }
 
 std::string elsewhere_sentence(const Report& report) {

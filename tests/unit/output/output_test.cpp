@@ -91,6 +91,15 @@ TEST(Stories, CallATasksOwnFlushesItsOwnCommits) {
                 HasSubstr("<- 94% its own commits (fdatasync) by backend[4211]"));
 }
 
+TEST(Verdict, SharesOutOnlyTheIncidentsThatStorageExplains) {
+    Report report = sample_report({.seconds = 60});
+    report.incidents[0].storage = false;
+    report.incidents[0].culprits = {{.origin = share(Origin{Cause::cpu, Detail::run_queue}), .ms = 5000}};
+    add_verdict(report);
+    EXPECT_THAT(report.verdict,
+                HasSubstr("does not explain 1 of them. Kernel writeback caused 100% of the rest."));
+}
+
 TEST(Columns, CoverEveryIntervalWithinTheLimitAndKeepTheWorstSpikeApart) {
     for (const int seconds : {50, 100, 101, 199, 1000, 5003}) {
         const Report report = sample_report({.seconds = seconds});
