@@ -75,8 +75,9 @@ void add_episodes(Report& report) {
     const std::vector<Interval>& intervals = report.intervals;
     for (std::size_t at = 0; at < intervals.size(); ++at) {
         if (!intervals[at].spike) continue;
+        const auto incident = report.incident_of(intervals[at]);
         if (at == 0 || !continues(intervals[at - 1], intervals[at]) ||
-            report.incident_of(intervals[at - 1]) != report.incident_of(intervals[at]))
+            (incident && incident != report.incident_of(intervals[at - 1])))
             report.episodes.push_back({at, at, at});
         Episode& episode = report.episodes.back();
         episode.last = at;
